@@ -1,0 +1,3 @@
+//! The `dtype` command.
+
+fn main() {}

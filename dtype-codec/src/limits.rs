@@ -1,0 +1,59 @@
+//! How much a file may make us allocate.
+
+use dtype_core::{Error, ErrorKind, Result};
+
+/// Bounds on what a few bytes of input may expand to. Data that is stored plainly has no bound.
+///
+/// ```
+/// let mut limits = dtype_codec::Limits::default();
+/// limits.max_decoded_bytes = 16 << 20;
+/// assert!(limits.max_decoded_bytes < limits.max_image_bytes);
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Limits {
+    /// The decoded size of one row, compressed array, image or Parquet page. Default: 4 GiB.
+    pub max_decoded_bytes: u64,
+    /// The decoded size of one image. Default: 512 MiB, which is 178 megapixels of RGB.
+    pub max_image_bytes: u64,
+    /// The size of an `.npy` header, a schema or a Parquet footer. Default: 256 MiB.
+    pub max_metadata_bytes: u64,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { max_decoded_bytes: 4 << 30, max_image_bytes: 512 << 20, max_metadata_bytes: 256 << 20 }
+    }
+}
+
+impl Limits {
+    /// Fails if `what`, such as "the page", decodes to more than the limit.
+    #[doc(hidden)]
+    #[inline]
+    pub fn check_decoded(&self, what: &str, bytes: u64) -> Result<()> {
+        check(what, bytes, "max_decoded_bytes", self.max_decoded_bytes)
+    }
+
+    #[doc(hidden)]
+    pub fn check_image(&self, bytes: u64) -> Result<()> {
+        self.check_decoded("the image", bytes)?;
+        check("the image", bytes, "max_image_bytes", self.max_image_bytes)
+    }
+
+    #[doc(hidden)]
+    #[inline]
+    pub fn check_metadata(&self, what: &str, bytes: u64) -> Result<()> {
+        check(what, bytes, "max_metadata_bytes", self.max_metadata_bytes)
+    }
+}
+
+#[inline]
+fn check(what: &str, bytes: u64, name: &str, limit: u64) -> Result<()> {
+    if bytes <= limit {
+        return Ok(());
+    }
+    Err(Error::new(
+        ErrorKind::Limit,
+        format!("{what} needs {bytes} bytes, past the limit `{name}` of {limit}"),
+    ))
+}

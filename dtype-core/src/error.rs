@@ -1,0 +1,246 @@
+//! The one error type, which gains its location while it travels outward.
+
+use std::fmt::{self, Display, Write};
+
+/// A result whose error is [`Error`].
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+type Source = Box<dyn std::error::Error + Send + Sync>;
+
+/// What went wrong, and in which file, row and field.
+///
+/// It prints as
+/// ``drive/part-000003.parquet, row 812, `boxes[2].corners`: expected float32[4, 2], found float32[3, 2]``.
+/// Control characters that came from a file are printed escaped.
+pub struct Error(Box<Inner>); // Boxed to keep each field's `Result` small.
+
+struct Inner {
+    kind: ErrorKind,
+    message: String,
+    path: FieldPath,
+    file: Option<String>,
+    row: Option<u64>,
+    source: Option<Source>,
+    others: Vec<Error>,
+}
+
+/// The class of an [`Error`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// A value has another element type or structure than its field.
+    DType,
+    /// A value has another rank or size than its field, or two axes of one name disagree.
+    Shape,
+    /// A null stands where the field allows none.
+    Null,
+    /// A required field or column is absent.
+    Missing,
+    /// A value has the right type but cannot be kept exactly, or is an unknown label.
+    Value,
+    /// A schema is invalid, or disagrees with another.
+    Schema,
+    /// Bytes are cut, damaged or not of the expected format.
+    Format,
+    /// The input is valid, but uses something that this build cannot handle.
+    Unsupported,
+    /// The input is past a limit of size or nesting.
+    Limit,
+    /// The operating system or an object store failed.
+    Io,
+    /// The destination already holds data.
+    Exists,
+    /// An argument or a combination of settings makes no sense.
+    Usage,
+    /// A function that the caller supplied returned an error.
+    Callback,
+}
+
+impl Error {
+    /// Makes an error with no location.
+    #[cold]
+    pub fn new(kind: ErrorKind, message: impl Display) -> Self {
+        Self(Box::new(Inner {
+            kind,
+            message: message.to_string(),
+            path: FieldPath::default(),
+            file: None,
+            row: None,
+            source: None,
+            others: Vec::new(),
+        }))
+    }
+
+    /// The class of this error.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
+    }
+
+    /// The cause in words, without the location and unescaped.
+    pub fn message(&self) -> &str {
+        &self.0.message
+    }
+
+    /// The field at fault; empty if the error concerns no field.
+    pub fn path(&self) -> &FieldPath {
+        &self.0.path
+    }
+
+    /// The path or URL of the file at fault.
+    pub fn file(&self) -> Option<&str> {
+        self.0.file.as_deref()
+    }
+
+    /// The row at fault, counted from 0 within [`file`](Self::file), or within the rows given.
+    pub fn row(&self) -> Option<u64> {
+        self.0.row
+    }
+
+    /// More faults that were found together with this one. Each prints on a line of its own.
+    pub fn others(&self) -> &[Error] {
+        &self.0.others
+    }
+
+    /// Puts the field `name` in front of the path.
+    #[cold]
+    #[must_use]
+    pub fn in_field(self, name: &str) -> Self {
+        self.locate(&|inner| inner.path.0.insert(0, Step::Field(name.to_owned())))
+    }
+
+    /// Puts a list index in front of the path.
+    #[cold]
+    #[must_use]
+    pub fn at_index(self, index: usize) -> Self {
+        self.locate(&|inner| inner.path.0.insert(0, Step::Index(index)))
+    }
+
+    /// Names the file, unless one is named already.
+    #[cold]
+    #[must_use]
+    pub fn in_file(self, file: impl Display) -> Self {
+        self.locate(&|inner| _ = inner.file.get_or_insert_with(|| file.to_string()))
+    }
+
+    /// Names the row, in place of any that was named.
+    #[cold]
+    #[must_use]
+    pub fn in_row(self, row: u64) -> Self {
+        self.locate(&|inner| inner.row = Some(row))
+    }
+
+    /// Keeps the underlying error for [`std::error::Error::source`].
+    #[cold]
+    #[must_use]
+    pub fn with_source(mut self, source: impl Into<Source>) -> Self {
+        self.0.source = Some(source.into());
+        self
+    }
+
+    /// `Ok` for no errors, else the first with the rest as its [`others`](Self::others).
+    pub fn all(errors: impl IntoIterator<Item = Error>) -> Result<()> {
+        let mut errors = errors.into_iter();
+        let Some(mut first) = errors.next() else {
+            return Ok(());
+        };
+        first.0.others.extend(errors);
+        Err(first)
+    }
+
+    fn locate(mut self, change: &dyn Fn(&mut Inner)) -> Self {
+        change(&mut self.0);
+        let others = std::mem::take(&mut self.0.others);
+        self.0.others = others.into_iter().map(|error| error.locate(change)).collect();
+        self
+    }
+}
+
+impl From<std::io::Error> for Error {
+    #[cold]
+    fn from(error: std::io::Error) -> Self {
+        Self::new(ErrorKind::Io, &error).with_source(error)
+    }
+}
+
+impl Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Inner { file, row, path, message, others, .. } = &*self.0;
+        let place: Vec<String> = [
+            file.clone(),
+            row.map(|row| format!("row {row}")),
+            (!path.is_empty()).then(|| format!("`{path}`")),
+        ]
+        .into_iter()
+        .flatten()
+        .collect();
+        if !place.is_empty() {
+            write!(f, "{}: ", Escaped(&place.join(", ")))?;
+        }
+        write!(f, "{}", Escaped(message))?;
+        others.iter().try_for_each(|other| write!(f, "\n{other}"))
+    }
+}
+
+// `main` and `unwrap` print with `Debug`, so it too must read as a message.
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{self} ({:?})", self.0.kind)
+    }
+}
+
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        self.0.source.as_deref().map(|source| source as _)
+    }
+}
+
+/// Prints text so that a terminal shows it and does not obey it.
+pub struct Escaped<'a>(pub &'a str);
+
+impl Display for Escaped<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.chars().try_for_each(|c| {
+            let reorders_text = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+            if c.is_control() || reorders_text {
+                write!(f, "{}", c.escape_default())
+            } else {
+                f.write_char(c)
+            }
+        })
+    }
+}
+
+/// The way from a row to one of its values, printed as `boxes[2].corners`.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct FieldPath(Vec<Step>);
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+enum Step {
+    Field(String),
+    Index(usize),
+}
+
+impl FieldPath {
+    /// Whether the path names no field.
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// The field names on the way, without the list indices.
+    pub fn fields(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().filter_map(|step| match step {
+            Step::Field(name) => Some(name.as_str()),
+            Step::Index(_) => None,
+        })
+    }
+}
+
+impl Display for FieldPath {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.iter().enumerate().try_for_each(|(position, step)| match step {
+            Step::Field(name) if position == 0 => f.write_str(name),
+            Step::Field(name) => write!(f, ".{name}"),
+            Step::Index(index) => write!(f, "[{index}]"),
+        })
+    }
+}

@@ -1,0 +1,163 @@
+//! The traits that tie Rust types to schemas and values.
+
+mod arrays;
+pub(crate) mod glue;
+mod sequences;
+mod text;
+
+use std::marker::PhantomData;
+
+use ndarray::Dimension;
+
+pub(crate) use arrays::view_to_tensor;
+
+use crate::schema::TypeInfo;
+use crate::value::Dims;
+use crate::{Error, Result, Schema, Tensor, Value};
+
+/// A struct that is a row. Derive it; the derive's documentation lists types and attributes.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a row",
+    note = "a row is a struct with named fields and `#[derive(Unischema)]`"
+)]
+pub trait Unischema: Sized {
+    /// The struct's fields, known at compile time.
+    const SCHEMA: &'static Schema;
+
+    /// One type for all of a struct's lifetimes, so that a writer takes rows that borrow briefly.
+    #[doc(hidden)]
+    type Family;
+
+    /// The row as a value that borrows from it.
+    fn to_row(&self) -> Value<'_>;
+}
+
+/// A row that borrows nothing, and so can be read from any source. Every such row has this trait.
+pub trait UnischemaOwned: Unischema + for<'a> FieldType<'a> {}
+
+impl<T: Unischema + for<'a> FieldType<'a>> UnischemaOwned for T {}
+
+/// All of a row's violations of its own schema; none if it fits. Encoding stops at the first.
+pub fn validate<T: Unischema>(row: &T) -> Vec<Error> {
+    T::SCHEMA.validate(&row.to_row())
+}
+
+/// A type that a field can have, and that can be made from data that lives for `'a`.
+///
+/// `#[derive(Unischema)]` implements it for structs, one-field tuple structs and fieldless enums.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be stored in a field",
+    label = "unsupported type",
+    note = "use a sized number, `bool`, `String`, `Bytes`, an array, `Vec` or `Option` of those, or a type with `#[derive(Unischema)]`",
+    note = "to leave the field out, mark it `#[unischema(skip)]`"
+)]
+pub trait FieldType<'a>: Sized {
+    #[doc(hidden)]
+    const INFO: &'static TypeInfo;
+
+    /// A value that borrows from `self` where it can.
+    fn to_value(&self) -> Value<'_>;
+
+    /// The Rust form of a value.
+    ///
+    /// # Errors
+    /// Fails if the type cannot hold it. Attributes such as `shape` are for the schema to check.
+    fn from_value(value: Value<'a>) -> Result<Self>;
+
+    /// The elements of `items`, if they lie in memory as a tensor's do.
+    #[doc(hidden)]
+    fn slice_bytes(_items: &[Self]) -> Option<&[u8]> {
+        None
+    }
+
+    /// `count` values from a tensor that holds exactly their elements, in the order stored.
+    #[doc(hidden)]
+    fn from_elements(tensor: Tensor<'a>, count: usize) -> Result<Vec<Self>> {
+        sequences::unstack(tensor, count, Self::INFO).map(Self::from_value).collect()
+    }
+
+    /// A container's shape and its items one at a time in C order, for structured `.npy` files.
+    #[doc(hidden)]
+    fn items(&self) -> Option<(Dims, Box<dyn Iterator<Item = Value<'_>> + '_>)> {
+        None
+    }
+
+    /// The inverse of `items`. A type that is no container takes the one item of rank 0.
+    #[doc(hidden)]
+    fn from_items(shape: &[usize], items: &mut dyn Iterator<Item = Result<Value<'a>>>) -> Result<Self> {
+        glue::dimension::<ndarray::Ix0>(shape)?;
+        Self::from_value(items.next().transpose()?.unwrap_or_default())
+    }
+}
+
+/// How a field's type appears as a column of a batch.
+pub trait ColumnType {
+    /// The element type: `f32` for `Vec<[f32; 3]>`, `i64` for a label, a struct for itself.
+    type Elem;
+    /// The axes of one value, lists included.
+    type Dim: Dimension;
+    /// The items of a list; for any other type, itself.
+    type Item;
+}
+
+/// Names the field of type `F` in the struct `T`. The derive makes these: `Frame::FIELDS.pose`.
+pub struct FieldRef<T, F> {
+    index: usize,
+    types: PhantomData<fn() -> (T, F)>,
+}
+
+impl<T, F> FieldRef<T, F> {
+    #[doc(hidden)]
+    pub const fn new(index: usize) -> Self {
+        Self { index, types: PhantomData }
+    }
+
+    /// The field's position in `T::SCHEMA`.
+    pub const fn index(self) -> usize {
+        self.index
+    }
+}
+
+impl<T: Unischema, F> FieldRef<T, F> {
+    /// The field in `T::SCHEMA`.
+    pub const fn field(self) -> &'static crate::Field {
+        &T::SCHEMA.fields()[self.index]
+    }
+}
+
+impl<T, F> Clone for FieldRef<T, F> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T, F> Copy for FieldRef<T, F> {}
+
+impl<T: Unischema, F> std::fmt::Debug for FieldRef<T, F> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.field().fmt(f)
+    }
+}
+
+impl<'a, T: FieldType<'a>> FieldType<'a> for Option<T> {
+    const INFO: &'static TypeInfo = &T::INFO.optional();
+
+    #[inline]
+    fn to_value(&self) -> Value<'_> {
+        self.as_ref().map_or(Value::Null, T::to_value)
+    }
+
+    #[inline]
+    fn from_value(value: Value<'a>) -> Result<Self> {
+        match value {
+            Value::Null => Ok(None),
+            value => T::from_value(value).map(Some),
+        }
+    }
+}
+
+impl<T: ColumnType> ColumnType for Option<T> {
+    type Elem = T::Elem;
+    type Dim = T::Dim;
+    type Item = T::Item;
+}

@@ -1,0 +1,203 @@
+//! `Vec`, arrays and slices as field types: tensors where their items stack, else lists.
+
+use ndarray::{Dimension, Ix1};
+
+use super::glue::{dimension, mismatch};
+use super::{ColumnType, FieldType};
+use crate::schema::TypeInfo;
+use crate::value::{Buffer, Data, Dims, Elements};
+use crate::{Axis, DType, Element, Error, ErrorKind, Result, Tensor, Value};
+
+/// The elements of stackable `items`, copied one item at a time.
+pub(super) fn stack<'v, 'a, T: FieldType<'a> + 'v>(
+    dtype: DType,
+    items: impl Iterator<Item = &'v T>,
+) -> Data<'v> {
+    let mut data = match dtype {
+        DType::Str => Data::Texts(Vec::new()),
+        DType::Bytes => Data::Blobs(Vec::new()),
+        _ => Data::Owned(Buffer::new(dtype)),
+    };
+    for item in items {
+        match (item.to_value(), &mut data) {
+            (Value::Scalar(scalar), Data::Owned(buffer)) => buffer.push(&scalar),
+            (Value::Text(text), Data::Texts(texts)) => texts.push(text),
+            (Value::Bytes(blob), Data::Blobs(blobs)) => blobs.push(blob),
+            (Value::Tensor(tensor), data) => match (tensor.into_data(), data) {
+                (Data::Borrowed(bytes), Data::Owned(buffer)) => buffer.extend(bytes),
+                (Data::Owned(more), Data::Owned(buffer)) => buffer.extend(more.bytes()),
+                (Data::Texts(more), Data::Texts(texts)) => texts.extend(more),
+                (Data::Blobs(more), Data::Blobs(blobs)) => blobs.extend(more),
+                _ => unreachable!("a stackable type has one dtype"),
+            },
+            _ => unreachable!("a stackable type has one dtype"),
+        }
+    }
+    data
+}
+
+/// The inverse of [`stack`], for `count` items of type `info`.
+pub(super) fn unstack<'a>(
+    tensor: Tensor<'a>,
+    count: usize,
+    info: &TypeInfo,
+) -> impl Iterator<Item = Value<'a>> + use<'a> {
+    let (dtype, shape) = stacked_type(&[], info);
+    let each: usize = shape.iter().product();
+    let (mut texts, mut blobs, mut raw) = (Vec::new().into_iter(), Vec::new().into_iter(), None);
+    match tensor.as_view().elements {
+        Elements::Raw(_) => raw = Some(tensor),
+        _ => match tensor.into_data() {
+            Data::Texts(all) => texts = all.into_iter(),
+            Data::Blobs(all) => blobs = all.into_iter(),
+            _ => {}
+        },
+    }
+    (0..count).map(move |index| {
+        let data = match (raw.as_ref().and_then(Tensor::bytes), dtype.size()) {
+            (Some(bytes), Some(size)) => {
+                Data::Owned(Buffer::copy_of(dtype, &bytes[index * each * size..][..each * size]))
+            }
+            _ if dtype == DType::Str => Data::Texts(texts.by_ref().take(each).collect()),
+            _ => Data::Blobs(blobs.by_ref().take(each).collect()),
+        };
+        Tensor::from_checked(dtype, &shape, false, data).into()
+    })
+}
+
+#[inline]
+pub(super) fn stacked_type(outer: &[usize], item: &TypeInfo) -> (DType, Dims) {
+    let mut shape = Dims::from_slice(outer);
+    shape.extend(item.shape.iter().filter_map(Axis::size));
+    (item.dtype().expect("a stackable type is a tensor"), shape)
+}
+
+#[inline]
+fn sequence_to_value<'a, T: FieldType<'a>>(items: &[T], len: Axis) -> Value<'_> {
+    if !T::INFO.stacks(len) {
+        return Value::List(items.iter().map(T::to_value).collect());
+    }
+    let (dtype, shape) = stacked_type(&[items.len()], T::INFO);
+    let data = T::slice_bytes(items).map_or_else(|| stack(dtype, items.iter()), Data::Borrowed);
+    Value::Tensor(Box::new(Tensor::from_checked(dtype, &shape, false, data)))
+}
+
+#[inline]
+fn sequence_from_value<'a, T: FieldType<'a>>(value: Value<'a>, len: Axis, info: &TypeInfo) -> Result<Vec<T>> {
+    let admits = |found: usize| len.size().is_none_or(|len| len == found);
+    match value {
+        Value::List(items) if admits(items.len()) => collect_items(&mut items.into_iter().map(Ok)),
+        Value::Tensor(tensor)
+            if T::INFO.stackable
+                && let Some(&count) = tensor.shape().first()
+                && admits(count)
+                && let (dtype, shape) = stacked_type(&[count], T::INFO)
+                && (dtype, &*shape) == (tensor.dtype(), tensor.shape()) =>
+        {
+            T::from_elements(tensor.into_c_order(), count)
+        }
+        other => Err(mismatch(info, &other)),
+    }
+}
+
+pub(super) fn collect_items<'a, T: FieldType<'a>>(
+    items: &mut (impl Iterator<Item = Result<Value<'a>>> + ?Sized),
+) -> Result<Vec<T>> {
+    let mut collected = Vec::with_capacity(items.size_hint().0);
+    for (index, item) in items.enumerate() {
+        collected.push(item.and_then(T::from_value).map_err(|error| error.at_index(index))?);
+    }
+    Ok(collected)
+}
+
+fn sequence_items<'a, T: FieldType<'a>>(items: &[T]) -> (Dims, Box<dyn Iterator<Item = Value<'_>> + '_>) {
+    (Dims::from_slice(&[items.len()]), Box::new(items.iter().map(T::to_value as fn(&T) -> Value<'_>)))
+}
+
+fn into_array<T, const N: usize>(items: Vec<T>) -> Result<[T; N]> {
+    let wrong_length =
+        |items: Vec<T>| Error::new(ErrorKind::Shape, format!("expected {N} items, found {}", items.len()));
+    items.try_into().map_err(wrong_length)
+}
+
+impl<'a, T: FieldType<'a>> FieldType<'a> for Vec<T> {
+    const INFO: &'static TypeInfo = &T::INFO.repeated(&const { T::INFO.axes_with(Axis::Any) });
+
+    #[inline]
+    fn to_value(&self) -> Value<'_> {
+        sequence_to_value(self, Axis::Any)
+    }
+
+    #[inline]
+    fn from_value(value: Value<'a>) -> Result<Self> {
+        sequence_from_value(value, Axis::Any, Self::INFO)
+    }
+
+    fn items(&self) -> Option<(Dims, Box<dyn Iterator<Item = Value<'_>> + '_>)> {
+        Some(sequence_items(self))
+    }
+
+    fn from_items(shape: &[usize], items: &mut dyn Iterator<Item = Result<Value<'a>>>) -> Result<Self> {
+        dimension::<Ix1>(shape)?;
+        collect_items(items)
+    }
+}
+
+impl<'a, T: FieldType<'a>, const N: usize> FieldType<'a> for [T; N] {
+    const INFO: &'static TypeInfo = &T::INFO.repeated(&const { T::INFO.axes_with(Axis::Fixed(N)) });
+
+    #[inline]
+    fn to_value(&self) -> Value<'_> {
+        sequence_to_value(self, Axis::Fixed(N))
+    }
+
+    #[inline]
+    fn from_value(value: Value<'a>) -> Result<Self> {
+        into_array(sequence_from_value(value, Axis::Fixed(N), Self::INFO)?)
+    }
+
+    #[inline]
+    fn slice_bytes(items: &[Self]) -> Option<&[u8]> {
+        T::slice_bytes(items.as_flattened())
+    }
+
+    fn from_elements(tensor: Tensor<'a>, count: usize) -> Result<Vec<Self>> {
+        let mut flat = T::from_elements(tensor, count * N)?.into_iter();
+        let mut next = || flat.next().expect("the tensor holds `count` whole items");
+        Ok((0..count).map(|_| std::array::from_fn(|_| next())).collect())
+    }
+
+    fn items(&self) -> Option<(Dims, Box<dyn Iterator<Item = Value<'_>> + '_>)> {
+        Some(sequence_items(self))
+    }
+
+    fn from_items(shape: &[usize], items: &mut dyn Iterator<Item = Result<Value<'a>>>) -> Result<Self> {
+        into_array(Vec::from_items(shape, items)?)
+    }
+}
+
+impl<'a: 'b, 'b, T: Element> FieldType<'a> for &'b [T] {
+    const INFO: &'static TypeInfo = <Vec<T> as FieldType<'a>>::INFO;
+
+    #[inline]
+    fn to_value(&self) -> Value<'_> {
+        sequence_to_value(self, Axis::Any)
+    }
+
+    fn from_value(value: Value<'a>) -> Result<Self> {
+        let view = ndarray::ArrayView1::<T>::from_value(value)?;
+        Ok(view.to_slice().expect("a tensor of rank 1 is contiguous"))
+    }
+}
+
+macro_rules! column_of_sequence {
+    ($([$($generics:tt)*] $type:ty),*) => {$(
+        impl<T: ColumnType, $($generics)*> ColumnType for $type {
+            type Elem = T::Elem;
+            type Dim = <T::Dim as Dimension>::Larger;
+            type Item = T;
+        }
+    )*};
+}
+
+column_of_sequence!([] Vec<T>, [const N: usize] [T; N], [] &[T]);

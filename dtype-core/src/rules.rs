@@ -1,0 +1,290 @@
+//! The rule book: the one place that decides whether a value fits a field.
+//!
+//! Writers walk a whole value with [`Schema::check`]. Readers call the single rules on what a
+//! header claims, before they allocate.
+
+use smallvec::SmallVec;
+
+use crate::types::check_decimal;
+use crate::value::{Dims, Elements, TensorView, element_count};
+use crate::{
+    Axis, AxisName, Codec, DType, Error, ErrorKind, Field, ImageFormat, ImageHeader, Kind, Result, Schema,
+    Type, Value,
+};
+
+/// The sizes that the named axes of one struct value have taken so far.
+#[derive(Default)]
+pub struct NamedAxes<'s>(SmallVec<[(&'s AxisName, usize, &'s Field); 4]>);
+
+impl<'s> NamedAxes<'s> {
+    #[inline]
+    fn bind(&mut self, axis: &'s Axis, size: usize, field: &'s Field) -> Result<()> {
+        let Axis::Named(name) = axis else { return Ok(()) };
+        match self.0.iter().find(|(bound, ..)| *bound == name) {
+            None => self.0.push((name, size, field)),
+            Some((_, bound, _)) if *bound == size => {}
+            Some((_, bound, first)) => {
+                let (name, first) = (name.as_str(), first.name());
+                let message = format!("expected axis {name} to be {bound}, as in `{first}`, found {size}");
+                return Err(Error::new(ErrorKind::Shape, message));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// `float32[3, 2]`, or `float32` at rank 0.
+pub fn describe(dtype: DType, shape: &[usize]) -> String {
+    if shape.is_empty() { dtype.to_string() } else { format!("{dtype}{shape:?}") }
+}
+
+/// The error for finding something else where `ty` is expected.
+#[cold]
+pub fn unexpected(kind: ErrorKind, ty: Type<'_>, found: impl std::fmt::Display) -> Error {
+    Error::new(kind, format!("expected {}, found {found}", ty.kind()))
+}
+
+/// Whether null fits `ty`.
+#[inline]
+pub fn check_null(ty: Type<'_>) -> Result<()> {
+    if ty.is_nullable() { Ok(()) } else { Err(unexpected(ErrorKind::Null, ty, "null")) }
+}
+
+/// Whether a tensor of this dtype and shape fits `ty`.
+#[inline]
+pub fn check_tensor<'s>(
+    ty: Type<'s>,
+    dtype: DType,
+    shape: &[usize],
+    named: &mut NamedAxes<'s>,
+) -> Result<()> {
+    let unfit = |kind| Err(unexpected(kind, ty, describe(dtype, shape)));
+    let axes = match ty.kind() {
+        Kind::Tensor { dtype: expected, shape: axes } if expected == dtype => axes.axes(),
+        _ => return unfit(ErrorKind::DType),
+    };
+    if axes.len() != shape.len() || axes.iter().zip(shape).any(|(axis, &size)| !admits(axis, size)) {
+        return unfit(ErrorKind::Shape);
+    }
+    axes.iter().zip(shape).try_for_each(|(axis, &size)| named.bind(axis, size, ty.field()))
+}
+
+/// Whether a list of `len` items fits `ty`. Returns the type of the items.
+#[inline]
+pub fn check_list<'s>(ty: Type<'s>, len: usize, named: &mut NamedAxes<'s>) -> Result<Type<'s>> {
+    let unfit = |kind| Err(unexpected(kind, ty, format_args!("a list of {len}")));
+    match ty.kind() {
+        Kind::List { len: axis, item } if admits(axis, len) => {
+            named.bind(axis, len, ty.field()).map(|()| item)
+        }
+        Kind::List { .. } => unfit(ErrorKind::Shape),
+        _ => unfit(ErrorKind::DType),
+    }
+}
+
+#[inline]
+fn admits(axis: &Axis, size: usize) -> bool {
+    axis.size().is_none_or(|fixed| fixed == size)
+}
+
+/// Whether an image file fits `ty`. Returns the shape that its pixels take in that field.
+pub fn check_image<'s>(ty: Type<'s>, header: &ImageHeader, named: &mut NamedAxes<'s>) -> Result<Dims> {
+    let field = ty.field();
+    let channels = if field.converts_to_rgb() { 3 } else { header.channels };
+    let mut shape = Dims::from_slice(&[header.height, header.width, channels]);
+    if channels == 1 && field.shape().len() != 3 {
+        shape.pop();
+    }
+    match ty.kind() {
+        Kind::Image => Ok(shape),
+        Kind::Tensor { shape: axes, .. } if field.codec().is_image() => {
+            check_tensor(ty, header.dtype, &shape, named).map(|()| shape).map_err(|error| match axes.axes() {
+                [_, _, Axis::Fixed(3)] if channels != 3 => Error::new(
+                    error.kind(),
+                    format!("{}; `convert = rgb` accepts such files", error.message()),
+                ),
+                _ => error,
+            })
+        }
+        _ => Err(unexpected(ErrorKind::DType, ty, header)),
+    }
+}
+
+/// Whether an image file may be kept as it is in `ty`: [`check_image`], and the codec's format.
+pub fn check_encoded<'s>(ty: Type<'s>, header: &ImageHeader, named: &mut NamedAxes<'s>) -> Result<()> {
+    check_image(ty, header, named)?;
+    match (ty.field().codec(), header.format) {
+        (Codec::Image, _) | (Codec::Png, ImageFormat::Png) | (Codec::Jpeg { .. }, ImageFormat::Jpeg) => {
+            Ok(())
+        }
+        (codec, _) => {
+            let message =
+                format!("expected a {} file, found {header}; `codec = image` takes both", codec.name());
+            Err(Error::new(ErrorKind::DType, message))
+        }
+    }
+}
+
+/// Whether the elements of a tensor that passed [`check_tensor`] are valid, and fit its codec.
+#[inline]
+pub fn check_elements(ty: Type<'_>, tensor: TensorView<'_>) -> Result<()> {
+    if let (DType::Decimal { precision, scale }, Elements::Raw(bytes)) = (tensor.dtype, tensor.elements) {
+        let mut numbers = bytes.as_chunks().0.iter().map(|number| i128::from_le_bytes(*number));
+        return numbers.try_for_each(|number| check_decimal(number, precision, scale));
+    }
+    match ty.field().codec() {
+        Codec::Native => Ok(()),
+        Codec::Npy | Codec::Npz => check_npy_strings(tensor.elements),
+        codec => check_pixels(codec, tensor),
+    }
+}
+
+/// Whether NumPy's `U` and `S`, which are padded with NUL, can hold these elements.
+pub fn check_npy_strings(elements: Elements<'_>) -> Result<()> {
+    let cut = match elements {
+        Elements::Raw(_) => None,
+        Elements::Texts(texts) => texts.iter().position(|text| text.ends_with('\0')),
+        Elements::Blobs(blobs) => blobs.iter().position(|blob| blob.ends_with(&[0])),
+    };
+    cut.map_or(Ok(()), |index| {
+        let message =
+            format!("expected a string that NumPy can hold, found one that ends in NUL at element {index}");
+        Err(Error::new(ErrorKind::Value, message))
+    })
+}
+
+fn check_pixels(codec: Codec, tensor: TensorView<'_>) -> Result<()> {
+    // libjpeg, which nearly every reader uses, stops a little short of the format's 65,535.
+    let (longest, channel_counts): (usize, &[usize]) = match codec {
+        Codec::Jpeg { .. } => (65_500, &[1, 3]),
+        _ => (i32::MAX as usize, &[1, 2, 3, 4]),
+    };
+    let (sides, channels) = tensor.shape.split_at(2);
+    if sides.iter().all(|side| (1..=longest).contains(side))
+        && channels.iter().all(|count| channel_counts.contains(count))
+    {
+        return Ok(());
+    }
+    let (codec, found) = (codec.name(), describe(tensor.dtype, tensor.shape));
+    let message = format!(
+        "expected sides from 1 to {longest} and {channel_counts:?} channels for `{codec}`, found {found}"
+    );
+    Err(Error::new(ErrorKind::Shape, message))
+}
+
+/// Walks values and gathers what the rules refuse.
+struct Walk {
+    faults: Vec<Error>,
+    stop_at_first: bool,
+}
+
+impl Walk {
+    fn run(stop_at_first: bool, walk: impl FnOnce(&mut Self) -> Result<()>) -> Vec<Error> {
+        let mut this = Self { faults: Vec::new(), stop_at_first };
+        if let Err(error) = walk(&mut this) {
+            this.faults.push(error);
+        }
+        this.faults
+    }
+
+    /// Checks one part of a list or struct, and says whether to go on.
+    #[inline]
+    fn part<'s>(
+        &mut self,
+        ty: Type<'s>,
+        value: &Value<'_>,
+        named: &mut NamedAxes<'s>,
+        locate: impl Fn(Error) -> Error,
+    ) -> bool {
+        // Most cells of a table, at the cost of one comparison.
+        if let (Value::Scalar(scalar), Kind::Tensor { dtype, shape }) = (value, ty.kind())
+            && shape.is_empty()
+            && scalar.dtype() == dtype
+            && dtype.is_numeric()
+        {
+            return true;
+        }
+        let before = self.faults.len();
+        if let Err(error) = self.value(ty, value, named) {
+            self.faults.push(error);
+        }
+        if self.faults.len() == before {
+            return true;
+        }
+        let found = self.faults.split_off(before);
+        self.faults.extend(found.into_iter().map(locate));
+        !self.stop_at_first
+    }
+
+    fn value<'s>(&mut self, ty: Type<'s>, value: &Value<'_>, named: &mut NamedAxes<'s>) -> Result<()> {
+        if let Some(tensor) = value.view() {
+            check_tensor(ty, tensor.dtype, tensor.shape, named)?;
+            element_count(tensor.shape)?;
+            return check_elements(ty, tensor);
+        }
+        match (value, ty.kind()) {
+            (Value::Null, _) => check_null(ty),
+            (Value::Encoded(image), _) => check_encoded(ty, image.header(), named),
+            (Value::Label(index), Kind::Label(names)) if *index < names.len() => Ok(()),
+            (Value::Label(_), Kind::Label(_)) => Err(unexpected(ErrorKind::Value, ty, value.describe())),
+            (Value::Struct(_), Kind::Struct(schema)) => self.row(schema, value),
+            (Value::List(items), _) => {
+                let item = check_list(ty, items.len(), named)?;
+                _ = items
+                    .iter()
+                    .enumerate()
+                    .all(|(index, value)| self.part(item, value, named, |error| error.at_index(index)));
+                Ok(())
+            }
+            _ => Err(unexpected(ErrorKind::DType, ty, value.describe())),
+        }
+    }
+
+    fn row(&mut self, schema: &Schema, row: &Value<'_>) -> Result<()> {
+        let fields = schema.fields();
+        let values = match row {
+            Value::Struct(values) if values.len() == fields.len() => values,
+            _ => {
+                let message =
+                    format!("expected a struct of {} fields, found {}", fields.len(), row.describe());
+                return Err(Error::new(ErrorKind::DType, message));
+            }
+        };
+        let named = &mut NamedAxes::default();
+        _ = fields
+            .iter()
+            .zip(values)
+            .all(|(field, value)| self.part(field.ty(), value, named, |error| error.in_field(field.name())));
+        Ok(())
+    }
+}
+
+/// Whether `value` fits `ty`, among the other fields of its struct. The path starts below `ty`.
+pub fn check_value<'s>(ty: Type<'s>, value: &Value<'_>, named: &mut NamedAxes<'s>) -> Result<()> {
+    Error::all(Walk::run(true, |walk| walk.value(ty, value, named)))
+}
+
+impl Schema {
+    /// Checks a row, as every codec does before it writes one.
+    ///
+    /// # Errors
+    /// Returns the first violation.
+    pub fn check(&self, row: &Value<'_>) -> Result<()> {
+        Error::all(Walk::run(true, |walk| walk.row(self, row)))
+    }
+
+    /// All violations of a row, in field order; none if it fits.
+    pub fn validate(&self, row: &Value<'_>) -> Vec<Error> {
+        Walk::run(false, |walk| walk.row(self, row))
+    }
+}
+
+impl Field {
+    /// Checks one value against this field alone.
+    ///
+    /// # Errors
+    /// Returns the first violation.
+    pub fn check(&self, value: &Value<'_>) -> Result<()> {
+        check_value(self.ty(), value, &mut NamedAxes::default()).map_err(|error| error.in_field(self.name()))
+    }
+}

@@ -1,0 +1,367 @@
+//! A field: a name, a type and how its values are stored.
+
+use std::borrow::Cow;
+use std::collections::HashSet;
+use std::fmt::{self, Display};
+use std::sync::Arc;
+
+use super::declared::{Item, TypeInfo};
+use super::fault::{self, MAX_STRUCT_DEPTH};
+use super::{Axis, Name, Schema, Shape, Type, text};
+use crate::error::Escaped;
+use crate::{DType, Error, ErrorKind, Result, Value};
+
+/// How a field's tensors are stored.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Codec {
+    /// The container's own form: an `.npy` in a row, nested lists in a dataset.
+    #[default]
+    Native,
+    /// An `.npy` file, as Petastorm's `NdarrayCodec`.
+    Npy,
+    /// A deflated `.npy`, as Petastorm's `CompressedNdarrayCodec`.
+    Npz,
+    /// A lossless PNG image.
+    Png,
+    /// A lossy JPEG image.
+    Jpeg {
+        /// From 1 to 100.
+        quality: u8,
+    },
+    /// A PNG or a JPEG, whichever each file is. Pixels are written as PNG.
+    Image,
+}
+
+impl Codec {
+    /// Whether values are stored as image files.
+    pub const fn is_image(self) -> bool {
+        matches!(self, Self::Png | Self::Jpeg { .. } | Self::Image)
+    }
+
+    /// The name in attributes and JSON.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Native => "native",
+            Self::Npy => "npy",
+            Self::Npz => "npz",
+            Self::Png => "png",
+            Self::Jpeg { .. } => "jpeg",
+            Self::Image => "image",
+        }
+    }
+}
+
+/// As in the `codec` attribute: `png`, `jpeg(quality = 90)`.
+impl Display for Codec {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Jpeg { quality } => write!(f, "jpeg(quality = {quality})"),
+            _ => f.write_str(self.name()),
+        }
+    }
+}
+
+/// One named part of a row.
+///
+/// A field is an item (a tensor, image, label or struct) inside zero or more lists. Start from the
+/// item and wrap it: `Field::scalar("tags", DType::Str).nullable().list(Axis::Any)` is a
+/// `Vec<Option<String>>`. [`Schema::new`] checks the result, and [`ty`](Self::ty) takes it apart.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Field {
+    name: Name,
+    description: Name,
+    pub(super) content: Content,
+    pub(super) shape: Shape,
+    /// The length of each list around the item, outermost first.
+    pub(super) lists: Shape,
+    /// Bit `d` says that the value at list depth `d` may be null.
+    pub(super) nullable: u32,
+    codec: Codec,
+    to_rgb: bool,
+    encoded: bool,
+    default: Option<DefaultValue>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum Content {
+    Elements(DType),
+    Image,
+    Label(Cow<'static, [Name]>),
+    Struct(Schema),
+}
+
+#[derive(Clone, Debug)]
+enum DefaultValue {
+    Made(fn() -> Value<'static>),
+    Given(Arc<Value<'static>>),
+}
+
+impl DefaultValue {
+    fn get(&self) -> Value<'static> {
+        match self {
+            Self::Made(make) => make(),
+            Self::Given(value) => Value::clone(value),
+        }
+    }
+}
+
+impl PartialEq for DefaultValue {
+    fn eq(&self, other: &Self) -> bool {
+        self.get() == other.get()
+    }
+}
+
+impl Field {
+    fn new(name: impl Into<String>, content: Content) -> Self {
+        Self {
+            name: name.into().into(),
+            description: "".into(),
+            content,
+            shape: Shape::default(),
+            lists: Shape::default(),
+            nullable: 0,
+            codec: Codec::Native,
+            to_rgb: false,
+            encoded: false,
+            default: None,
+        }
+    }
+
+    /// The field that the derive declares.
+    #[doc(hidden)]
+    pub const fn from_static(
+        name: &'static str,
+        description: &'static str,
+        info: TypeInfo,
+        default: Option<fn() -> Value<'static>>,
+    ) -> Self {
+        Self {
+            name: Cow::Borrowed(name),
+            description: Cow::Borrowed(description),
+            content: match info.item {
+                Item::Elements(dtype) => Content::Elements(dtype),
+                Item::Image => Content::Image,
+                Item::Label(names) => Content::Label(Cow::Borrowed(names)),
+                Item::Struct(schema) => Content::Struct(schema.borrowed()),
+            },
+            shape: Shape::from_static(info.shape),
+            lists: Shape::from_static(info.lists),
+            nullable: info.nullable,
+            codec: info.codec,
+            to_rgb: info.to_rgb,
+            encoded: info.encoded,
+            default: match default {
+                // An absent `Option` is `None`, whatever its `Default` says.
+                Some(make) if info.nullable & 1 == 0 => Some(DefaultValue::Made(make)),
+                _ => None,
+            },
+        }
+    }
+
+    /// One number, text or byte string: a tensor of rank 0.
+    pub fn scalar(name: impl Into<String>, dtype: DType) -> Self {
+        Self::new(name, Content::Elements(dtype))
+    }
+
+    /// A tensor.
+    pub fn tensor(name: impl Into<String>, dtype: DType, shape: Shape) -> Self {
+        Self { shape, ..Self::scalar(name, dtype) }
+    }
+
+    /// A PNG or JPEG file of any size, depth and channel count. Its values stay encoded.
+    pub fn image(name: impl Into<String>) -> Self {
+        Self::new(name, Content::Image).with_codec(Codec::Image).keep_encoded(true)
+    }
+
+    /// One of a set of names.
+    pub fn label(name: impl Into<String>, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self::new(name, Content::Label(names.into_iter().map(|name| name.into().into()).collect()))
+    }
+
+    /// A nested struct.
+    pub fn structure(name: impl Into<String>, schema: Schema) -> Self {
+        Self::new(name, Content::Struct(schema))
+    }
+
+    /// Allows null in place of the type built so far.
+    #[must_use]
+    pub fn nullable(self) -> Self {
+        Self { nullable: self.nullable | 1, ..self }
+    }
+
+    /// Wraps the type built so far in a list of length `len`.
+    #[must_use]
+    pub fn list(self, len: Axis) -> Self {
+        let lists = std::iter::once(len).chain(self.lists.iter().copied()).collect();
+        Self { lists, nullable: self.nullable << 1, ..self }
+    }
+
+    /// The same name, lists and nulls around the item of `item`, with that field's codec settings.
+    #[must_use]
+    pub fn with_item(self, item: Self) -> Self {
+        let Self { content, shape, codec, to_rgb, encoded, .. } = item;
+        Self { content, shape, codec, to_rgb, encoded, ..self }
+    }
+
+    /// Sets the name.
+    #[must_use]
+    pub fn with_name(self, name: impl Into<String>) -> Self {
+        Self { name: name.into().into(), ..self }
+    }
+
+    /// Sets the description, as a doc comment does.
+    #[must_use]
+    pub fn with_description(self, description: impl Into<String>) -> Self {
+        Self { description: description.into().into(), ..self }
+    }
+
+    /// Sets the codec.
+    #[must_use]
+    pub fn with_codec(self, codec: Codec) -> Self {
+        Self { codec, ..self }
+    }
+
+    /// Sets or removes the value for data that lacks the field.
+    #[must_use]
+    pub fn with_default(self, value: impl Into<Option<Value<'static>>>) -> Self {
+        Self { default: value.into().map(|value| DefaultValue::Given(Arc::new(value))), ..self }
+    }
+
+    /// Lets grey and RGBA files into a 3-channel image field, as `convert = rgb` does.
+    #[must_use]
+    pub fn convert_to_rgb(self) -> Self {
+        Self { to_rgb: true, ..self }
+    }
+
+    /// Sets whether reading yields an image field's files as [`Value::Encoded`], not its pixels.
+    #[must_use]
+    pub fn keep_encoded(self, encoded: bool) -> Self {
+        Self { encoded, ..self }
+    }
+
+    /// The name under which values are stored.
+    pub const fn name(&self) -> &str {
+        text(&self.name)
+    }
+
+    /// The description; empty if there is none.
+    pub const fn description(&self) -> &str {
+        text(&self.description)
+    }
+
+    /// The whole type.
+    #[inline]
+    pub const fn ty(&self) -> Type<'_> {
+        Type { field: self, depth: 0 }
+    }
+
+    /// The type inside all lists.
+    pub const fn item(&self) -> Type<'_> {
+        Type { field: self, depth: self.lists.axes().len() }
+    }
+
+    /// The item's element type, if it is a tensor.
+    pub const fn dtype(&self) -> Option<DType> {
+        match self.content {
+            Content::Elements(dtype) => Some(dtype),
+            _ => None,
+        }
+    }
+
+    /// The item's shape; rank 0 unless it is a tensor.
+    pub const fn shape(&self) -> &Shape {
+        &self.shape
+    }
+
+    /// Whether the whole value may be null.
+    pub const fn is_nullable(&self) -> bool {
+        self.ty().is_nullable()
+    }
+
+    /// The item's codec.
+    pub const fn codec(&self) -> Codec {
+        self.codec
+    }
+
+    /// See [`convert_to_rgb`](Self::convert_to_rgb).
+    pub const fn converts_to_rgb(&self) -> bool {
+        self.to_rgb
+    }
+
+    /// See [`keep_encoded`](Self::keep_encoded).
+    pub const fn stays_encoded(&self) -> bool {
+        self.encoded
+    }
+
+    /// The declared default.
+    pub fn default_value(&self) -> Option<Value<'static>> {
+        self.default.as_ref().map(DefaultValue::get)
+    }
+
+    /// The value for data that lacks this field: its default, or null.
+    ///
+    /// # Errors
+    /// Fails if the field is required.
+    pub fn when_absent(&self) -> Result<Value<'static>> {
+        self.default_value().or_else(|| self.is_nullable().then_some(Value::Null)).ok_or_else(|| {
+            Error::new(ErrorKind::Missing, format!("expected {}, found no such field", self.ty()))
+        })
+    }
+
+    /// The derive's compile-time rules, and those that it enforces on tokens.
+    pub(super) fn check_declaration(&self) -> Result<()> {
+        let refuse = |message: &str| Err(Error::new(ErrorKind::Schema, message));
+        let is_image = self.content == Content::Image;
+        let parts = fault::Parts {
+            dtype: self.dtype(),
+            is_image,
+            lists: self.lists.len(),
+            shape: &self.shape,
+            codec: self.codec,
+            to_rgb: self.to_rgb,
+            encoded: self.encoded,
+        };
+        if let Some(fault) = parts.fault() {
+            return refuse(fault.message());
+        }
+        if self.struct_depth() > MAX_STRUCT_DEPTH {
+            let message = format!("structs nest more than {MAX_STRUCT_DEPTH} deep");
+            return Err(Error::new(ErrorKind::Limit, message));
+        }
+        if let Content::Label(names) = &self.content {
+            let mut seen = HashSet::new();
+            if let Some(name) = names.iter().find(|name| !seen.insert(*name)) {
+                return refuse(&format!("two labels are called {name:?}"));
+            }
+        }
+        match &self.default {
+            Some(_) if self.is_nullable() => refuse(fault::DEFAULT_ON_OPTION),
+            Some(DefaultValue::Given(value)) => self
+                .check(value)
+                .or_else(|error| refuse(&format!("the default does not fit: {}", error.message()))),
+            _ => Ok(()),
+        }
+    }
+
+    fn struct_depth(&self) -> usize {
+        match &self.content {
+            Content::Struct(schema) => 1 + schema.fields().iter().map(Self::struct_depth).max().unwrap_or(0),
+            _ => 0,
+        }
+    }
+}
+
+/// `image: uint8[_, _, 3], jpeg(quality = 90)`
+impl Display for Field {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", Escaped(self.name()), Escaped(&self.ty().to_string()))?;
+        if self.codec != Codec::Native && (self.codec, &self.content) != (Codec::Image, &Content::Image) {
+            write!(f, ", {}", self.codec)?;
+        }
+        if self.to_rgb {
+            f.write_str(", convert = rgb")?;
+        }
+        Ok(())
+    }
+}

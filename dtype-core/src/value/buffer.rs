@@ -1,0 +1,159 @@
+//! Owned bytes that are aligned for their element type.
+
+use bytemuck::Pod;
+
+use super::memory;
+use crate::{DType, Result};
+
+/// Growable bytes that can be viewed as elements, and become a `Vec` of them without a copy.
+///
+/// Lengths are in bytes, and must be multiples of the element type's alignment.
+#[derive(Clone, Debug)]
+pub struct Buffer(Words);
+
+#[derive(Clone, Debug)]
+enum Words {
+    One(Vec<u8>),
+    Two(Vec<u16>),
+    Four(Vec<u32>),
+    Eight(Vec<u64>),
+    Sixteen(Vec<u128>),
+}
+
+macro_rules! each_width {
+    ($words:expr, $vec:ident => $body:expr) => {
+        match $words {
+            Words::One($vec) => $body,
+            Words::Two($vec) => $body,
+            Words::Four($vec) => $body,
+            Words::Eight($vec) => $body,
+            Words::Sixteen($vec) => $body,
+        }
+    };
+}
+
+#[inline]
+fn words<T>(_: &[T], bytes: usize) -> usize {
+    bytes / size_of::<T>()
+}
+
+impl Buffer {
+    /// An empty buffer for elements of `dtype`.
+    #[inline]
+    pub fn new(dtype: DType) -> Self {
+        Self(match dtype.component().size() {
+            Some(2) => Words::Two(Vec::new()),
+            Some(4) => Words::Four(Vec::new()),
+            Some(8) => Words::Eight(Vec::new()),
+            Some(16) => Words::Sixteen(Vec::new()),
+            _ => Words::One(Vec::new()),
+        })
+    }
+
+    /// `len` zero bytes.
+    pub fn zeroed(dtype: DType, len: usize) -> Self {
+        let mut buffer = Self::new(dtype);
+        each_width!(&mut buffer.0, vec => *vec = memory::zeroed(words(vec, len)));
+        buffer
+    }
+
+    /// [`zeroed`](Self::zeroed) for a size that a file claims.
+    pub fn try_zeroed(dtype: DType, len: usize) -> Result<Self> {
+        let mut buffer = Self::new(dtype);
+        each_width!(&mut buffer.0, vec => *vec = memory::try_zeroed(words(vec, len))?);
+        Ok(buffer)
+    }
+
+    /// [`reserve`](Self::reserve) for a size that a file claims.
+    #[inline]
+    pub fn try_reserve(&mut self, additional: usize) -> Result<()> {
+        each_width!(&mut self.0, vec => { let count = words(vec, additional); memory::try_reserve(vec, count) })
+    }
+
+    /// A copy of `bytes`.
+    #[inline]
+    pub fn copy_of(dtype: DType, bytes: &[u8]) -> Self {
+        let mut buffer = Self::new(dtype);
+        buffer.extend(bytes);
+        buffer
+    }
+
+    /// The bytes.
+    #[inline]
+    pub fn bytes(&self) -> &[u8] {
+        each_width!(&self.0, vec => bytemuck::cast_slice(vec))
+    }
+
+    /// The bytes.
+    #[inline]
+    pub fn bytes_mut(&mut self) -> &mut [u8] {
+        each_width!(&mut self.0, vec => bytemuck::cast_slice_mut(vec))
+    }
+
+    /// The bytes that fit without growing.
+    pub fn capacity(&self) -> usize {
+        fn bytes<T>(vec: &Vec<T>) -> usize {
+            vec.capacity() * size_of::<T>()
+        }
+        each_width!(&self.0, vec => bytes(vec))
+    }
+
+    /// Appends `bytes`.
+    #[inline]
+    pub fn extend(&mut self, bytes: &[u8]) {
+        each_width!(&mut self.0, vec => memory::append(vec, bytes));
+    }
+
+    /// Appends one scalar, with a store of known size in place of a call to `memcpy`.
+    #[inline]
+    pub fn push(&mut self, scalar: &super::Scalar) {
+        fn first<T: Pod>(bytes: &[u8; 16]) -> T {
+            bytemuck::pod_read_unaligned(&bytes[..size_of::<T>()])
+        }
+        match scalar.dtype() {
+            DType::C64 | DType::C128 => self.extend(scalar.bytes()),
+            _ => each_width!(&mut self.0, vec => vec.push(first(scalar.padded_bytes()))),
+        }
+    }
+
+    /// The scalar at `index`.
+    #[inline]
+    pub fn scalar(&self, dtype: DType, index: usize) -> super::Scalar {
+        match dtype {
+            DType::C64 => super::Scalar::from_bytes(dtype, &self.bytes()[index * 8..][..8]),
+            DType::C128 => super::Scalar::from_bytes(dtype, &self.bytes()[index * 16..][..16]),
+            _ => each_width!(&self.0, vec => super::Scalar::from_bytes(dtype, &vec[index].to_le_bytes())),
+        }
+    }
+
+    /// Makes room for `additional` bytes.
+    pub fn reserve(&mut self, additional: usize) {
+        each_width!(&mut self.0, vec => { let count = words(vec, additional); memory::reserve(vec, count) });
+    }
+
+    /// Cuts the buffer to `len` bytes, or fills it up with zeros.
+    #[inline]
+    pub fn resize(&mut self, len: usize) {
+        each_width!(&mut self.0, vec => {
+            let count = words(vec, len);
+            memory::reserve(vec, count.saturating_sub(vec.len()));
+            vec.resize(count, 0);
+        });
+    }
+
+    /// The elements, without a copy if the buffer was made for them.
+    pub fn into_vec<T: Pod>(self) -> Vec<T> {
+        each_width!(self.0, vec => bytemuck::try_cast_vec(vec).unwrap_or_else(|(_, vec)| {
+            let mut copy = Vec::new();
+            memory::append(&mut copy, bytemuck::cast_slice(&vec));
+            copy
+        }))
+    }
+}
+
+impl From<Vec<u8>> for Buffer {
+    /// For elements of one byte.
+    fn from(bytes: Vec<u8>) -> Self {
+        Self(Words::One(bytes))
+    }
+}

@@ -1,0 +1,81 @@
+//! Bulk copies into vectors. This is the crate's only unsafe code.
+
+#![expect(unsafe_code, reason = "an unaligned copy and `madvise` have no safe form")]
+
+use bytemuck::Pod;
+
+use crate::{Error, ErrorKind, Result};
+
+/// Appends `bytes`, which may lie at any address, as whole `T`s.
+#[inline]
+pub fn append<T: Pod>(vec: &mut Vec<T>, bytes: &[u8]) {
+    let count = bytes.len() / size_of::<T>();
+    reserve(vec, count);
+    // SAFETY: `reserve` made room for `count` more elements, `bytes` has at least that many bytes
+    // and cannot overlap spare capacity that we borrow mutably, and any bytes are a valid `Pod`.
+    unsafe {
+        let end = vec.as_mut_ptr().add(vec.len()).cast::<u8>();
+        end.copy_from_nonoverlapping(bytes.as_ptr(), count * size_of::<T>());
+        vec.set_len(vec.len() + count);
+    }
+}
+
+/// `Vec::reserve`, asking for huge pages if the vector is large.
+#[inline]
+pub fn reserve<T>(vec: &mut Vec<T>, additional: usize) {
+    if vec.capacity() - vec.len() < additional {
+        vec.reserve(additional);
+        prefer_huge_pages(vec);
+    }
+}
+
+/// `count` zeros, asking for huge pages if they are many.
+pub fn zeroed<T: Pod>(count: usize) -> Vec<T> {
+    let mut vec = bytemuck::zeroed_vec(count);
+    prefer_huge_pages(&mut vec);
+    vec
+}
+
+/// [`zeroed`] for a size that a file claims: running out of memory is an error, not an abort.
+pub fn try_zeroed<T: Pod>(count: usize) -> Result<Vec<T>> {
+    let mut vec = bytemuck::try_zeroed_vec(count).map_err(|()| out_of_memory::<T>(count))?;
+    prefer_huge_pages(&mut vec);
+    Ok(vec)
+}
+
+/// [`reserve`] for a size that a file claims.
+#[inline]
+pub fn try_reserve<T>(vec: &mut Vec<T>, additional: usize) -> Result<()> {
+    if vec.capacity() - vec.len() < additional {
+        vec.try_reserve(additional).map_err(|_| out_of_memory::<T>(additional))?;
+        prefer_huge_pages(vec);
+    }
+    Ok(())
+}
+
+#[cold]
+fn out_of_memory<T>(count: usize) -> Error {
+    let bytes = count.saturating_mul(size_of::<T>());
+    Error::new(ErrorKind::Limit, format!("there is no memory for {bytes} bytes"))
+}
+
+/// Filling fresh memory costs mostly page faults, and a huge page takes one where small ones take 512.
+#[inline]
+fn prefer_huge_pages<T>(vec: &mut Vec<T>) {
+    const HUGE_PAGE: usize = 2 << 20;
+    let bytes = vec.capacity() * size_of::<T>();
+    if bytes >= 2 * HUGE_PAGE {
+        #[cfg(target_os = "linux")]
+        {
+            use rustix::mm::{Advice, madvise};
+
+            // Whole pages from the allocation's first, so that the mapping is not split and can
+            // still be grown in place.
+            let before = vec.as_ptr().addr() % 4096;
+            let start = vec.as_mut_ptr().wrapping_byte_sub(before);
+            // SAFETY: every page of the range holds part of the vector's allocation, and this
+            // advice changes neither contents nor validity. A refusal only costs speed.
+            _ = unsafe { madvise(start.cast(), before + bytes, Advice::LinuxHugepage) };
+        }
+    }
+}

@@ -1,0 +1,73 @@
+use super::{Elements, Tensor};
+use crate::{DType, Element};
+
+/// One element of fixed size, with its type.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[repr(C, align(8))]
+pub struct Scalar {
+    dtype: Padded,
+    bytes: [u8; 16],
+}
+
+// Keeps `bytes` aligned for one wide store.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[repr(align(8))]
+struct Padded(DType);
+
+impl Scalar {
+    /// The scalar of a Rust value.
+    #[inline]
+    pub fn new<T: Element>(element: T) -> Self {
+        Self::from_bytes(T::DTYPE, bytemuck::bytes_of(&element))
+    }
+
+    /// The scalar with these little-endian bytes, which must be a valid element of `dtype`.
+    #[doc(hidden)]
+    #[inline]
+    pub fn from_bytes(dtype: DType, element: &[u8]) -> Self {
+        let mut bytes = [0; 16];
+        bytes[..element.len()].copy_from_slice(element);
+        Self { dtype: Padded(dtype), bytes }
+    }
+
+    pub(super) fn from_tensor(tensor: &Tensor<'_>) -> Option<Self> {
+        match (tensor.shape(), tensor.as_view().elements) {
+            ([], Elements::Raw(bytes)) => Some(Self::from_bytes(tensor.dtype(), bytes)),
+            _ => None,
+        }
+    }
+
+    /// The element type.
+    #[inline]
+    pub fn dtype(&self) -> DType {
+        self.dtype.0
+    }
+
+    /// The element, if it is a `T`.
+    #[inline]
+    pub fn get<T: Element>(&self) -> Option<T> {
+        if self.dtype() != T::DTYPE {
+            return None;
+        }
+        bytemuck::checked::try_pod_read_unaligned(&self.bytes[..size_of::<T>()]).ok()
+    }
+
+    /// The little-endian bytes.
+    #[inline]
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes[..self.dtype().size().unwrap_or(0)]
+    }
+
+    /// The bytes, filled up with zeros.
+    #[doc(hidden)]
+    #[inline]
+    pub fn padded_bytes(&self) -> &[u8; 16] {
+        &self.bytes
+    }
+}
+
+impl std::fmt::Debug for Scalar {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}({:#x})", self.dtype(), u128::from_le_bytes(self.bytes))
+    }
+}

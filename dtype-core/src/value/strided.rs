@@ -1,0 +1,93 @@
+//! Reordering a tensor's elements into C order.
+
+use super::{Buffer, Dims};
+use crate::DType;
+
+/// The strides, in elements, of data whose axes vary from fastest to slowest in the given order.
+pub fn strides(shape: &[usize], minor_to_major: impl IntoIterator<Item = usize>) -> Dims {
+    let mut strides = Dims::from_elem(0, shape.len());
+    let mut stride = 1usize;
+    for axis in minor_to_major {
+        strides[axis] = stride;
+        stride = stride.saturating_mul(shape[axis]);
+    }
+    strides
+}
+
+/// The elements of `source` in C order, where a step along axis `i` moves `strides[i]` elements.
+///
+/// # Panics
+/// Panics if the strides lead outside `source`, or `dtype` has no fixed size.
+pub fn to_c_order(dtype: DType, source: &[u8], shape: &[usize], strides: &[usize]) -> Buffer {
+    let size = dtype.size().expect("raw elements have a size");
+    let mut buffer = Buffer::zeroed(dtype, shape.iter().product::<usize>() * size);
+    fn sized<const N: usize>(source: &[u8], target: &mut [u8], shape: &[usize], strides: &[usize]) {
+        gather(source.as_chunks::<N>().0, target.as_chunks_mut::<N>().0, shape, strides);
+    }
+    let copy = match size {
+        1 => sized::<1>,
+        2 => sized::<2>,
+        4 => sized::<4>,
+        8 => sized::<8>,
+        _ => sized::<16>,
+    };
+    copy(source, buffer.bytes_mut(), shape, strides);
+    buffer
+}
+
+#[derive(Clone, Copy)]
+struct Walk {
+    len: usize,
+    source: usize,
+    target: usize,
+}
+
+pub(super) fn gather<T: Clone>(source: &[T], target: &mut [T], shape: &[usize], source_strides: &[usize]) {
+    if target.is_empty() {
+        return;
+    }
+    let target_strides = strides(shape, (0..shape.len()).rev());
+    let mut walks: Vec<Walk> = Vec::with_capacity(shape.len() + 2);
+    for ((&len, &source), target) in shape.iter().zip(source_strides).zip(target_strides) {
+        match walks.last_mut() {
+            _ if len == 1 => {}
+            Some(outer) if outer.source == source * len => {
+                *outer = Walk { len: outer.len * len, source, target }
+            }
+            _ => walks.push(Walk { len, source, target }),
+        }
+    }
+    // The innermost loops take the axis that is fastest in the target and the one that is fastest
+    // in the source, so that both sides stay in the cache.
+    let single = Walk { len: 1, source: 1, target: 1 };
+    let across = walks.pop().unwrap_or(single);
+    let fastest = (0..walks.len()).min_by_key(|&axis| walks[axis].source);
+    let down = fastest.map_or(single, |axis| walks.remove(axis));
+    walk(source, target, &walks, down, across);
+}
+
+fn walk<T: Clone>(source: &[T], target: &mut [T], outer: &[Walk], down: Walk, across: Walk) {
+    const TILE: usize = 64;
+    if let [axis, inner @ ..] = outer {
+        for step in 0..axis.len {
+            walk(&source[step * axis.source..], &mut target[step * axis.target..], inner, down, across);
+        }
+    } else if across.source == 1 {
+        for row in 0..down.len {
+            target[row * down.target..][..across.len]
+                .clone_from_slice(&source[row * down.source..][..across.len]);
+        }
+    } else {
+        for top in (0..down.len).step_by(TILE) {
+            for left in (0..across.len).step_by(TILE) {
+                let width = TILE.min(across.len - left);
+                for row in top..down.len.min(top + TILE) {
+                    let from = &source[row * down.source + left * across.source..];
+                    for (column, slot) in target[row * down.target + left..][..width].iter_mut().enumerate() {
+                        slot.clone_from(&from[column * across.source]);
+                    }
+                }
+            }
+        }
+    }
+}

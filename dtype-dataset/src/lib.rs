@@ -1,0 +1,1 @@
+//! Parquet datasets, batches and the training loader of dtype.

@@ -1,0 +1,1 @@
+//! The Unischema derive of dtype.
