@@ -1,0 +1,99 @@
+"""Shows results: as lines on the terminal, and as a table and a chart in the docs."""
+
+import os
+import platform
+import subprocess
+import tomllib
+from collections.abc import Sequence
+from pathlib import Path
+
+from environments import ROOT, installed
+from harness import Memory, Result
+
+PAGE = ROOT / "docs" / "performance.md"
+START, END = "<!-- bench/run --report: start -->", "<!-- bench/run --report: end -->"
+HEADINGS = ("Case", "dtype", "Peer", "Ratio", "Target", "Met", "Other peers")
+WIDTHS = (46, 9, 30, 7, 7, 4, 0)
+PYTHON_PEERS = ("numpy", "ml-dtypes", "pyarrow", "pylance", "datasets", "opencv-python-headless", "pillow")
+
+
+def duration(seconds: float) -> str:
+    scale, unit = next(
+        ((s, u) for s, u in ((1, "s"), (1e3, "ms"), (1e6, "µs")) if seconds * s >= 1), (1e9, "ns")
+    )
+    return f"{figure(seconds * scale)} {unit}"
+
+
+def figure(number: float) -> str:
+    return f"{number:.0f}" if number >= 100 else f"{number:.3g}"
+
+
+def cells(result: Result | Memory) -> tuple[str, ...]:
+    met = "" if result.target is None else "yes" if result.met else "NO"
+    if isinstance(result, Memory):
+        return (result.case, f"{result.peak / 1e6:.0f} MB", "", "", f"{result.target / 1e6:.0f} MB", met, "")
+    peers = {name: f"{name} {duration(seconds)}" for name, seconds in result.peers.items()}
+    rival = peers.pop(result.rival)
+    target = "" if result.target is None else figure(result.target)
+    others = ", ".join(peers.values())
+    return (result.case, duration(result.ours), rival, figure(result.ratio), target, met, others)
+
+
+def line(row: Sequence[str]) -> str:
+    return "  ".join(cell.ljust(width) for cell, width in zip(row, WIDTHS, strict=True)).rstrip()
+
+
+def table(results: Sequence[Result | Memory]) -> str:
+    rows = [HEADINGS, ("---",) * len(HEADINGS), *map(cells, results)]
+    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+
+
+def conditions() -> str:
+    cpu_info = Path("/proc/cpuinfo").read_text().splitlines()
+    models = (entry.split(":")[1].strip() for entry in cpu_info if entry.startswith("model name"))
+    memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") / 2**30
+    rustc = subprocess.check_output(["rustc", "--version"], text=True).split()[1]
+    python = installed("peers")
+    versions = {name: python[name] for name in PYTHON_PEERS}
+    versions["petastorm"] = installed("petastorm").get("petastorm", "not installed")
+    crates = tomllib.loads((ROOT / "bench" / "Cargo.toml").read_text())["dependencies"].keys() - {"dtype"}
+    locked = tomllib.loads((ROOT / "Cargo.lock").read_text())["package"]
+    versions |= {crate["name"]: crate["version"] for crate in locked if crate["name"] in crates}
+    return (
+        f"Measured on {next(models, platform.machine())}, {len(os.sched_getaffinity(0))} cores, "
+        f"{memory:.0f} GiB, {platform.system()}, with Rust {rustc} and Python {platform.python_version()}.\n"
+        f"Versions: {', '.join(f'{name} {version}' for name, version in versions.items())}."
+    )
+
+
+def chart(results: Sequence[Result], path: Path) -> None:
+    from matplotlib import rc_context  # Slow to import, and most runs draw nothing.
+    from matplotlib.figure import Figure
+
+    drawing = Figure(figsize=(9, 1 + 0.22 * len(results)), layout="constrained")
+    axes = drawing.subplots()
+    rows = range(len(results))
+    colours = ["#3572a5" if result.met else "#d9822b" for result in results]
+    bars = axes.barh(rows, [result.ratio - 1 for result in results], left=1, color=colours)
+    axes.bar_label(bars, [f"{figure(r.ratio)}× {r.rival}" for r in results], padding=3, fontsize=7)
+    axes.set_yticks(rows, [result.case for result in results], fontsize=8)
+    axes.set_xscale("log")
+    axes.set_xlim(min(1, *(r.ratio for r in results)) / 4, max(1, *(r.ratio for r in results)) * 6)
+    axes.set_ylim(len(results), -1)
+    axes.xaxis.set_major_formatter("{x:g}×")
+    axes.axvline(1, color="black", linewidth=0.8)
+    axes.set_xlabel("The peer's time over dtype's (orange: below its target)")
+    with rc_context({"svg.fonttype": "none", "svg.hashsalt": "dtype"}):
+        drawing.savefig(path, metadata={"Date": None})
+
+
+def publish(results: dict[str, list[Result | Memory]]) -> None:
+    """Rewrites the text between the page's marks, and the chart."""
+    page = PAGE.read_text() if PAGE.exists() else "# Performance\n"
+    if START not in page:
+        page += f"\n{START}\n{END}\n"
+    sections = [f"### {suite}\n\n{table(rows)}" for suite, rows in results.items()]
+    body = "\n\n".join([conditions(), "![The ratios as a chart](performance.svg)", *sections])
+    PAGE.write_text(f"{page[: page.index(START)]}{START}\n\n{body}\n\n{page[page.index(END) :]}")
+    timed = [result for rows in results.values() for result in rows if isinstance(result, Result)]
+    chart(timed, PAGE.with_suffix(".svg"))

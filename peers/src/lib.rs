@@ -1,0 +1,1 @@
+//! Code that the programs in `src/bin` share.
