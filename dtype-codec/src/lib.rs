@@ -2,6 +2,8 @@
 
 #![forbid(unsafe_code)]
 
+pub mod image;
 mod limits;
 
+pub use image::{AnyImage, Encoded};
 pub use limits::Limits;

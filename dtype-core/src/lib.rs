@@ -6,6 +6,7 @@
 #[cfg(target_endian = "big")]
 compile_error!("dtype supports little-endian targets only");
 
+mod cast;
 mod error;
 mod field_type;
 mod rules;
@@ -18,6 +19,7 @@ pub use half::{bf16, f16};
 pub use ndarray;
 pub use num_complex::Complex;
 
+pub use cast::{Cast, Preset, Rounding};
 pub use error::{Error, ErrorKind, FieldPath, Result};
 pub use field_type::{ColumnType, FieldRef, FieldType, Unischema, UnischemaOwned, validate};
 pub use schema::{Axis, AxisName, Codec, Field, Kind, Name, Schema, Shape, Type};
@@ -27,6 +29,7 @@ pub use value::{EncodedImage, ImageFormat, ImageHeader, Scalar, Tensor, Value};
 /// What generated code and the other dtype crates call. It may change in any release.
 #[doc(hidden)]
 pub mod __private {
+    pub use crate::cast::{can_cast, cast_elements};
     pub use crate::error::Escaped;
     pub use crate::field_type::glue::*;
     pub use crate::rules::*;

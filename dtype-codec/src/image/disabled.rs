@@ -1,0 +1,31 @@
+//! What stands in for the file formats in a build without the `image` feature.
+
+use dtype_core::__private::TensorView;
+use dtype_core::{Codec, Error, ErrorKind, ImageHeader, Result};
+
+fn disabled<T>() -> Result<T> {
+    Err(Error::new(
+        ErrorKind::Unsupported,
+        "PNG and JPEG need dtype's `image` feature, which this build lacks",
+    ))
+}
+
+pub(super) fn header(_: &[u8]) -> Result<ImageHeader> {
+    disabled()
+}
+
+pub(super) fn check_end(_: &[u8], _: &ImageHeader) -> Result<()> {
+    disabled()
+}
+
+pub(super) fn check_length(_: &[u8], _: &ImageHeader) -> Result<()> {
+    disabled()
+}
+
+pub(super) fn encode(_: Codec, _: TensorView<'_>, _: &mut Vec<u8>) -> Result<()> {
+    disabled()
+}
+
+pub(super) fn decode(_: &[u8], _: &ImageHeader, _: usize, _: &mut [u8]) -> Result<()> {
+    disabled()
+}

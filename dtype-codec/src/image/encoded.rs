@@ -1,0 +1,204 @@
+//! The field type for image files that stay as they are.
+
+use std::fmt::{self, Debug};
+use std::marker::PhantomData;
+use std::path::Path;
+
+use dtype_core::__private::{Dims, Item, NamedAxes, TypeInfo, check_image, mismatch};
+use dtype_core::ndarray::Ix0;
+use dtype_core::{
+    Axis, Codec, ColumnType, EncodedImage, Error, Field, FieldType, ImageHeader, Result, Tensor, Value,
+};
+
+use super::{stored_shape, to_tensor};
+use crate::Limits;
+
+/// An existing PNG or JPEG file, which is written and read byte for byte.
+///
+/// `T` is what it decodes to, such as `Array3<u8>`. The file's header is checked against `T` and
+/// the field's `shape`. A bare `Encoded` takes a file of any size, depth and channel count.
+///
+/// ```no_run
+/// use dtype_codec::Encoded;
+/// use dtype_core::ndarray::Array3;
+///
+/// let photo: Encoded<Array3<u8>> = Encoded::open("photo.jpg")?;
+/// let pixels = photo.decode()?;
+/// assert_eq!(pixels.shape(), photo.shape());
+/// # Ok::<(), dtype_core::Error>(())
+/// ```
+pub struct Encoded<T = AnyImage> {
+    image: EncodedImage<'static>,
+    shape: Dims,
+    pixels: PhantomData<fn() -> T>,
+}
+
+/// Marks an [`Encoded`] of any size, depth and channel count. It decodes to a [`Tensor`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum AnyImage {}
+
+/// What an [`Encoded`] can stand for: an owned array of `u8` or `u16`, or [`AnyImage`].
+#[diagnostic::on_unimplemented(
+    message = "an image cannot be decoded to `{Self}`",
+    note = "use an owned array such as `Encoded<Array3<u8>>`, or a bare `Encoded`"
+)]
+pub trait ImageType {
+    /// What decoding gives.
+    type Pixels;
+
+    #[doc(hidden)]
+    const PIXELS: &'static TypeInfo;
+
+    #[doc(hidden)]
+    fn from_pixels(pixels: Tensor<'static>) -> Result<Self::Pixels>;
+}
+
+impl ImageType for AnyImage {
+    type Pixels = Tensor<'static>;
+
+    const PIXELS: &'static TypeInfo = &TypeInfo::of(Item::Image);
+
+    fn from_pixels(pixels: Tensor<'static>) -> Result<Tensor<'static>> {
+        Ok(pixels)
+    }
+}
+
+impl<T: FieldType<'static>> ImageType for T {
+    type Pixels = T;
+
+    const PIXELS: &'static TypeInfo = T::INFO;
+
+    fn from_pixels(pixels: Tensor<'static>) -> Result<T> {
+        T::from_value(pixels.into())
+    }
+}
+
+impl<T: ImageType> Encoded<T> {
+    /// Takes the bytes of a PNG or JPEG file.
+    ///
+    /// # Errors
+    /// Fails as [`image::open`](super::open) does, and if the header does not fit `T`.
+    pub fn new(bytes: impl Into<Vec<u8>>) -> Result<Self> {
+        Self::from_image(super::open(bytes.into())?)
+    }
+
+    /// Reads a PNG or JPEG file.
+    ///
+    /// # Errors
+    /// Fails as [`new`](Self::new) does, and if the file cannot be read.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        std::fs::read(path)
+            .map_err(Error::from)
+            .and_then(Self::new)
+            .map_err(|error| error.in_file(path.display()))
+    }
+
+    /// The pixels as stored, within the default [`Limits`].
+    ///
+    /// # Errors
+    /// Fails if the file is damaged or its pixels are past the limits.
+    pub fn decode(&self) -> Result<T::Pixels> {
+        self.decode_with(&Limits::default())
+    }
+
+    /// The pixels as stored, within `limits`.
+    ///
+    /// # Errors
+    /// Fails as [`decode`](Self::decode) does.
+    pub fn decode_with(&self, limits: &Limits) -> Result<T::Pixels> {
+        T::from_pixels(to_tensor(self.bytes(), self.header(), &self.shape, limits)?)
+    }
+
+    /// The pixels in 3 channels, as `convert = rgb` gives them: grey is repeated and alpha dropped.
+    ///
+    /// # Errors
+    /// Fails as [`decode`](Self::decode) does, and if `T` has no axis for the channels.
+    pub fn decode_rgb(&self, limits: &Limits) -> Result<T::Pixels> {
+        let header = self.header();
+        T::from_pixels(to_tensor(self.bytes(), header, &[header.height, header.width, 3], limits)?)
+    }
+
+    fn from_image(image: EncodedImage<'static>) -> Result<Self> {
+        let mut info = *<Self as FieldType>::INFO;
+        if info.any_rank {
+            info.shape = &[Axis::Any; 3][..stored_shape(image.header()).len()];
+        }
+        let field = Field::from_static("", "", info, None);
+        let shape = check_image(field.ty(), image.header(), &mut NamedAxes::default())?;
+        Ok(Self { image, shape, pixels: PhantomData })
+    }
+}
+
+impl<T> Encoded<T> {
+    /// The format, dtype and size.
+    pub fn header(&self) -> &ImageHeader {
+        self.image.header()
+    }
+
+    /// The shape of what [`decode`](Self::decode) gives.
+    pub fn shape(&self) -> &[usize] {
+        &self.shape
+    }
+
+    /// The whole file.
+    pub fn bytes(&self) -> &[u8] {
+        self.image.bytes()
+    }
+
+    /// The whole file.
+    pub fn into_bytes(self) -> Vec<u8> {
+        self.image.into_bytes().into_owned()
+    }
+}
+
+impl<'a, T: ImageType> FieldType<'a> for Encoded<T> {
+    const INFO: &'static TypeInfo = &TypeInfo {
+        codec: if matches!(T::PIXELS.codec, Codec::Native) { Codec::Image } else { T::PIXELS.codec },
+        encoded: true,
+        stackable: false,
+        refusal: match T::PIXELS.lists.is_empty() && T::PIXELS.nullable == 0 && !T::PIXELS.encoded {
+            true => T::PIXELS.refusal,
+            false => Some("`Encoded` holds the pixels of one image; put `Option` and `Vec` around it"),
+        },
+        ..*T::PIXELS
+    };
+
+    fn to_value(&self) -> Value<'_> {
+        EncodedImage::from_parts(*self.header(), self.bytes().into()).into()
+    }
+
+    fn from_value(value: Value<'a>) -> Result<Self> {
+        match value {
+            Value::Encoded(image) => Self::from_image(image.into_owned()),
+            other => Err(mismatch(<Self as FieldType>::INFO, &other)),
+        }
+    }
+}
+
+impl<T> ColumnType for Encoded<T> {
+    type Elem = Self;
+    type Dim = Ix0;
+    type Item = Self;
+}
+
+impl<T> Clone for Encoded<T> {
+    fn clone(&self) -> Self {
+        Self { image: self.image.clone(), shape: self.shape.clone(), pixels: PhantomData }
+    }
+}
+
+/// Equal files, not equal pixels.
+impl<T> PartialEq for Encoded<T> {
+    fn eq(&self, other: &Self) -> bool {
+        self.image == other.image
+    }
+}
+
+impl<T> Eq for Encoded<T> {}
+
+impl<T> Debug for Encoded<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.image.fmt(f)
+    }
+}

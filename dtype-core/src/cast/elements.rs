@@ -1,0 +1,164 @@
+//! Casting flat elements: the choice of kernels, and the error for a value that does not fit.
+
+use smallvec::SmallVec;
+
+use super::Rounding;
+use super::kernels::{self, Kernel};
+use super::minifloat;
+use super::scaled::Scaled;
+use crate::value::Buffer;
+use crate::{DType, Error, ErrorKind, Scalar};
+
+/// Whether [`cast_elements`] knows this pair of types. Single values may still not fit.
+pub fn can_cast(from: DType, to: DType) -> bool {
+    Plan::new(from, to).is_some()
+}
+
+/// Appends the elements of `source`, which may lie at any address, to `target` as `to`.
+///
+/// # Errors
+/// Gives the position of the first element that does not fit, and leaves `target` as it was.
+pub fn cast_elements(
+    from: DType,
+    to: DType,
+    rounding: Rounding,
+    source: &[u8],
+    target: &mut Buffer,
+) -> Result<(), (usize, Error)> {
+    let (Some(plan), Some(from_size), Some(to_size)) = (Plan::new(from, to), from.size(), to.size()) else {
+        return Err((0, Error::new(ErrorKind::DType, format!("there is no cast from {from} to {to}"))));
+    };
+    let before = target.bytes().len();
+    target.try_reserve((source.len() / from_size).saturating_mul(to_size)).map_err(|error| (0, error))?;
+    plan.run(rounding, source, (from_size, to_size), target).map_err(|position| {
+        let element = &source[position * from_size..][..from_size];
+        let rounds = plan.run(Rounding::Nearest, element, (from_size, to_size), target).is_ok();
+        target.resize(before);
+        (position, unfit(Scalar::from_bytes(from, element), to, rounds))
+    })
+}
+
+enum Plan {
+    Copy,
+    /// Each kernel takes what the one before it gave.
+    Kernels(SmallVec<[Kernel; 4]>),
+    Scaled(Scaled),
+}
+
+/// Small enough that a block stays in the first cache from one kernel to the next.
+const BLOCK_BYTES: usize = 4096;
+
+#[repr(align(64))]
+struct Block([u8; BLOCK_BYTES]);
+
+impl Plan {
+    fn new(from: DType, to: DType) -> Option<Self> {
+        use DType::{Datetime, I64, Timedelta};
+        match (from, to) {
+            _ if from == to => from.size().map(|_| Self::Copy),
+            (I64, Datetime(_) | Timedelta(_)) | (Datetime(_) | Timedelta(_), I64) => Some(Self::Copy),
+            _ if from.is_numeric() && to.is_numeric() => Some(Self::Kernels(numeric_kernels(from, to))),
+            _ => Scaled::new(from, to).map(Self::Scaled),
+        }
+    }
+
+    /// Fails with the position of the first element that does not fit.
+    fn run(
+        &self,
+        rounding: Rounding,
+        source: &[u8],
+        (from_size, to_size): (usize, usize),
+        target: &mut Buffer,
+    ) -> Result<(), usize> {
+        match self {
+            Self::Copy => target.extend(source),
+            Self::Scaled(scaled) => {
+                for (position, element) in source.chunks_exact(from_size).enumerate() {
+                    target.extend(&scaled.cast(element, rounding).ok_or(position)?.to_le_bytes()[..to_size]);
+                }
+            }
+            Self::Kernels(kernels) => {
+                let between = if kernels.len() > 1 { size_of::<f32>() } else { 1 };
+                let count = BLOCK_BYTES / from_size.max(to_size).max(between);
+                let blocks = &mut [Block([0; BLOCK_BYTES]), Block([0; BLOCK_BYTES])];
+                for (number, part) in source.chunks(count * from_size).enumerate() {
+                    let Some(cast) = through(kernels, rounding, part, blocks) else {
+                        let fits = |element: &&[u8]| through(kernels, rounding, element, blocks).is_some();
+                        return Err(number * count + part.chunks(from_size).take_while(fits).count());
+                    };
+                    target.extend(cast);
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+fn through<'b>(
+    kernels: &[Kernel],
+    rounding: Rounding,
+    source: &[u8],
+    [done, spare]: &'b mut [Block; 2],
+) -> Option<&'b [u8]> {
+    let (mut done, mut spare) = (done, spare);
+    let mut len = kernels[0](source, &mut done.0, rounding)?;
+    for kernel in &kernels[1..] {
+        len = kernel(&done.0[..len], &mut spare.0, rounding)?;
+        std::mem::swap(&mut done, &mut spare);
+    }
+    Some(&done.0[..len])
+}
+
+/// Complex numbers are cast by component, and floats of under 32 bits by way of `float32`.
+fn numeric_kernels(from: DType, to: DType) -> SmallVec<[Kernel; 4]> {
+    let (from_complex, to_complex) = (from != from.component(), to != to.component());
+    let (mut from, to) = (from.component(), to.component());
+    let mut all = SmallVec::new();
+    if from_complex && !to_complex {
+        all.push(kernels::real_part(from));
+    }
+    if let Some((widen, _)) = minifloat::kernels(from) {
+        all.push(widen);
+        from = DType::F32;
+    }
+    if let Some((_, narrow)) = minifloat::kernels(to) {
+        all.extend((from != DType::F32).then(|| kernels::to_odd_f32(from)));
+        all.push(narrow);
+    } else if from != to {
+        all.push(kernels::between(from, to));
+    }
+    if to_complex && !from_complex {
+        all.push(kernels::with_zero_imaginary(to));
+    }
+    all
+}
+
+#[cold]
+fn unfit(value: Scalar, to: DType, rounds: bool) -> Error {
+    let (from, value) = (value.dtype(), show(value));
+    let message = match rounds {
+        true => format!("cannot cast {value} from {from} to {to} exactly"),
+        false => format!("cannot cast {value} from {from} to {to}, which has no such value"),
+    };
+    Error::new(ErrorKind::Value, message)
+}
+
+fn show(value: Scalar) -> String {
+    let (dtype, bytes) = (value.dtype(), value.bytes());
+    let widened = |dtype| value.cast(dtype, Rounding::Exact).ok();
+    match dtype {
+        DType::C64 | DType::C128 => {
+            let (re, im) = bytes.split_at(bytes.len() / 2);
+            let [re, im] = [re, im].map(|part| show(Scalar::from_bytes(dtype.component(), part)));
+            format!("{re}{}{im}j", if im.starts_with('-') { "" } else { "+" })
+        }
+        DType::F64 => format!("{:?}", bytemuck::pod_read_unaligned::<f64>(bytes)),
+        DType::F32 | DType::F16 | DType::BF16 | DType::F8E4M3FN | DType::F8E5M2 => {
+            format!("{:?}", widened(DType::F32).and_then(|wide| wide.get()).unwrap_or(f32::NAN))
+        }
+        DType::Decimal { scale, .. } => {
+            crate::types::format_decimal(bytemuck::pod_read_unaligned(bytes), scale)
+        }
+        _ => super::scaled::read(dtype, bytes).to_string(),
+    }
+}

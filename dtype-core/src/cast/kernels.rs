@@ -1,0 +1,199 @@
+//! Branch-free loops between Rust's own number types, written so that the compiler vectorises them.
+
+use bytemuck::Pod;
+use multiversion::multiversion;
+
+use super::Rounding;
+use crate::DType;
+
+/// Casts all of the first slice into the second. Gives the bytes written if every value fits.
+pub(super) type Kernel = fn(&[u8], &mut [u8], Rounding) -> Option<usize>;
+
+/// The cast of one value.
+pub(super) struct Outcome<T> {
+    /// The nearest `T`; anything if that is out of range.
+    pub(super) value: T,
+    pub(super) in_range: bool,
+    pub(super) exact: bool,
+}
+
+impl<T> Outcome<T> {
+    #[inline(always)]
+    pub(super) fn exact_if(fits: bool, value: T) -> Self {
+        Self { value, in_range: fits, exact: true }
+    }
+}
+
+/// The loop of every kernel. `target` is aligned for `T`.
+#[multiversion(targets("x86_64+avx2"))]
+pub(super) fn map<S: Pod, T: Pod, F: Fn(S) -> Outcome<T>>(
+    source: &[u8],
+    target: &mut [u8],
+    rounding: Rounding,
+    cast: F,
+) -> Option<usize> {
+    let written = source.len() / size_of::<S>() * size_of::<T>();
+    let slots: &mut [T] = bytemuck::cast_slice_mut(&mut target[..written]);
+    let (rounds, mut all_fit) = (rounding == Rounding::Nearest, true);
+    for (slot, element) in slots.iter_mut().zip(source.chunks_exact(size_of::<S>())) {
+        let Outcome { value, in_range, exact } = cast(bytemuck::pod_read_unaligned(element));
+        *slot = value;
+        all_fit &= in_range & (exact | rounds);
+    }
+    all_fit.then_some(written)
+}
+
+trait CastTo<T>: Pod {
+    fn cast_to(self) -> Outcome<T>;
+}
+
+/// A `bool` as a target: an integer from 0 to 1.
+#[derive(Clone, Copy, Pod, bytemuck::Zeroable)]
+#[repr(transparent)]
+struct Bit(u8);
+
+/// An `f32` whose last bit is set if the value was rounded. Rounding it to two or more bits fewer
+/// gives what rounding the original would, which rounding twice to nearest does not.
+#[derive(Clone, Copy, Pod, bytemuck::Zeroable)]
+#[repr(transparent)]
+struct OddF32(u32);
+
+macro_rules! casts {
+    ([$($from:ty),*] => $to:tt, $body:tt) => { $(casts!(@one $from => $to, $body);)* };
+    (@one $from:ty => [$($to:ty),*], $body:tt) => { $(casts!(@impl $from, $to, $body);)* };
+    (@impl $from:ty, $to:ty, { |$x:ident: $S:ident| -> $T:ident $body:block }) => {
+        impl CastTo<$to> for $from {
+            #[inline(always)]
+            #[allow(clippy::unnecessary_cast, clippy::useless_conversion, reason = "needed for other pairs")]
+            #[allow(clippy::unnecessary_fallible_conversions, reason = "needed for other pairs")]
+            fn cast_to(self) -> Outcome<$to> {
+                type $S = $from;
+                type $T = $to;
+                let $x: $S = self;
+                let outcome: Outcome<$T> = $body;
+                outcome
+            }
+        }
+    };
+}
+
+casts!([i8, i16, i32, i64, u8, u16, u32, u64] => [i8, i16, i32, i64, u8, u16, u32, u64], {
+    |x: S| -> T { Outcome::exact_if(T::try_from(x).is_ok(), x as T) }
+});
+
+casts!([i8, i16, i32, i64, u8, u16, u32, u64] => [f32, f64], {
+    |x: S| -> T {
+        // Exact if the set bits span no more than the mantissa.
+        let magnitude = x.abs_diff(0);
+        let lowest_bit = magnitude & magnitude.wrapping_neg();
+        let exact = magnitude.unbounded_shr(T::MANTISSA_DIGITS) <= lowest_bit.wrapping_sub(1);
+        Outcome { value: x as T, in_range: true, exact }
+    }
+});
+
+casts!([f32, f64] => [i8, i16, i32, i64, u8, u16, u32, u64], {
+    |x: S| -> T {
+        let whole = x.round_ties_even();
+        // Both bounds are powers of two, and so exact.
+        let in_range = (whole >= T::MIN as S) & (whole < (T::MAX as u128 + 1) as S);
+        let value = match (size_of::<S>(), size_of::<T>()) {
+            (4, ..=2) => (whole as f32 + (3 << 22) as f32).to_bits() as T,
+            (_, ..=4) => low_bits(whole as f64) as T,
+            _ => {
+                const HALF: f64 = (1u64 << 32) as f64;
+                let high = (whole as f64 / HALF).floor();
+                (low_bits(high) << 32 | low_bits(whole as f64 - high * HALF)) as T
+            }
+        };
+        Outcome { value, in_range, exact: whole == x }
+    }
+});
+
+/// The low 32 bits of a whole number under 2^51. The addition moves them to the mantissa's end;
+/// `as` would saturate, which is not vectorised.
+#[inline(always)]
+fn low_bits(whole: f64) -> u64 {
+    (whole + (3u64 << 51) as f64).to_bits() & u64::from(u32::MAX)
+}
+
+casts!([f32, f64] => [f32, f64], {
+    |x: S| -> T {
+        let value = x as T;
+        let back = value as S;
+        Outcome { value, in_range: back.is_infinite() == x.is_infinite(), exact: (back == x) | x.is_nan() }
+    }
+});
+
+casts!([i8, i16, i32, i64, u8, u16, u32, u64, f32, f64] => [Bit], {
+    |x: S| -> T {
+        let Outcome::<u8> { value, in_range, exact } = x.cast_to();
+        Outcome { value: Bit(value), in_range: in_range & (value <= 1), exact }
+    }
+});
+
+casts!([i8, i16, u8, u16, f32] => [OddF32], {
+    |x: S| -> T { Outcome::exact_if(true, OddF32((x as f32).to_bits())) }
+});
+
+casts!([i32, u32, f64] => [OddF32], {
+    |x: S| -> T {
+        let (x, near) = (x as f64, x as f64 as f32);
+        let toward_zero = near.to_bits() - u32::from(f64::from(near).abs() > x.abs());
+        Outcome::exact_if(true, OddF32(toward_zero | u32::from(f64::from(near) != x)))
+    }
+});
+
+casts!([i64, u64] => [OddF32], {
+    |x: S| -> T {
+        // Past 53 bits, the lowest 11 count only as "not zero", so that the `f64` is exact.
+        let folded = if x.abs_diff(0) >> 53 == 0 { x } else { (x | ((x & 0x7ff) + 0x7ff)) & !0x7ff };
+        (folded as f64).cast_to()
+    }
+});
+
+fn kernel<S: CastTo<T>, T: Pod>(source: &[u8], target: &mut [u8], rounding: Rounding) -> Option<usize> {
+    map(
+        source,
+        target,
+        rounding,
+        #[inline(always)]
+        |x: S| x.cast_to(),
+    )
+}
+
+/// `$body` with `$T` as the Rust type of `$dtype`, and `$bool` for `bool`.
+macro_rules! with_type {
+    ($dtype:expr, $bool:ty, $T:ident => $body:expr) => {
+        with_type!(@arms $dtype, $T, $body, Bool $bool, I8 i8, I16 i16, I32 i32, I64 i64,
+            U8 u8, U16 u16, U32 u32, U64 u64, F32 f32, F64 f64)
+    };
+    (@arms $dtype:expr, $T:ident, $body:expr, $($name:ident $type:ty),*) => {
+        match $dtype {
+            $(DType::$name => { type $T = $type; $body })*
+            other => unreachable!("{other} is cast by way of another type"),
+        }
+    };
+}
+
+pub(super) fn between(from: DType, to: DType) -> Kernel {
+    with_type!(from, u8, S => with_type!(to, Bit, T => kernel::<S, T>))
+}
+
+pub(super) fn to_odd_f32(from: DType) -> Kernel {
+    with_type!(from, u8, S => kernel::<S, OddF32>)
+}
+
+/// Refuses a number with an imaginary part, whatever the rounding.
+pub(super) fn real_part(component: DType) -> Kernel {
+    fn kernel<F: Pod + Default + PartialEq>(from: &[u8], to: &mut [u8], rounding: Rounding) -> Option<usize> {
+        map(from, to, rounding, |[re, im]: [F; 2]| Outcome::exact_if(im == F::default(), re))
+    }
+    if component == DType::F32 { kernel::<f32> } else { kernel::<f64> }
+}
+
+pub(super) fn with_zero_imaginary(component: DType) -> Kernel {
+    fn kernel<F: Pod + Default>(from: &[u8], to: &mut [u8], rounding: Rounding) -> Option<usize> {
+        map(from, to, rounding, |re: F| Outcome::exact_if(true, [re, F::default()]))
+    }
+    if component == DType::F32 { kernel::<f32> } else { kernel::<f64> }
+}

@@ -1,0 +1,120 @@
+//! Floats of 8 and 16 bits, to and from `f32`.
+//!
+//! The `float8` crate saturates, and neither it nor `half` says whether a value was kept.
+
+use bytemuck::Pod;
+
+use super::Rounding;
+use super::kernels::{Kernel, Outcome, map};
+use crate::DType;
+
+/// The kernels to and from `f32`, if `dtype` is a small float.
+pub(super) fn kernels(dtype: DType) -> Option<(Kernel, Kernel)> {
+    Some(match dtype {
+        DType::F16 => Format::<5, 10, true>::kernels::<u16>(),
+        DType::BF16 => Format::<8, 7, true>::kernels::<u16>(),
+        DType::F8E4M3FN => Format::<4, 3, false>::kernels::<u8>(),
+        DType::F8E5M2 => Format::<5, 2, true>::kernels::<u8>(),
+        _ => return None,
+    })
+}
+
+trait Code: Pod + Into<u32> {
+    fn truncate(bits: u32) -> Self;
+}
+
+impl Code for u8 {
+    #[inline(always)]
+    fn truncate(bits: u32) -> Self {
+        bits as Self
+    }
+}
+
+impl Code for u16 {
+    #[inline(always)]
+    fn truncate(bits: u32) -> Self {
+        bits as Self
+    }
+}
+
+/// The bits of exponent and mantissa. A format without infinities has one NaN, of all ones.
+struct Format<const EXPONENT: u32, const MANTISSA: u32, const HAS_INFINITY: bool>;
+
+impl<const EXPONENT: u32, const MANTISSA: u32, const HAS_INFINITY: bool>
+    Format<EXPONENT, MANTISSA, HAS_INFINITY>
+{
+    const SIGN_BIT: u32 = EXPONENT + MANTISSA;
+    const MAGNITUDE: u32 = (1 << Self::SIGN_BIT) - 1;
+    /// The code after that of the largest finite value.
+    const PAST_FINITE: u32 =
+        if HAS_INFINITY { Self::MAGNITUDE >> MANTISSA << MANTISSA } else { Self::MAGNITUDE };
+    const NAN: u32 = Self::PAST_FINITE | 1 << (MANTISSA - 1);
+    /// The mantissa bits that `f32` has more.
+    const SHIFT: u32 = 23 - MANTISSA;
+    /// The difference of the exponents' biases, in an `f32`'s bits. Zero for bfloat16.
+    const REBIAS: u32 = (128 - (1 << (EXPONENT - 1))) << 23;
+    const SMALLEST_NORMAL: u32 = Self::REBIAS + (1 << 23);
+    /// The `f32` whose last bit is worth the smallest subnormal, so that adding it rounds to those.
+    const SUBNORMAL_BASE: f32 = f32::from_bits(Self::SMALLEST_NORMAL + (Self::SHIFT << 23));
+
+    fn kernels<C: Code>() -> (Kernel, Kernel) {
+        (Self::widen_all::<C>, Self::narrow_all::<C>)
+    }
+
+    fn widen_all<C: Code>(source: &[u8], target: &mut [u8], rounding: Rounding) -> Option<usize> {
+        map(
+            source,
+            target,
+            rounding,
+            #[inline(always)]
+            |code: C| Outcome::exact_if(true, Self::widen(code.into())),
+        )
+    }
+
+    fn narrow_all<C: Code>(source: &[u8], target: &mut [u8], rounding: Rounding) -> Option<usize> {
+        map(
+            source,
+            target,
+            rounding,
+            #[inline(always)]
+            |bits| Self::narrow::<C>(bits),
+        )
+    }
+
+    #[inline(always)]
+    fn widen(code: u32) -> u32 {
+        if Self::REBIAS == 0 {
+            return code << Self::SHIFT;
+        }
+        let magnitude = code & Self::MAGNITUDE;
+        let base = Self::SUBNORMAL_BASE;
+        let bits = if magnitude >= Self::PAST_FINITE {
+            magnitude << Self::SHIFT | f32::INFINITY.to_bits()
+        } else if magnitude >> MANTISSA == 0 {
+            (f32::from_bits(base.to_bits() | magnitude) - base).to_bits()
+        } else {
+            (magnitude << Self::SHIFT) + Self::REBIAS
+        };
+        bits | code >> Self::SIGN_BIT << 31
+    }
+
+    #[inline(always)]
+    fn narrow<C: Code>(bits: u32) -> Outcome<C> {
+        let magnitude = bits & (u32::MAX >> 1);
+        let (rounded, exact) = if Self::REBIAS != 0 && magnitude < Self::SMALLEST_NORMAL {
+            let (small, base) = (f32::from_bits(magnitude), Self::SUBNORMAL_BASE);
+            ((small + base).to_bits() - base.to_bits(), small + base - base == small)
+        } else {
+            let to_even = (1 << (Self::SHIFT - 1)) - 1 + (magnitude >> Self::SHIFT & 1);
+            ((magnitude - Self::REBIAS + to_even) >> Self::SHIFT, magnitude << (32 - Self::SHIFT) == 0)
+        };
+        let (is_nan, is_infinite) =
+            (magnitude > f32::INFINITY.to_bits(), magnitude == f32::INFINITY.to_bits());
+        let code = if is_nan { Self::NAN } else { rounded.min(Self::PAST_FINITE) };
+        Outcome {
+            value: C::truncate(code | bits >> 31 << Self::SIGN_BIT),
+            in_range: (rounded < Self::PAST_FINITE) | is_nan | (is_infinite & HAS_INFINITY),
+            exact: exact | is_nan,
+        }
+    }
+}
