@@ -4,6 +4,7 @@
 
 pub use dtype_codec::*;
 pub use dtype_core::*;
+pub use dtype_derive::Unischema;
 
 // Named, since each crate has a module of this name and generated code needs this one.
 #[doc(hidden)]

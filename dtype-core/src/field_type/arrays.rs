@@ -2,7 +2,7 @@
 
 use ndarray::{ArcArray, Array, ArrayBase, ArrayView, CowArray, Dimension, RawData, ShapeBuilder};
 
-use super::glue::{dimension, mismatch};
+use super::glue::{Items, dimension, mismatch};
 use super::sequences::{collect_items, stack, stacked_type};
 use super::{ColumnType, FieldType};
 use crate::schema::TypeInfo;
@@ -87,7 +87,7 @@ impl<'a, T: FieldType<'a>, D: Dimension> FieldType<'a> for Array<T, D> {
             .expect("the elements fill the shape"))
     }
 
-    fn items(&self) -> Option<(Dims, Box<dyn Iterator<Item = Value<'_>> + '_>)> {
+    fn items(&self) -> Option<Items<'_>> {
         Some(view_items(self.view()))
     }
 
@@ -97,9 +97,7 @@ impl<'a, T: FieldType<'a>, D: Dimension> FieldType<'a> for Array<T, D> {
     }
 }
 
-fn view_items<'v, 'a, T: FieldType<'a>, D: Dimension + 'v>(
-    view: ArrayView<'v, T, D>,
-) -> (Dims, Box<dyn Iterator<Item = Value<'v>> + 'v>) {
+fn view_items<'v, 'a, T: FieldType<'a>, D: Dimension + 'v>(view: ArrayView<'v, T, D>) -> Items<'v> {
     (Dims::from_slice(view.shape()), Box::new(view.into_iter().map(T::to_value as fn(&T) -> Value<'_>)))
 }
 
@@ -114,7 +112,7 @@ impl<'a, T: FieldType<'a>, D: Dimension> FieldType<'a> for ArcArray<T, D> {
         Array::from_value(value).map(Self::from)
     }
 
-    fn items(&self) -> Option<(Dims, Box<dyn Iterator<Item = Value<'_>> + '_>)> {
+    fn items(&self) -> Option<Items<'_>> {
         Some(view_items(self.view()))
     }
 

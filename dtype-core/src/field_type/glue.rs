@@ -2,8 +2,61 @@
 
 use ndarray::Dimension;
 
-use crate::schema::TypeInfo;
-use crate::{Error, ErrorKind, Field, FieldType, Result, Schema, Value};
+pub use super::generic::GenericField;
+use crate::schema::{Aspect, Attributes, Declared, TypeInfo};
+use crate::value::Dims;
+use crate::{Error, ErrorKind, Field, FieldType, Name, Result, Schema, Value};
+
+/// A container's shape, and its items in C order.
+pub type Items<'v> = (Dims, Box<dyn Iterator<Item = Value<'v>> + 'v>);
+
+/// `Default`, with an error that says why a field needs it.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` has no default value",
+    label = "needed for `default` and `skip`",
+    note = "implement `Default` for it, or give a value with `#[unischema(default = …)]`"
+)]
+pub trait HasDefault {
+    /// `Default::default()`
+    fn default_value() -> Self;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Default> HasDefault for T {
+    fn default_value() -> Self {
+        T::default()
+    }
+}
+
+/// Panics if a field without attributes cannot have this type.
+#[track_caller]
+pub const fn assert_type(info: &'static TypeInfo) {
+    let attributes = Attributes { shape: None, codec: None, to_rgb: false, default_value: false };
+    Declared::<0>::new(info, attributes).assert(None);
+}
+
+/// Panics if the declaration's first fault lies in `aspect`.
+#[track_caller]
+pub const fn assert_aspect<const N: usize>(declared: &Declared<N>, aspect: Aspect) {
+    declared.assert(Some(aspect));
+}
+
+/// An enum's names. One call builds faster than a constructor for each.
+pub const fn label_names<const N: usize>(texts: [&'static str; N]) -> [Name; N] {
+    let mut names = [const { Name::Borrowed("") }; N];
+    let mut index = 0;
+    while index < N {
+        std::mem::forget(std::mem::replace(&mut names[index], Name::Borrowed(texts[index])));
+        index += 1;
+    }
+    names
+}
+
+/// Puts each item in a newtype, in place.
+#[inline]
+pub fn wrap_all<T, W>(items: Result<Vec<T>>, wrap: impl FnMut(T) -> W) -> Result<Vec<W>> {
+    Ok(items?.into_iter().map(wrap).collect())
+}
 
 /// The error for a value that a Rust type cannot hold.
 #[cold]
@@ -52,12 +105,19 @@ impl<'a> FieldReader<'a> {
     /// The next field.
     #[inline]
     pub fn read<T: FieldType<'a>>(&mut self) -> Result<T> {
-        T::from_value(self.values.next().unwrap_or_default()).map_err(|error| self.locate(error))
+        T::from_value(self.take()).or_else(|error| self.fail(error))
     }
 
+    /// The next field's value.
+    #[inline]
+    pub fn take(&mut self) -> Value<'a> {
+        self.values.next().unwrap_or_default()
+    }
+
+    /// `error`, located in the field that was taken last.
     #[cold]
-    fn locate(&self, error: Error) -> Error {
-        error.in_field(self.fields[self.fields.len() - self.values.len() - 1].name())
+    pub fn fail<T>(&self, error: Error) -> Result<T> {
+        Err(error.in_field(self.fields[self.fields.len() - self.values.len() - 1].name()))
     }
 }
 

@@ -1,6 +1,7 @@
 //! The traits that tie Rust types to schemas and values.
 
 mod arrays;
+mod generic;
 pub(crate) mod glue;
 mod sequences;
 mod text;
@@ -11,8 +12,8 @@ use ndarray::Dimension;
 
 pub(crate) use arrays::view_to_tensor;
 
+use self::glue::Items;
 use crate::schema::TypeInfo;
-use crate::value::Dims;
 use crate::{Error, Result, Schema, Tensor, Value};
 
 /// A struct that is a row. Derive it; the derive's documentation lists types and attributes.
@@ -70,6 +71,14 @@ pub trait FieldType<'a>: Sized {
         None
     }
 
+    /// Copies the elements of a stackable value into `bytes`, which has exactly their size.
+    #[doc(hidden)]
+    #[inline]
+    fn write_elements(&self, bytes: &mut [u8]) {
+        let elements = Self::slice_bytes(std::slice::from_ref(self));
+        bytes.copy_from_slice(elements.expect("a stackable type has this method or `slice_bytes`"));
+    }
+
     /// `count` values from a tensor that holds exactly their elements, in the order stored.
     #[doc(hidden)]
     fn from_elements(tensor: Tensor<'a>, count: usize) -> Result<Vec<Self>> {
@@ -78,7 +87,7 @@ pub trait FieldType<'a>: Sized {
 
     /// A container's shape and its items one at a time in C order, for structured `.npy` files.
     #[doc(hidden)]
-    fn items(&self) -> Option<(Dims, Box<dyn Iterator<Item = Value<'_>> + '_>)> {
+    fn items(&self) -> Option<Items<'_>> {
         None
     }
 

@@ -2,38 +2,43 @@
 
 use ndarray::{Dimension, Ix1};
 
-use super::glue::{dimension, mismatch};
+use super::glue::{Items, dimension, mismatch};
 use super::{ColumnType, FieldType};
 use crate::schema::TypeInfo;
 use crate::value::{Buffer, Data, Dims, Elements};
 use crate::{Axis, DType, Element, Error, ErrorKind, Result, Tensor, Value};
 
 /// The elements of stackable `items`, copied one item at a time.
+#[inline]
 pub(super) fn stack<'v, 'a, T: FieldType<'a> + 'v>(
     dtype: DType,
-    items: impl Iterator<Item = &'v T>,
+    items: impl ExactSizeIterator<Item = &'v T>,
 ) -> Data<'v> {
-    let mut data = match dtype {
-        DType::Str => Data::Texts(Vec::new()),
-        DType::Bytes => Data::Blobs(Vec::new()),
-        _ => Data::Owned(Buffer::new(dtype)),
-    };
+    if let Some(size) = const { T::INFO.stacked_size() } {
+        let mut buffer = Buffer::zeroed(dtype, items.len() * size);
+        write_each(items, buffer.bytes_mut());
+        return Data::Owned(buffer);
+    }
+    let (mut texts, mut blobs) = (Vec::new(), Vec::new());
     for item in items {
-        match (item.to_value(), &mut data) {
-            (Value::Scalar(scalar), Data::Owned(buffer)) => buffer.push(&scalar),
-            (Value::Text(text), Data::Texts(texts)) => texts.push(text),
-            (Value::Bytes(blob), Data::Blobs(blobs)) => blobs.push(blob),
-            (Value::Tensor(tensor), data) => match (tensor.into_data(), data) {
-                (Data::Borrowed(bytes), Data::Owned(buffer)) => buffer.extend(bytes),
-                (Data::Owned(more), Data::Owned(buffer)) => buffer.extend(more.bytes()),
-                (Data::Texts(more), Data::Texts(texts)) => texts.extend(more),
-                (Data::Blobs(more), Data::Blobs(blobs)) => blobs.extend(more),
+        match item.to_value() {
+            Value::Text(text) => texts.push(text),
+            Value::Bytes(blob) => blobs.push(blob),
+            value => match value.into_tensor().map(Tensor::into_data) {
+                Ok(Data::Texts(more)) => texts.extend(more),
+                Ok(Data::Blobs(more)) => blobs.extend(more),
                 _ => unreachable!("a stackable type has one dtype"),
             },
-            _ => unreachable!("a stackable type has one dtype"),
         }
     }
-    data
+    if dtype == DType::Str { Data::Texts(texts) } else { Data::Blobs(blobs) }
+}
+
+#[inline]
+fn write_each<'v, 'a, T: FieldType<'a> + 'v>(items: impl Iterator<Item = &'v T>, bytes: &mut [u8]) {
+    if let Some(size @ 1..) = const { T::INFO.stacked_size() } {
+        items.zip(bytes.chunks_exact_mut(size)).for_each(|(item, bytes)| item.write_elements(bytes));
+    }
 }
 
 /// The inverse of [`stack`], for `count` items of type `info`.
@@ -110,7 +115,7 @@ pub(super) fn collect_items<'a, T: FieldType<'a>>(
     Ok(collected)
 }
 
-fn sequence_items<'a, T: FieldType<'a>>(items: &[T]) -> (Dims, Box<dyn Iterator<Item = Value<'_>> + '_>) {
+fn sequence_items<'a, T: FieldType<'a>>(items: &[T]) -> Items<'_> {
     (Dims::from_slice(&[items.len()]), Box::new(items.iter().map(T::to_value as fn(&T) -> Value<'_>)))
 }
 
@@ -133,7 +138,7 @@ impl<'a, T: FieldType<'a>> FieldType<'a> for Vec<T> {
         sequence_from_value(value, Axis::Any, Self::INFO)
     }
 
-    fn items(&self) -> Option<(Dims, Box<dyn Iterator<Item = Value<'_>> + '_>)> {
+    fn items(&self) -> Option<Items<'_>> {
         Some(sequence_items(self))
     }
 
@@ -161,13 +166,18 @@ impl<'a, T: FieldType<'a>, const N: usize> FieldType<'a> for [T; N] {
         T::slice_bytes(items.as_flattened())
     }
 
+    #[inline]
+    fn write_elements(&self, bytes: &mut [u8]) {
+        write_each(self.iter(), bytes);
+    }
+
     fn from_elements(tensor: Tensor<'a>, count: usize) -> Result<Vec<Self>> {
         let mut flat = T::from_elements(tensor, count * N)?.into_iter();
         let mut next = || flat.next().expect("the tensor holds `count` whole items");
         Ok((0..count).map(|_| std::array::from_fn(|_| next())).collect())
     }
 
-    fn items(&self) -> Option<(Dims, Box<dyn Iterator<Item = Value<'_>> + '_>)> {
+    fn items(&self) -> Option<Items<'_>> {
         Some(sequence_items(self))
     }
 

@@ -27,6 +27,8 @@ pub struct TypeInfo {
     pub encoded: bool,
     /// Why no field can have this type.
     pub refusal: Option<&'static str>,
+    /// The type's own declaration has an error, which fields of this type do not repeat.
+    pub reported: bool,
 }
 
 /// What stands inside a type's lists.
@@ -43,6 +45,9 @@ pub enum Item {
 }
 
 impl TypeInfo {
+    /// Stands in for a type that the derive refused.
+    pub const REPORTED: Self = Self { reported: true, ..Self::of(Item::Label(&[])) };
+
     /// One `item`.
     pub const fn of(item: Item) -> Self {
         Self {
@@ -56,6 +61,7 @@ impl TypeInfo {
             to_rgb: false,
             encoded: false,
             refusal: None,
+            reported: false,
         }
     }
 
@@ -80,6 +86,16 @@ impl TypeInfo {
             _ => self.refusal,
         };
         Self { nullable: self.nullable | 1, stackable: false, refusal, ..self }
+    }
+
+    /// The bytes of one value, if it is stackable and its elements have a fixed size.
+    pub(crate) const fn stacked_size(&self) -> Option<usize> {
+        let (true, Item::Elements(dtype)) = (self.stackable, self.item) else { return None };
+        let (Some(mut size), mut axes) = (dtype.size(), self.shape) else { return None };
+        while let [Axis::Fixed(len), rest @ ..] = axes {
+            (size, axes) = (size.saturating_mul(*len), rest);
+        }
+        Some(size)
     }
 
     /// Whether values in a sequence of length `len` make a tensor, and not a list.
@@ -191,6 +207,7 @@ impl<const N: usize> Declared<N> {
         info.codec = self.codec();
         info.to_rgb |= self.attributes.to_rgb;
         info.stackable &= matches!(info.codec, Codec::Native);
+        info.reported |= self.fault().is_some();
         info
     }
 
@@ -213,6 +230,9 @@ impl<const N: usize> Declared<N> {
 
     const fn fault(&self) -> Option<Fault> {
         let info = self.info;
+        if info.reported {
+            return None;
+        }
         if let Some(refusal) = info.refusal {
             return Some(Fault::new(Aspect::Type, refusal));
         }

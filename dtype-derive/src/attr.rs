@@ -1,0 +1,258 @@
+//! Parses `#[unischema(…)]` and doc comments, keeping the tokens that errors point at.
+
+use proc_macro2::{Delimiter, TokenStream};
+use quote::{ToTokens, quote};
+use syn::ext::IdentExt;
+use syn::parse::{Parse, ParseStream};
+use syn::{
+    Attribute, Error, Expr, ExprLit, Ident, Lit, LitInt, LitStr, Meta, MetaNameValue, Result, Token, token,
+};
+
+/// `AxisName::MAX_LEN`
+const LONGEST_AXIS_NAME: usize = 46;
+/// The same as in Petastorm.
+const USUAL_JPEG_QUALITY: u8 = 80;
+
+#[derive(Default)]
+pub(crate) struct Attrs {
+    pub(crate) shape: Option<Given<Vec<Axis>>>,
+    pub(crate) codec: Option<Given<Codec>>,
+    pub(crate) convert: Option<Given<()>>,
+    pub(crate) rename: Option<Given<String>>,
+    pub(crate) default: Option<Given<Option<Expr>>>,
+    pub(crate) skip: Option<Given<()>>,
+}
+
+/// One attribute, as in `key = tokens`.
+pub(crate) struct Given<T> {
+    pub(crate) key: Ident,
+    pub(crate) tokens: TokenStream,
+    pub(crate) value: T,
+}
+
+pub(crate) enum Axis {
+    Fixed(usize),
+    Const(TokenStream),
+    Any,
+    Named(Ident),
+}
+
+pub(crate) enum Codec {
+    Npy,
+    Npz,
+    Png,
+    Jpeg { quality: u8 },
+    Image,
+}
+
+impl Attrs {
+    pub(crate) fn parse(attributes: &[Attribute]) -> Result<Self> {
+        let mut attrs = Self::default();
+        for attribute in attributes.iter().filter(|attribute| attribute.path().is_ident("unischema")) {
+            let Meta::List(list) = &attribute.meta else {
+                let message = "expected attributes in parentheses, such as `#[unischema(shape = [_, 3])]`";
+                return Err(Error::new_spanned(&attribute.meta, message));
+            };
+            list.parse_args_with(|input: ParseStream<'_>| separated(input, |input| attrs.parse_one(input)))?;
+        }
+        Ok(attrs)
+    }
+
+    /// The names of the attributes that are given.
+    pub(crate) fn keys(&self) -> impl Iterator<Item = &Ident> {
+        fn key<T>(given: &Option<Given<T>>) -> Option<&Ident> {
+            given.as_ref().map(|given| &given.key)
+        }
+        let Self { shape, codec, convert, rename, default, skip } = self;
+        [key(shape), key(codec), key(convert), key(rename), key(default), key(skip)].into_iter().flatten()
+    }
+
+    fn parse_one(&mut self, input: ParseStream<'_>) -> Result<()> {
+        const EXPECTED: &str = "expected `shape`, `codec`, `convert`, `rename`, `default` or `skip`";
+        let key = Ident::parse_any(input).map_err(|error| Error::new(error.span(), EXPECTED))?;
+        let refuse = |message: &str| Err(Error::new(key.span(), message));
+        if self.keys().any(|given| *given == key) {
+            return refuse(&format!("`{key}` is given twice; remove one"));
+        }
+        let has_value = input.peek(Token![=]);
+        match key.to_string().as_str() {
+            "shape" => self.shape = Some(value(input, key, "[_, 3]", shape)?),
+            "codec" => self.codec = Some(value(input, key, "png", codec)?),
+            "convert" => self.convert = Some(value(input, key, "rgb", conversion)?),
+            "rename" => self.rename = Some(value(input, key, "\"name\"", name)?),
+            "default" if has_value => {
+                self.default = Some(value(input, key, "0", |input| input.parse().map(Some))?);
+            }
+            "default" => self.default = Some(Given { tokens: key.to_token_stream(), key, value: None }),
+            "skip" if has_value => return refuse("`skip` takes no value; write `#[unischema(skip)]`"),
+            "skip" => self.skip = Some(Given { tokens: key.to_token_stream(), key, value: () }),
+            "dtype" => return refuse("the field's Rust type gives its dtype; remove `dtype`"),
+            "nullable" => return refuse("a field is nullable if its type is an `Option`; remove `nullable`"),
+            _ => return refuse(&format!("unknown attribute `{key}`; {EXPECTED}")),
+        }
+        Ok(())
+    }
+}
+
+/// Parses items with commas between them, to the end of `input`.
+fn separated<T>(
+    input: ParseStream<'_>,
+    mut item: impl FnMut(ParseStream<'_>) -> Result<T>,
+) -> Result<Vec<T>> {
+    let mut items = Vec::new();
+    while !input.is_empty() {
+        items.push(item(input)?);
+        if !input.is_empty() {
+            input.parse::<Token![,]>()?;
+        }
+    }
+    Ok(items)
+}
+
+/// Parses the `= value` after `key`.
+fn value<T>(
+    input: ParseStream<'_>,
+    key: Ident,
+    example: &str,
+    parse: fn(ParseStream<'_>) -> Result<T>,
+) -> Result<Given<T>> {
+    if input.parse::<Option<Token![=]>>()?.is_none() || input.is_empty() || input.peek(Token![,]) {
+        return Err(Error::new(key.span(), format!("`{key}` needs a value, such as `{key} = {example}`")));
+    }
+    let mut cursor = input.cursor();
+    let value = parse(input)?;
+    let mut tokens = TokenStream::new();
+    while cursor < input.cursor()
+        && let Some((token, rest)) = cursor.token_tree()
+    {
+        tokens.extend([token]);
+        cursor = rest;
+    }
+    Ok(Given { key, tokens, value })
+}
+
+fn shape(input: ParseStream<'_>) -> Result<Vec<Axis>> {
+    if !input.peek(token::Bracket) {
+        return Err(input.error("a shape goes in square brackets, such as `shape = [_, 3]`"));
+    }
+    let axes;
+    syn::bracketed!(axes in input);
+    separated(&axes, Axis::parse)
+}
+
+impl Parse for Axis {
+    fn parse(input: ParseStream<'_>) -> Result<Self> {
+        const EXPECTED: &str =
+            "expected an axis: a size, `_` for any size, a name, or a constant in braces such as `{2 * N}`";
+        let span = input.span();
+        let axis = if input.parse::<Option<Token![_]>>()?.is_some() {
+            Self::Any
+        } else if input.peek(Token![-]) {
+            return Err(input.error("a size cannot be negative; write `_` for any size"));
+        } else if input.peek(LitInt) {
+            Self::Fixed(input.parse::<LitInt>()?.base10_parse()?)
+        } else if input.peek(token::Brace) {
+            input.step(|cursor| match cursor.group(Delimiter::Brace) {
+                Some((inside, _, rest)) if !inside.eof() => Ok((Self::Const(inside.token_stream()), rest)),
+                _ => Err(cursor.error(EXPECTED)),
+            })?
+        } else {
+            Self::Named(Ident::parse_any(input).map_err(|_| Error::new(span, EXPECTED))?)
+        };
+        match &axis {
+            Self::Fixed(_) | Self::Named(_) if input.peek(LitInt) => Err(input.error("expected `,`")),
+            Self::Fixed(_) | Self::Named(_) if !input.is_empty() && !input.peek(Token![,]) => {
+                Err(Error::new(span, EXPECTED))
+            }
+            Self::Named(name) if name == "None" => {
+                Err(Error::new(span, "write `_` for any size, not `None`"))
+            }
+            Self::Named(name) if name.unraw().to_string().len() > LONGEST_AXIS_NAME => Err(Error::new(
+                span,
+                format!("an axis name has at most {LONGEST_AXIS_NAME} bytes; shorten it"),
+            )),
+            _ => Ok(axis),
+        }
+    }
+}
+
+fn codec(input: ParseStream<'_>) -> Result<Codec> {
+    const EXPECTED: &str = "expected `npy`, `npz`, `png`, `jpeg`, `jpeg(quality = 90)` or `image`";
+    if input.peek(LitStr) {
+        return Err(input.error(format!("a codec has no quotes; {EXPECTED}")));
+    }
+    let name = Ident::parse_any(input).map_err(|error| Error::new(error.span(), EXPECTED))?;
+    let has_settings = input.peek(token::Paren);
+    let codec = match name.to_string().as_str() {
+        "npy" => Codec::Npy,
+        "npz" => Codec::Npz,
+        "png" => Codec::Png,
+        "image" => Codec::Image,
+        "jpeg" if has_settings => return jpeg_quality(input).map(|quality| Codec::Jpeg { quality }),
+        "jpeg" => Codec::Jpeg { quality: USUAL_JPEG_QUALITY },
+        _ => return Err(Error::new(name.span(), format!("unknown codec `{name}`; {EXPECTED}"))),
+    };
+    if has_settings {
+        return Err(input.error(format!("the `{name}` codec has no settings; write `codec = {name}`")));
+    }
+    Ok(codec)
+}
+
+fn jpeg_quality(input: ParseStream<'_>) -> Result<u8> {
+    let settings;
+    syn::parenthesized!(settings in input);
+    let unexpected = |span| Error::new(span, "expected a quality from 1 to 100, as in `jpeg(quality = 90)`");
+    let span = settings.span();
+    if !settings.parse::<Ident>().is_ok_and(|key| key == "quality") || settings.parse::<Token![=]>().is_err()
+    {
+        return Err(unexpected(span));
+    }
+    let number: LitInt = settings.parse().map_err(|error| unexpected(error.span()))?;
+    settings.parse::<Option<Token![,]>>()?;
+    match number.base10_parse() {
+        Ok(quality @ 1..=100) => Ok(quality),
+        _ => Err(Error::new(number.span(), format!("JPEG quality must be from 1 to 100, found {number}"))),
+    }
+}
+
+fn conversion(input: ParseStream<'_>) -> Result<()> {
+    let span = input.span();
+    match input.parse::<Ident>() {
+        Ok(name) if name == "rgb" => Ok(()),
+        _ => Err(Error::new(span, "the only conversion is `convert = rgb`")),
+    }
+}
+
+fn name(input: ParseStream<'_>) -> Result<String> {
+    let unquoted =
+        |error: Error| Error::new(error.span(), "a name goes in quotes, such as `rename = \"name\"`");
+    input.parse::<LitStr>().map(|name| name.value()).map_err(unquoted)
+}
+
+/// An expression for the text of the doc comments among `attributes`.
+pub(crate) fn description(attributes: &[Attribute]) -> TokenStream {
+    let lines = attributes.iter().filter_map(|attribute| match &attribute.meta {
+        Meta::NameValue(MetaNameValue { path, value, .. }) if path.is_ident("doc") => Some(value),
+        _ => None,
+    });
+    let (mut parts, mut text) = (Vec::new(), String::new());
+    for line in lines {
+        if !(parts.is_empty() && text.is_empty()) {
+            text.push('\n');
+        }
+        match line {
+            Expr::Lit(ExprLit { lit: Lit::Str(line), .. }) => {
+                let line = line.value();
+                text.push_str(line.strip_prefix(' ').unwrap_or(&line).trim_end());
+            }
+            // Such as `include_str!(…)`, whose text only the compiler knows.
+            call => parts.extend([std::mem::take(&mut text).into_token_stream(), call.to_token_stream()]),
+        }
+    }
+    let text = text.trim_end();
+    if parts.is_empty() {
+        text.trim_start().to_token_stream()
+    } else {
+        quote!(::core::concat!(#(#parts,)* #text))
+    }
+}

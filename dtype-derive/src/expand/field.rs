@@ -1,0 +1,161 @@
+//! A field's declared type, and the constants that check it.
+
+use proc_macro2::{Delimiter, Group, Span, TokenStream};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
+use syn::ext::IdentExt;
+
+use super::{Target, unlinted};
+use crate::attr::{Attrs, Axis, Codec};
+use crate::check::constant_as_axis_name;
+use crate::generics::{Mentions, detached};
+use crate::model::Field;
+
+/// What the compiler evaluates under `cargo check`, whether or not the type is used.
+#[derive(Default)]
+pub(super) struct Checks {
+    items: TokenStream,
+    /// For the fields without attributes. They share one constant, since each constant costs build time.
+    statements: TokenStream,
+}
+
+impl ToTokens for Checks {
+    fn to_tokens(&self, tokens: &mut TokenStream) {
+        let Self { items, statements } = self;
+        tokens.extend(quote!(#items const _: () = { #statements };));
+    }
+}
+
+impl Target<'_> {
+    /// `<Type as FieldType>`. Every use goes through this one form, so that the compiler sees the
+    /// errors of an unsupported type as one.
+    pub(super) fn as_field_type(&self, field: &Field<'_>) -> TokenStream {
+        let (dtype, ty) = (self.dtype(), field.ty);
+        match self.input.generics.type_params().next().is_some() && Mentions::of(self.input, ty).types {
+            true => quote!(<#ty as #dtype::__private::GenericField<'_>>),
+            false => quote!(<#ty as #dtype::FieldType<'_>>),
+        }
+    }
+
+    /// The value of a field that is skipped, or that the data lacks.
+    pub(super) fn default_value(&self, field: &Field<'_>) -> TokenStream {
+        let (dtype, ty) = (self.dtype(), field.ty);
+        match field.attrs.default.as_ref().and_then(|default| default.value.as_ref()) {
+            Some(value) => value.to_token_stream(),
+            None => quote!(<#ty as #dtype::__private::HasDefault>::default_value()),
+        }
+    }
+
+    /// An expression for the field's `&'static TypeInfo`. `index` tells it from its siblings.
+    pub(super) fn declare(&self, field: &Field<'_>, index: usize, checks: &mut Checks) -> TokenStream {
+        let (dtype, of_type) = (self.dtype(), self.as_field_type(field));
+        let info = quote!(#of_type::INFO);
+        let Some(attributes) = self.attributes(&field.attrs) else {
+            let check = |info| self.call_at(&field.ty.to_token_stream(), "assert_type", info);
+            if Mentions::of(self.input, field.ty).are_generic() {
+                let check = check(info.clone());
+                return quote!({ #check #info });
+            }
+            checks.statements.extend(check(detached(self.input, info.clone())));
+            return info;
+        };
+        checks.items.extend(constants_as_axis_names(&field.attrs));
+        let declared = quote!(&#dtype::__private::Declared::new(#info, #attributes));
+        let asserts = self.asserts(field);
+        if Mentions::of(self.input, &declared).are_generic() {
+            return quote!(const { &{ let __declared = const { #declared }; #asserts __declared.info() } });
+        }
+        let (name, declared) = (format_ident!("__FIELD_{index}"), detached(self.input, declared));
+        let rank = field.attrs.shape.as_ref().map_or(0, |shape| shape.value.len());
+        checks.items.extend(quote! {
+            const #name: &#dtype::__private::Declared<#rank> = #declared;
+            const _: () = { let __declared = #name; #asserts };
+        });
+        quote!(&#name.info())
+    }
+
+    /// `None` if no attribute bears on the type.
+    fn attributes(&self, attrs: &Attrs) -> Option<TokenStream> {
+        let to_rgb = attrs.convert.is_some();
+        let default_value = attrs.default.as_ref().is_some_and(|default| default.value.is_some());
+        if attrs.shape.is_none() && attrs.codec.is_none() && !to_rgb && !default_value {
+            return None;
+        }
+        let dtype = self.dtype();
+        let axes = attrs.shape.as_ref().map(|shape| &shape.value);
+        let rank = axes.map_or(0, Vec::len);
+        let shape = option(axes.map(|axes| {
+            let axes = axes.iter().map(|axis| match axis {
+                Axis::Fixed(size) => quote!(Fixed(#size)),
+                Axis::Const(size) => quote!(Fixed({ #size })),
+                Axis::Any => quote!(Any),
+                Axis::Named(name) => {
+                    let name = name.unraw().to_string();
+                    quote!(named(#name))
+                }
+            });
+            quote!([#(#dtype::Axis::#axes),*])
+        }));
+        let codec = option(attrs.codec.as_ref().map(|codec| match codec.value {
+            Codec::Npy => quote!(#dtype::Codec::Npy),
+            Codec::Npz => quote!(#dtype::Codec::Npz),
+            Codec::Png => quote!(#dtype::Codec::Png),
+            Codec::Jpeg { quality } => quote!(#dtype::Codec::Jpeg { quality: #quality }),
+            Codec::Image => quote!(#dtype::Codec::Image),
+        }));
+        Some(quote! {
+            #dtype::__private::Attributes::<#rank> {
+                shape: #shape, codec: #codec, to_rgb: #to_rgb, default_value: #default_value,
+            }
+        })
+    }
+
+    /// Statements that report each aspect of `__declared` at its own tokens.
+    fn asserts(&self, field: &Field<'_>) -> TokenStream {
+        let (dtype, attrs, ty) = (self.dtype(), &field.attrs, field.ty.to_token_stream());
+        let aspects = [
+            (quote!(Type), Some(&ty)),
+            (quote!(Shape), attrs.shape.as_ref().map(|given| &given.tokens)),
+            (quote!(Codec), attrs.codec.as_ref().map(|given| &given.tokens)),
+            (quote!(Convert), attrs.convert.as_ref().map(|given| &given.tokens)),
+            (quote!(Default), attrs.default.as_ref().map(|given| &given.tokens)),
+        ];
+        let asserts = aspects.into_iter().filter_map(|(aspect, tokens)| {
+            Some(self.call_at(
+                tokens?,
+                "assert_aspect",
+                quote!(__declared, #dtype::__private::Aspect::#aspect),
+            ))
+        });
+        asserts.collect()
+    }
+
+    /// A call that spans `tokens`, so that its panic underlines them.
+    fn call_at(&self, tokens: &TokenStream, function: &str, arguments: TokenStream) -> TokenStream {
+        let mut spans = tokens.clone().into_iter().map(|token| token.span());
+        let first = spans.next().unwrap_or_else(Span::call_site);
+        let mut arguments = Group::new(Delimiter::Parenthesis, arguments);
+        arguments.set_span(spans.last().unwrap_or(first));
+        let (dtype, function) = (self.dtype_at(first), format_ident!("{function}", span = first));
+        quote_spanned!(first=> #dtype::__private::#function #arguments;)
+    }
+}
+
+/// Refuses `shape = [WIDTH]` where `{WIDTH}` was meant, which would otherwise admit any size. As a
+/// pattern, the name matches everything unless it is a constant.
+fn constants_as_axis_names(attrs: &Attrs) -> impl Iterator<Item = TokenStream> {
+    attrs.shape.iter().flat_map(|shape| &shape.value).filter_map(|axis| match axis {
+        Axis::Named(name) if !name.to_string().contains(char::is_lowercase) => {
+            let (pattern, message) = (unlinted(name), constant_as_axis_name(name));
+            let refuse = quote_spanned!(name.span()=> ::core::panic!("{}", #message));
+            Some(quote!(const _: () = if !::core::matches!(::core::primitive::usize::MAX, #pattern) { #refuse };))
+        }
+        _ => None,
+    })
+}
+
+pub(super) fn option(value: Option<TokenStream>) -> TokenStream {
+    match value {
+        Some(value) => quote!(::core::option::Option::Some(#value)),
+        None => quote!(::core::option::Option::None),
+    }
+}

@@ -1,0 +1,162 @@
+//! Writes the `impl`s. They are thin, use absolute paths, and leave the work to `dtype-core`.
+
+mod field;
+mod labels;
+mod newtype;
+mod record;
+
+use proc_macro_crate::{FoundCrate, crate_name};
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{quote, quote_spanned};
+use syn::{DeriveInput, Error, Generics, Lifetime, Result, parse_quote};
+
+use crate::generics::Mentions;
+use crate::model::{Body, Field};
+
+/// The type that is derived, and the name by which its crate knows dtype.
+pub(crate) struct Target<'a> {
+    pub(crate) input: &'a DeriveInput,
+    krate: Ident,
+}
+
+/// The lifetime of the data that a value is made from.
+fn data_lifetime() -> Lifetime {
+    Lifetime::new("'__de", Span::call_site())
+}
+
+/// `ident` as generated code, so that lints on the user's name are not repeated for it.
+pub(crate) fn unlinted(ident: &Ident) -> Ident {
+    let mut ident = ident.clone();
+    ident.set_span(ident.span().resolved_at(Span::call_site()));
+    ident
+}
+
+impl<'a> Target<'a> {
+    pub(crate) fn new(input: &'a DeriveInput) -> Result<Self> {
+        // A crate that has both often has the facade only for its tests.
+        let find = |package: &str| {
+            crate_name(package).map(|found| match found {
+                FoundCrate::Name(name) => name,
+                FoundCrate::Itself => package.replace('-', "_"),
+            })
+        };
+        let name = match find("dtype-core").or_else(|_| find("dtype")) {
+            Ok(name) => name,
+            Err(proc_macro_crate::Error::CrateNotFound { .. }) => {
+                let message = "this derive needs `dtype` or `dtype-core`; add one to Cargo.toml";
+                return Err(Error::new(Span::call_site(), message));
+            }
+            // A build without Cargo has no manifest, and so no renamed crates.
+            Err(_) => "dtype".into(),
+        };
+        Ok(Self { input, krate: Ident::new_raw(&name, Span::call_site()) })
+    }
+
+    pub(crate) fn expand(&self, body: &Body<'_>) -> TokenStream {
+        let items = match body {
+            Body::Record(fields) => self.record(fields),
+            Body::Newtype(field) => self.newtype(field),
+            Body::Labels(labels) => self.labels(labels),
+        };
+        quote!(const _: () = { #items };)
+    }
+
+    pub(crate) fn dtype(&self) -> TokenStream {
+        self.dtype_at(Span::call_site())
+    }
+
+    fn dtype_at(&self, span: Span) -> TokenStream {
+        let mut krate = self.krate.clone();
+        krate.set_span(span);
+        quote_spanned!(span=> ::#krate)
+    }
+
+    /// The type with its arguments.
+    pub(crate) fn ty(&self) -> TokenStream {
+        let (name, arguments) = (&self.input.ident, self.input.generics.split_for_impl().1);
+        quote!(#name #arguments)
+    }
+
+    /// The type's generics, with the data's lifetime and what the generic `fields` need.
+    pub(crate) fn bounded<'f>(&self, fields: impl Iterator<Item = &'f Field<'f>>, reads: bool) -> Generics {
+        let (dtype, de) = (self.dtype(), data_lifetime());
+        let mut generics = self.input.generics.clone();
+        let many_lifetimes = generics.lifetimes().count() > 1;
+        generics.params.insert(0, parse_quote!(#de));
+        let bounds = &mut generics.make_where_clause().predicates;
+        for field in fields {
+            let (ty, mentions) = (field.ty, Mentions::of(self.input, field.ty));
+            if field.is_stored() && reads {
+                bounds.extend(
+                    mentions
+                        .lifetimes
+                        .iter()
+                        .map(|lifetime| -> syn::WherePredicate { parse_quote!(#de: #lifetime) }),
+                );
+            }
+            // The compiler cannot choose between bounds that differ only in a lifetime.
+            if field.is_stored() && mentions.types && (mentions.lifetimes.is_empty() || !many_lifetimes) {
+                bounds.push(parse_quote!(#ty: #dtype::__private::GenericField<#de>));
+            }
+            let needs_default = match &field.attrs.default {
+                Some(default) => default.value.is_none(),
+                None => !field.is_stored(),
+            };
+            if needs_default && mentions.are_generic() && (reads || field.is_stored()) {
+                bounds.push(parse_quote!(#ty: ::core::default::Default));
+            }
+        }
+        generics
+    }
+
+    /// `impl FieldType`, with any `hooks` beside the required items.
+    pub(crate) fn field_type(
+        &self,
+        generics: &Generics,
+        methods: Methods,
+        hooks: TokenStream,
+    ) -> TokenStream {
+        let (dtype, ty, de) = (self.dtype(), self.ty(), data_lifetime());
+        let (parameters, _, bounds) = generics.split_for_impl();
+        let Methods { info, to_value, from_value } = methods;
+        quote! {
+            #[automatically_derived]
+            impl #parameters #dtype::FieldType<#de> for #ty #bounds {
+                const INFO: &'static #dtype::__private::TypeInfo = #info;
+
+                #[inline]
+                fn to_value(&self) -> #dtype::Value<'_> {
+                    #to_value
+                }
+
+                #[inline]
+                fn from_value(__value: #dtype::Value<#de>) -> #dtype::Result<Self> {
+                    #from_value
+                }
+
+                #hooks
+            }
+        }
+    }
+
+    /// `impl ColumnType` for a type that is one `element`.
+    pub(crate) fn column_of(&self, element: TokenStream) -> TokenStream {
+        let (dtype, ty) = (self.dtype(), self.ty());
+        let (parameters, _, bounds) = self.input.generics.split_for_impl();
+        quote! {
+            #[automatically_derived]
+            impl #parameters #dtype::ColumnType for #ty #bounds {
+                type Elem = #element;
+                type Dim = #dtype::ndarray::Ix0;
+                type Item = Self;
+            }
+        }
+    }
+}
+
+/// The bodies of `FieldType`'s required items. `from_value` takes `__value`.
+pub(crate) struct Methods {
+    pub(crate) info: TokenStream,
+    pub(crate) to_value: TokenStream,
+    pub(crate) from_value: TokenStream,
+}

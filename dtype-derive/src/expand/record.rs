@@ -1,0 +1,146 @@
+//! A struct with named fields: a row, or a nested struct.
+
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote};
+use syn::ext::IdentExt;
+use syn::{Generics, Ident, Type, Visibility};
+
+use super::field::{Checks, option};
+use super::{Methods, Target, unlinted};
+use crate::generics::without_self;
+use crate::model::{Field, Named};
+
+impl Target<'_> {
+    pub(super) fn record(&self, fields: &[Named<'_, Field<'_>>]) -> TokenStream {
+        let dtype = self.dtype();
+        let stored = || fields.iter().filter(|field| field.item.is_stored());
+        let generics = |reads| self.bounded(fields.iter().map(|field| &field.item), reads);
+
+        let mut checks = Checks::default();
+        let declarations =
+            stored().enumerate().map(|(index, field)| self.schema_field(field, index, &mut checks));
+        let values = stored().map(|Named { ident, item, .. }| {
+            let of_type = self.as_field_type(item);
+            quote!(#of_type::to_value(&self.#ident))
+        });
+        let row = quote!(#dtype::Value::Struct(::std::vec![#(#values),*]));
+        let unischema = self.unischema(&generics(false), quote!(#(#declarations),*), row);
+
+        let members = fields.iter().map(|Named { ident, item, .. }| {
+            let value = if item.is_stored() { self.read(item) } else { self.default_value(item) };
+            quote!(#ident: #value)
+        });
+        let schema = quote!(<Self as #dtype::Unischema>::SCHEMA);
+        let methods = Methods {
+            info: quote!(&#dtype::__private::TypeInfo::of(#dtype::__private::Item::Struct(#schema))),
+            to_value: quote!(<Self as #dtype::Unischema>::to_row(self)),
+            from_value: quote! {
+                let mut __fields = #dtype::__private::FieldReader::new(#schema, __value)?;
+                ::core::result::Result::Ok(Self { #(#members),* })
+            },
+        };
+        let field_type = self.field_type(&generics(true), methods, quote!());
+        let column_type = self.column_of(quote!(Self));
+        let field_refs = self.field_refs(stored().map(|field| (field.item.vis, field.ident, field.item.ty)));
+        quote!(#checks #unischema #field_type #column_type #field_refs)
+    }
+
+    fn schema_field(&self, field: &Named<'_, Field<'_>>, index: usize, checks: &mut Checks) -> TokenStream {
+        let (dtype, Named { name, item: field, .. }) = (self.dtype(), field);
+        let (description, info) = (&field.description, self.declare(field, index, checks));
+        let default = option(field.attrs.default.as_ref().map(|_| {
+            let (ty, of_type, value) = (field.ty, self.as_field_type(field), self.default_value(field));
+            quote!(|| {
+                let __default: #ty = #value;
+                #dtype::Value::into_owned(#of_type::to_value(&__default))
+            })
+        }));
+        quote!(#dtype::Field::from_static(#name, #description, *#info, #default))
+    }
+
+    fn read(&self, field: &Field<'_>) -> TokenStream {
+        let of_type = self.as_field_type(field);
+        // A `match` builds faster than `?`.
+        quote! {
+            match #of_type::from_value(__fields.take()) {
+                ::core::result::Result::Ok(__value) => __value,
+                ::core::result::Result::Err(__error) => return __fields.fail(__error),
+            }
+        }
+    }
+
+    /// `impl Unischema` for the `Field`s in `fields`.
+    pub(crate) fn unischema(
+        &self,
+        generics: &Generics,
+        fields: TokenStream,
+        row: TokenStream,
+    ) -> TokenStream {
+        let (dtype, ty, name) = (self.dtype(), self.ty(), self.input.ident.unraw().to_string());
+        let (parameters, _, bounds) = generics.split_for_impl();
+        let (marker, family) = self.family();
+        quote! {
+            #marker
+
+            #[automatically_derived]
+            impl #parameters #dtype::Unischema for #ty #bounds {
+                const SCHEMA: &'static #dtype::Schema = &#dtype::Schema::from_static(#name, const { &[#fields] });
+
+                type Family = #family;
+
+                #[inline]
+                fn to_row(&self) -> #dtype::Value<'_> {
+                    #row
+                }
+            }
+        }
+    }
+
+    /// The items that `Unischema::Family` needs, and that type.
+    fn family(&self) -> (TokenStream, TokenStream) {
+        let (vis, generics) = (&self.input.vis, &self.input.generics);
+        if generics.lifetimes().next().is_none() {
+            return (quote!(), quote!(Self));
+        }
+        let types: Vec<_> = generics.type_params().map(|param| &param.ident).collect();
+        let (consts, const_types): (Vec<_>, Vec<_>) =
+            generics.const_params().map(|param| (&param.ident, &param.ty)).unzip();
+        let marker = quote! {
+            #[doc(hidden)]
+            #vis struct __Family<#(#types: ?::core::marker::Sized,)* #(const #consts: #const_types),*>(
+                #(::core::marker::PhantomData<#types>),*
+            );
+        };
+        (marker, quote!(__Family<#(#types,)* #(#consts),*>))
+    }
+
+    /// The constant `FIELDS`, and its type.
+    pub(crate) fn field_refs<'f>(
+        &self,
+        fields: impl Iterator<Item = (&'f Visibility, &'f Ident, &'f Type)>,
+    ) -> TokenStream {
+        let (dtype, ty, vis) = (self.dtype(), self.ty(), &self.input.vis);
+        let (parameters, arguments, bounds) = self.input.generics.split_for_impl();
+        let (members, values): (Vec<_>, Vec<_>) = fields
+            .enumerate()
+            .map(|(index, (vis, ident, field_ty))| {
+                let (ident, field_ty) =
+                    (unlinted(ident), without_self(self.input, field_ty.to_token_stream()));
+                (
+                    quote!(#vis #ident: #dtype::FieldRef<#ty, #field_ty>),
+                    quote!(#ident: #dtype::FieldRef::new(#index)),
+                )
+            })
+            .unzip();
+        let header = without_self(self.input, quote!(#parameters #bounds));
+        quote! {
+            #[doc(hidden)]
+            #vis struct __Fields #header { #(#members),* }
+
+            impl #parameters #ty #bounds {
+                /// A typed name for each stored field, to pick a column by.
+                #vis const FIELDS: __Fields #arguments = __Fields { #(#values),* };
+            }
+        }
+    }
+}
