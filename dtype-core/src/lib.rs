@@ -9,6 +9,7 @@ compile_error!("dtype supports little-endian targets only");
 mod cast;
 mod error;
 mod field_type;
+pub mod json;
 mod rules;
 mod schema;
 mod types;

@@ -172,6 +172,19 @@ fn check_pixels(codec: Codec, tensor: TensorView<'_>) -> Result<()> {
     Err(Error::new(ErrorKind::Shape, message))
 }
 
+/// The values of `row`, if it has one for each field.
+#[inline]
+pub fn row_values<'v, 'a>(schema: &Schema, row: &'v Value<'a>) -> Result<&'v [Value<'a>]> {
+    let count = schema.fields().len();
+    match row {
+        Value::Struct(values) if values.len() == count => Ok(values),
+        _ => Err(Error::new(
+            ErrorKind::DType,
+            format!("expected a struct of {count} fields, found {}", row.describe()),
+        )),
+    }
+}
+
 /// Walks values and gathers what the rules refuse.
 struct Walk {
     faults: Vec<Error>,
@@ -242,14 +255,7 @@ impl Walk {
 
     fn row(&mut self, schema: &Schema, row: &Value<'_>) -> Result<()> {
         let fields = schema.fields();
-        let values = match row {
-            Value::Struct(values) if values.len() == fields.len() => values,
-            _ => {
-                let message =
-                    format!("expected a struct of {} fields, found {}", fields.len(), row.describe());
-                return Err(Error::new(ErrorKind::DType, message));
-            }
-        };
+        let values = row_values(schema, row)?;
         let named = &mut NamedAxes::default();
         _ = fields
             .iter()

@@ -19,6 +19,21 @@ pub(super) fn kernels(dtype: DType) -> Option<(Kernel, Kernel)> {
     })
 }
 
+/// The value of one small float's bits.
+pub(crate) fn widen_one(dtype: DType, bits: u16) -> Option<f32> {
+    let mut wide = 0.0;
+    let source = &bytemuck::bytes_of(&bits)[..dtype.size()?];
+    kernels(dtype)?.0(source, bytemuck::bytes_of_mut(&mut wide), Rounding::Exact).map(|_| wide)
+}
+
+/// The bits of the small float nearest to `number`; `None` on overflow.
+pub(crate) fn narrow_one(dtype: DType, number: f64) -> Option<u16> {
+    use bytemuck::{bytes_of, bytes_of_mut};
+    let (mut odd, mut bits) = (0u32, 0);
+    super::kernels::to_odd_f32(DType::F64)(bytes_of(&number), bytes_of_mut(&mut odd), Rounding::Nearest)?;
+    kernels(dtype)?.1(bytes_of(&odd), bytes_of_mut(&mut bits), Rounding::Nearest).map(|_| bits)
+}
+
 trait Code: Pod + Into<u32> {
     fn truncate(bits: u32) -> Self;
 }

@@ -9,6 +9,7 @@ mod scaled;
 use ndarray::{Array, ArrayRef, ArrayView, Dimension};
 
 pub use elements::{can_cast, cast_elements};
+pub(crate) use minifloat::{narrow_one, widen_one};
 pub use preset::Preset;
 
 use crate::value::{Buffer, Data, TensorView};

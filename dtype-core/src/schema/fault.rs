@@ -2,7 +2,7 @@
 //! share them.
 
 use super::{Axis, Codec};
-use crate::DType;
+use crate::{DType, TimeUnit};
 
 /// The most axes of a tensor, as in NumPy.
 pub const MAX_RANK: usize = 64;
@@ -115,6 +115,11 @@ impl Parts<'_> {
                 .number(precision as usize)
                 .text(" and ")
                 .number(scale as usize)
+            }
+            Some(DType::Datetime(step) | DType::Timedelta(step))
+                if step.count == 0 || (step.count > 1 && matches!(step.unit, TimeUnit::Generic)) =>
+            {
+                Fault::new(Aspect::Type, "a time step needs a count of at least 1, and a unit to count")
             }
             _ => return None,
         })

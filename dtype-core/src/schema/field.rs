@@ -310,7 +310,7 @@ impl Field {
     }
 
     /// The derive's compile-time rules, and those that it enforces on tokens.
-    pub(super) fn check_declaration(&self) -> Result<()> {
+    pub(crate) fn check_declaration(&self) -> Result<()> {
         let refuse = |message: &str| Err(Error::new(ErrorKind::Schema, message));
         let is_image = self.content == Content::Image;
         let parts = fault::Parts {
@@ -324,6 +324,12 @@ impl Field {
         };
         if let Some(fault) = parts.fault() {
             return refuse(fault.message());
+        }
+        // `Axis::named` takes any text, but a stored schema must read back as itself.
+        for axis in self.lists.iter().chain(self.shape.iter()).filter(|axis| matches!(axis, Axis::Named(_))) {
+            if axis.to_string().parse::<Axis>()? != *axis {
+                return refuse(&format!("`{axis}` cannot be the name of an axis"));
+            }
         }
         if self.struct_depth() > MAX_STRUCT_DEPTH {
             let message = format!("structs nest more than {MAX_STRUCT_DEPTH} deep");

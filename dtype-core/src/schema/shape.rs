@@ -62,8 +62,12 @@ impl FromStr for Axis {
 
     fn from_str(text: &str) -> Result<Self> {
         let is_name = text.len() <= AxisName::MAX_LEN
-            && text.starts_with(|c: char| c.is_alphabetic() || c == '_')
-            && text.chars().all(|c| c.is_alphanumeric() || c == '_');
+            && text.starts_with(|c: char| !c.is_numeric())
+            // Any Rust identifier passes, and those may hold combining marks.
+            && text.chars().all(|c| match c.is_ascii() {
+                true => c.is_alphanumeric() || c == '_',
+                false => !c.is_whitespace() && !c.is_control(),
+            });
         match text.parse() {
             Ok(size) => Ok(Self::Fixed(size)),
             Err(_) if text == "_" => Ok(Self::Any),

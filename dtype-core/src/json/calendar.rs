@@ -1,0 +1,187 @@
+//! `datetime64` as ISO 8601 text, for every unit and the whole range of ticks.
+
+use crate::{TimeStep, TimeUnit};
+
+const DAY: i128 = 86_400;
+const DAYS_IN_400_YEARS: i128 = 146_097;
+/// From 0000-03-01 to 1970-01-01. Years that start in March have their leap day last.
+const DAYS_BEFORE_EPOCH: i128 = 719_468;
+const ATTO_DIGITS: u32 = 18;
+
+/// A unit below months: its seconds, and the digits of a second that it counts.
+fn length(unit: TimeUnit) -> (i128, u32) {
+    match unit {
+        TimeUnit::Weeks => (7 * DAY, 0),
+        TimeUnit::Generic | TimeUnit::Years | TimeUnit::Months | TimeUnit::Days => (DAY, 0),
+        TimeUnit::Hours => (3600, 0),
+        TimeUnit::Minutes => (60, 0),
+        TimeUnit::Seconds => (1, 0),
+        TimeUnit::Millis => (1, 3),
+        TimeUnit::Micros => (1, 6),
+        TimeUnit::Nanos => (1, 9),
+        TimeUnit::Picos => (1, 12),
+        TimeUnit::Femtos => (1, 15),
+        TimeUnit::Attos => (1, ATTO_DIGITS),
+    }
+}
+
+/// Floored quotient and remainder. Nearly all values fit the much faster 64-bit division.
+#[inline]
+fn divide(number: i128, by: i128) -> (i128, u64) {
+    match i64::try_from(number) {
+        Ok(number) => (number.div_euclid(by as i64).into(), number.rem_euclid(by as i64) as u64),
+        Err(_) => (number.div_euclid(by), number.rem_euclid(by) as u64),
+    }
+}
+
+/// The Gregorian year, month and day that lie `days` after 1970-01-01.
+fn date_of(days: i128) -> (i128, u64, u64) {
+    let (cycle, day) = divide(days + DAYS_BEFORE_EPOCH, DAYS_IN_400_YEARS);
+    let year = (day - day / 1460 + day / 36_524 - day / 146_096) / 365;
+    let day = day - (365 * year + year / 4 - year / 100);
+    let from_march = (5 * day + 2) / 153;
+    let month = (from_march + 2) % 12 + 1;
+    (cycle * 400 + i128::from(year) + i128::from(month <= 2), month, day - (153 * from_march + 2) / 5 + 1)
+}
+
+/// The inverse of [`date_of`]; `None` if there is no such date.
+fn days_of(date: (i128, u64, u64)) -> Option<i128> {
+    let (cycle, year) = divide(date.0 - i128::from(date.1 <= 2), 400);
+    let day = 365 * year + year / 4 - year / 100 + (153 * ((date.1 + 9) % 12) + 2) / 5 + date.2;
+    let days = cycle * DAYS_IN_400_YEARS + i128::from(day) - 1 - DAYS_BEFORE_EPOCH;
+    (date_of(days) == date).then_some(days)
+}
+
+/// Appends what NumPy prints for `ticks`, which is not `NaT`, of a step that has a unit.
+pub(super) fn format(ticks: i64, step: TimeStep, out: &mut Vec<u8>) {
+    let units = i128::from(ticks) * i128::from(step.count);
+    let (unit_seconds, fraction_digits) = length(step.unit);
+    let (seconds, fraction) = divide(units * unit_seconds, 10i128.pow(fraction_digits));
+    let (days, second) = divide(seconds, DAY);
+    let (year, month, day) = match step.unit {
+        TimeUnit::Years => (1970 + units, 1, 1),
+        TimeUnit::Months => (1970 + units.div_euclid(12), units.rem_euclid(12) as u64 + 1, 1),
+        _ => date_of(days),
+    };
+    let mut part = |separator: &[u8], number: u64, digits: usize| {
+        out.extend_from_slice(separator);
+        let mut rest = number;
+        out.resize(out.len() + digits, b'0');
+        for digit in out.iter_mut().rev().take(digits) {
+            *digit += (rest % 10) as u8;
+            rest /= 10;
+        }
+    };
+    match u64::try_from(year) {
+        Ok(year @ ..10_000) => part(b"", year, 4),
+        _ => part(format!("{year:04}").as_bytes(), 0, 0),
+    }
+    let shown = match step.unit {
+        TimeUnit::Years => 0,
+        TimeUnit::Months => 1,
+        TimeUnit::Weeks | TimeUnit::Days => 2,
+        TimeUnit::Hours => 3,
+        TimeUnit::Minutes => 4,
+        _ => 5,
+    };
+    let parts =
+        [(b"-", month), (b"-", day), (b"T", second / 3600), (b":", second / 60 % 60), (b":", second % 60)];
+    parts[..shown].iter().for_each(|&(separator, number)| part(separator, number, 2));
+    if fraction_digits > 0 {
+        part(b".", fraction, fraction_digits as usize);
+    }
+}
+
+/// The ticks of `text`, in UTC if it has an offset, or why there are none.
+pub(super) fn parse(text: &str, step: TimeStep) -> Result<i64, &'static str> {
+    const INEXACT: &str = "which falls between two of its ticks";
+    let (seconds, attos) =
+        Cursor(text).instant(step.unit).ok_or("which is no ISO 8601 date such as \"2024-02-29T13:05:00\"")?;
+    let whole = |(quotient, remainder): (i128, u64)| (remainder == 0).then_some(quotient).ok_or(INEXACT);
+    let (unit_seconds, fraction_digits) = length(step.unit);
+    let fraction = whole(divide(attos.ok_or(INEXACT)?.into(), 10i128.pow(ATTO_DIGITS - fraction_digits)))?;
+    let count = whole(divide(seconds, unit_seconds))?;
+    let units = match step.unit {
+        TimeUnit::Years | TimeUnit::Months => match (step.unit, date_of(count)) {
+            (TimeUnit::Years, (year, 1, 1)) => year - 1970,
+            (TimeUnit::Months, (year, month, 1)) => (year - 1970) * 12 + i128::from(month) - 1,
+            _ => return Err(INEXACT),
+        },
+        _ => count.saturating_mul(10i128.pow(fraction_digits)).saturating_add(fraction),
+    };
+    let ticks = i64::try_from(whole(divide(units, step.count.into()))?);
+    ticks.ok().filter(|&ticks| ticks != i64::MIN).ok_or("which is out of its range")
+}
+
+struct Cursor<'a>(&'a str);
+
+impl<'a> Cursor<'a> {
+    fn eat(&mut self, any_of: &[char]) -> bool {
+        self.0.strip_prefix(any_of).map(|rest| self.0 = rest).is_some()
+    }
+
+    fn digits(&mut self) -> &'a str {
+        let digits;
+        (digits, self.0) = self.0.split_at(self.0.bytes().take_while(u8::is_ascii_digit).count());
+        digits
+    }
+
+    fn two_digits(&mut self, most: u64) -> Option<u64> {
+        let [tens @ b'0'..=b'9', ones @ b'0'..=b'9', ..] = *self.0.as_bytes() else { return None };
+        self.0 = &self.0[2..];
+        Some(u64::from((tens - b'0') * 10 + (ones - b'0'))).filter(|&number| number <= most)
+    }
+
+    fn sign(&mut self) -> Option<i128> {
+        [('-', -1), ('+', 1)].into_iter().find_map(|(mark, sign)| self.eat(&[mark]).then_some(sign))
+    }
+
+    /// Seconds since 1970, and attoseconds unless the text is finer still.
+    fn instant(mut self, unit: TimeUnit) -> Option<(i128, Option<u64>)> {
+        let (sign, digits) = (self.sign(), self.digits());
+        // `24-02-29` and `20240229` are dates to their writers, not the years 24 and 20,240,229.
+        let too_short = digits.len() + usize::from(sign == Some(-1)) < 4;
+        let too_long = digits.len() > if self.0.is_empty() && unit != TimeUnit::Years { 4 } else { 30 };
+        let year = digits.parse::<i128>().ok().filter(|_| !too_short && !too_long)? * sign.unwrap_or(1);
+        let (mut date, mut time) = ((year, 1, 1), (0, Some(0)));
+        if self.eat(&['-']) {
+            date.1 = self.two_digits(12)?;
+            if self.eat(&['-']) {
+                date.2 = self.two_digits(31)?;
+                if self.eat(&['T', 't', ' ']) {
+                    time = self.time()?;
+                }
+            }
+        }
+        self.0.is_empty().then_some((days_of(date)? * DAY + time.0, time.1))
+    }
+
+    fn time(&mut self) -> Option<(i128, Option<u64>)> {
+        let (mut seconds, mut attos) = (self.two_digits(23)? * 3600, Some(0));
+        if self.eat(&[':']) {
+            seconds += self.two_digits(59)? * 60;
+            if self.eat(&[':']) {
+                seconds += self.two_digits(59)?;
+                if self.eat(&['.', ',']) {
+                    let digits =
+                        Some(self.digits()).filter(|digits| !digits.is_empty())?.trim_end_matches('0');
+                    let padding = (ATTO_DIGITS as usize).checked_sub(digits.len());
+                    attos = padding.map(|padding| digits.parse().unwrap_or(0) * 10u64.pow(padding as u32));
+                }
+            }
+        }
+        Some((i128::from(seconds) - self.offset()?, attos))
+    }
+
+    /// Seconds ahead of UTC.
+    fn offset(&mut self) -> Option<i128> {
+        self.eat(&[' ']);
+        let Some(sign) = self.sign() else {
+            self.eat(&['Z', 'z']);
+            return Some(0);
+        };
+        let hours = self.two_digits(23)?;
+        let minutes = if self.eat(&[':']) || !self.0.is_empty() { self.two_digits(59)? } else { 0 };
+        Some(sign * i128::from(hours * 3600 + minutes * 60))
+    }
+}

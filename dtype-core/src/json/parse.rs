@@ -1,0 +1,201 @@
+//! JSON to values, led by the schema.
+
+use std::collections::HashMap;
+
+use smallvec::{SmallVec, smallvec};
+
+use super::empty_axes;
+use super::scan::{Scanner, excerpt};
+use super::verbatim::Verbatim;
+use crate::rules::{NamedAxes, check_value, unexpected};
+use crate::value::{Buffer, Data, Dims};
+use crate::{Axis, DType, Error, ErrorKind, Kind, Result, Rounding, Schema, Shape, Tensor, Type, Value};
+
+/// Reads one object as a checked row. Strings without escapes borrow from `text`.
+///
+/// Keys may come in any order, and an absent one takes [`Field::when_absent`](crate::Field::when_absent).
+/// Integers, decimals and times are always exact. Under [`Rounding::Exact`] a float must agree with
+/// every digit given: `0.1` fits `float32`, and `16777217` does not.
+///
+/// # Errors
+/// Fails on invalid JSON, an unknown or repeated key, ragged lists, and a value that does not fit.
+pub fn parse_row<'a>(schema: &Schema, text: &'a str, rounding: Rounding) -> Result<Value<'a>> {
+    let mut parser = Parser::new(text, rounding);
+    if !parser.scanner.eat(b'{') {
+        return Err(parser.scanner.mismatch(ErrorKind::DType, &"an object with a key for each field"));
+    }
+    let row = parser.members(schema)?;
+    parser.scanner.finish()?;
+    schema.check(&row).map(|()| row)
+}
+
+/// Reads one checked value.
+///
+/// # Errors
+/// As for [`parse_row`].
+pub fn parse_value<'a>(ty: Type<'_>, text: &'a str, rounding: Rounding) -> Result<Value<'a>> {
+    Parser::new(text, rounding).whole_value(ty)
+}
+
+/// Reads the default of a field in a schema.
+pub(super) fn parse_default(ty: Type<'_>, text: &str) -> Result<Value<'static>> {
+    Parser { in_default: true, ..Parser::new(text, Rounding::Exact) }.whole_value(ty).map(Value::into_owned)
+}
+
+pub(super) struct Parser<'a> {
+    pub(super) scanner: Scanner<'a>,
+    pub(super) rounding: Rounding,
+    in_default: bool,
+    /// A named axis of the current struct stood behind an empty one, so its size is still open.
+    has_open_axis: bool,
+}
+
+/// A tensor that is being read.
+struct Partial<'a> {
+    dtype: DType,
+    /// The length of the first list at each depth.
+    sizes: SmallVec<[Option<usize>; 4]>,
+    data: Data<'a>,
+    /// Filled on the way out of an error, innermost first.
+    position: Vec<usize>,
+}
+
+impl<'a> Parser<'a> {
+    fn new(text: &'a str, rounding: Rounding) -> Self {
+        Self { scanner: Scanner::new(text), rounding, in_default: false, has_open_axis: false }
+    }
+
+    fn whole_value(mut self, ty: Type<'_>) -> Result<Value<'a>> {
+        let value = self.value(ty)?;
+        self.scanner.finish()?;
+        check_value(ty, &value, &mut NamedAxes::default()).map(|()| value)
+    }
+
+    /// The rest of an object whose brace has been taken.
+    fn members(&mut self, schema: &Schema) -> Result<Value<'a>> {
+        let fields = schema.fields();
+        let outer_has_open_axis = std::mem::take(&mut self.has_open_axis);
+        let mut values = Vec::new();
+        values.resize_with(fields.len(), Value::default);
+        let mut given: SmallVec<[bool; 64]> = smallvec![false; fields.len()];
+        let mut positions = HashMap::new();
+        let (mut count, mut next) = (0, 0);
+        while self.scanner.has_item(count, b'}')? {
+            let key = self.scanner.string()?.ok_or_else(|| self.scanner.syntax("a key in double quotes"))?;
+            self.scanner.expect(b':')?;
+            let index = if fields.get(next).is_some_and(|field| field.name() == key) {
+                next
+            } else if fields.len() <= 128 {
+                schema.require(&key)?
+            } else {
+                if positions.is_empty() {
+                    positions.extend(fields.iter().map(|field| field.name()).zip(0..));
+                }
+                positions.get(&*key).map_or_else(|| schema.require(&key), |&index| Ok(index))?
+            };
+            if std::mem::replace(&mut given[index], true) {
+                return Err(Error::new(ErrorKind::Format, "this key is given twice").in_field(&key));
+            }
+            values[index] = self.value(fields[index].ty()).map_err(|error| error.in_field(&key))?;
+            (count, next) = (count + 1, index + 1);
+        }
+        for index in (0..fields.len()).filter(|&index| !given[index]) {
+            let field = &fields[index];
+            // Defaults made of other defaults would let a short schema expand without bound.
+            let value = match self.in_default {
+                true => Err(Error::new(ErrorKind::Missing, "a default must give every field of a struct")),
+                false => field.when_absent(),
+            };
+            values[index] = value.map_err(|error| error.in_field(field.name()))?;
+        }
+        if std::mem::replace(&mut self.has_open_axis, outer_has_open_axis) {
+            empty_axes::settle(fields, &mut values)?;
+        }
+        Ok(Value::Struct(values))
+    }
+
+    fn value(&mut self, ty: Type<'_>) -> Result<Value<'a>> {
+        if ty.is_nullable() && self.scanner.eat_word("null") {
+            return Ok(Value::Null);
+        }
+        match ty.kind() {
+            Kind::Tensor { .. } | Kind::Image if self.in_default && self.scanner.peek() == b'{' => {
+                self.scanner.deserialize::<Verbatim>()?.into_value(ty)
+            }
+            Kind::Tensor { dtype, shape } if shape.is_empty() => Ok(match dtype {
+                DType::Str => Value::Text(self.text()?),
+                DType::Bytes => Value::Bytes(self.blob()?.into()),
+                _ => Value::Scalar(self.scalar(dtype)?),
+            }),
+            Kind::Tensor { dtype, shape } if self.scanner.peek() == b'[' => self.tensor(ty, dtype, shape),
+            Kind::Struct(schema) if self.scanner.eat(b'{') => self.members(schema),
+            Kind::List { item, .. } if self.scanner.eat(b'[') => {
+                let mut items = Vec::new();
+                while self.scanner.has_item(items.len(), b']')? {
+                    items.push(self.value(item).map_err(|error| error.at_index(items.len()))?);
+                }
+                Ok(Value::List(items))
+            }
+            Kind::Label(_) if let Some(name) = self.scanner.string()? => {
+                ty.label(&name).map_err(|_| unexpected(ErrorKind::Value, ty, format!("{:?}", excerpt(&name))))
+            }
+            Kind::Image => Err(Error::new(
+                ErrorKind::Unsupported,
+                "JSON cannot hold an image file; to read pixels, give the field a dtype, a shape and an image codec",
+            )),
+            kind @ (Kind::Tensor { .. } | Kind::List { .. }) => {
+                Err(self.scanner.mismatch(ErrorKind::Shape, &kind))
+            }
+            kind => Err(self.scanner.mismatch(ErrorKind::DType, &kind)),
+        }
+    }
+
+    fn tensor(&mut self, ty: Type<'_>, dtype: DType, axes: &Shape) -> Result<Value<'a>> {
+        let data = match dtype {
+            DType::Str => Data::Texts(Vec::new()),
+            DType::Bytes => Data::Blobs(Vec::new()),
+            _ => Data::Owned(Buffer::new(dtype)),
+        };
+        let mut tensor = Partial { dtype, sizes: smallvec![None; axes.len()], data, position: Vec::new() };
+        if let Err(error) = self.axis(&mut tensor, 0) {
+            tensor.position.reverse();
+            let place =
+                if tensor.position.is_empty() { "in".into() } else { format!("at {:?} of", tensor.position) };
+            return Err(Error::new(error.kind(), format!("{} ({place} {})", error.message(), ty.kind())));
+        }
+        let size = |(found, axis): (&Option<usize>, &Axis)| {
+            self.has_open_axis |= found.is_none() && matches!(axis, Axis::Named(_));
+            found.or(axis.size()).unwrap_or(0)
+        };
+        let shape: Dims = tensor.sizes.iter().zip(axes.iter()).map(size).collect();
+        Ok(Tensor::from_data(dtype, &shape, false, tensor.data)?.into())
+    }
+
+    fn axis(&mut self, tensor: &mut Partial<'a>, axis: usize) -> Result<()> {
+        if !self.scanner.eat(b'[') {
+            return Err(self.scanner.mismatch(ErrorKind::Shape, &"a list"));
+        }
+        let is_last = axis + 1 == tensor.sizes.len();
+        let mut len = 0;
+        while self.scanner.has_item(len, b']')? {
+            match &mut tensor.data {
+                _ if !is_last => self.axis(tensor, axis + 1),
+                Data::Owned(buffer) => self.scalar(tensor.dtype).map(|scalar| buffer.push(&scalar)),
+                Data::Texts(texts) => self.text().map(|text| texts.push(text)),
+                Data::Blobs(blobs) => self.blob().map(|blob| blobs.push(blob.into())),
+                Data::Borrowed(_) => unreachable!("parsed elements are owned"),
+            }
+            .inspect_err(|_| tensor.position.push(len))?;
+            len += 1;
+        }
+        match *tensor.sizes[axis].get_or_insert(len) {
+            first if first == len => Ok(()),
+            first => {
+                let message = format!(
+                    "ragged lists: expected a list of {first} like those before it, found one of {len}"
+                );
+                Err(Error::new(ErrorKind::Shape, message))
+            }
+        }
+    }
+}
