@@ -2,8 +2,18 @@
 
 #![forbid(unsafe_code)]
 
+mod budget;
+mod bytes;
+#[doc(hidden)]
+pub mod cell;
+mod field;
 pub mod image;
 mod limits;
+pub mod npy;
+mod row;
+mod zip;
 
+pub use field::{decode_field, decode_field_of, encode_field, encode_field_of};
 pub use image::{AnyImage, Encoded};
 pub use limits::Limits;
+pub use row::{decode, decode_value, decode_with, encode, encode_value, infer_schema};

@@ -310,7 +310,8 @@ impl Field {
     }
 
     /// The derive's compile-time rules, and those that it enforces on tokens.
-    pub(crate) fn check_declaration(&self) -> Result<()> {
+    #[doc(hidden)]
+    pub fn check_declaration(&self) -> Result<()> {
         let refuse = |message: &str| Err(Error::new(ErrorKind::Schema, message));
         let is_image = self.content == Content::Image;
         let parts = fault::Parts {

@@ -1,0 +1,48 @@
+//! What one decoding may still spend.
+
+use dtype_core::{Error, ErrorKind, Result, Value};
+
+use crate::Limits;
+
+/// Items of size zero and absent fields take no room in a file, but each takes some in memory.
+const SPARE_VALUES: u64 = 1 << 20;
+const VALUES_PER_BYTE: u64 = 8;
+
+/// Sums what the parts of one input expand to, so that many small parts cannot evade a limit.
+pub(crate) struct Budget<'l> {
+    pub(crate) limits: &'l Limits,
+    decoded: u64,
+    values_left: u64,
+}
+
+impl<'l> Budget<'l> {
+    #[inline]
+    pub(crate) fn new(limits: &'l Limits, input_len: u64) -> Self {
+        let values_left = input_len.saturating_mul(VALUES_PER_BYTE).saturating_add(SPARE_VALUES);
+        Self { limits, decoded: 0, values_left }
+    }
+
+    /// Accounts for bytes that come out of a decompressor.
+    pub(crate) fn expand(&mut self, bytes: usize) -> Result<()> {
+        self.values_left = self.values_left.saturating_add((bytes as u64).saturating_mul(VALUES_PER_BYTE));
+        self.spend(bytes as u64)
+    }
+
+    /// Accounts for separate values: list items, struct fields and strings.
+    #[inline]
+    pub(crate) fn values(&mut self, count: u64) -> Result<()> {
+        self.values_left = self.values_left.checked_sub(count).ok_or_else(|| {
+            let message = format!("the input claims {count} more values, but has next to no bytes for them");
+            Error::new(ErrorKind::Limit, message)
+        })?;
+        match self.decoded {
+            0 => Ok(()),
+            _ => self.spend(count.saturating_mul(size_of::<Value<'_>>() as u64)),
+        }
+    }
+
+    fn spend(&mut self, bytes: u64) -> Result<()> {
+        self.decoded = self.decoded.saturating_add(bytes);
+        self.limits.check_decoded("the decoded data", self.decoded)
+    }
+}

@@ -1,0 +1,83 @@
+//! `.npy` files on disk.
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Read, Write};
+use std::path::{Path, PathBuf};
+
+use dtype_core::__private::Buffer;
+use dtype_core::{FieldType, Result};
+
+use super::header::{Header, PREFIX_LEN};
+use super::read::Payload;
+use super::typed;
+use crate::Limits;
+use crate::budget::Budget;
+
+pub(super) fn load<T: for<'a> FieldType<'a>>(path: &Path, limits: &Limits) -> Result<T> {
+    /// Up to here, one read and a copy are faster than three reads.
+    const SMALL: u64 = 32 << 10;
+    let mut file = File::open(path)?;
+    let metadata = file.metadata()?;
+    let len = metadata.len();
+    if !metadata.is_file() || len <= SMALL {
+        let mut bytes = Vec::with_capacity(len.min(SMALL) as usize + 1);
+        (&file).take(u64::MAX).read_to_end(&mut bytes)?;
+        return super::decode_with(&bytes, limits);
+    }
+    let mut head = vec![0; PREFIX_LEN];
+    file.read_exact(&mut head)?;
+    let rest = Header::len_of(&head, len, limits)?.saturating_sub(PREFIX_LEN);
+    (&file).take(rest as u64).read_to_end(&mut head)?;
+    let header = Header::parse(&head, limits)?;
+    header.check_len(len)?;
+    typed::decode(&header, &mut Budget::new(limits, len), |dtype| {
+        let mut buffer = Buffer::try_zeroed(dtype, header.data_len)?;
+        file.read_exact(buffer.bytes_mut())?;
+        Ok(Payload::Owned(buffer))
+    })
+}
+
+/// Makes `parts` the content of `path`, whole or not at all.
+pub(super) fn replace(path: &Path, parts: &[&[u8]]) -> io::Result<()> {
+    let write = |mut file: &File| parts.iter().try_for_each(|part| file.write_all(part));
+    // Opening refuses what a plain write would: a folder, a read-only file, a loop of links.
+    let old = match File::options().write(true).open(path) {
+        Ok(file) => match file.metadata()? {
+            metadata if metadata.is_file() => Some(metadata),
+            // A pipe or a device cannot be replaced.
+            _ => return write(&file),
+        },
+        Err(error) if error.kind() == ErrorKind::NotFound => None,
+        Err(error) => return Err(error),
+    };
+    let target = follow_links(path);
+    let staged =
+        tempfile::Builder::new().prefix(".dtype").make_in(target.parent().unwrap_or(&target), |staged| {
+            let mut options = File::options();
+            // Never, not even briefly, more open than the old file.
+            #[cfg(unix)]
+            std::os::unix::fs::OpenOptionsExt::mode(&mut options, if old.is_some() { 0o600 } else { 0o666 });
+            options.write(true).create_new(true).open(staged)
+        })?;
+    write(staged.as_file())?;
+    if let Some(old) = old {
+        #[cfg(unix)]
+        {
+            use std::os::unix::fs::{MetadataExt, fchown};
+            // Only root may give a file away, and only a group's members may keep that group.
+            _ = fchown(&staged, Some(old.uid()), Some(old.gid()))
+                .or_else(|_| fchown(&staged, None, Some(old.gid())));
+        }
+        staged.as_file().set_permissions(old.permissions())?;
+        // Otherwise a power cut could leave neither the old content nor the new.
+        staged.as_file().sync_data()?;
+    }
+    staged.persist(target).map(drop).map_err(|error| error.error)
+}
+
+/// The file that `path` leads to, which need not exist.
+fn follow_links(path: &Path) -> PathBuf {
+    const MOST_LINKS: usize = 64;
+    let next = |link: &PathBuf| Some(link.parent()?.join(fs::read_link(link).ok()?));
+    std::iter::successors(Some(path.to_owned()), next).take(MOST_LINKS).last().unwrap_or_default()
+}

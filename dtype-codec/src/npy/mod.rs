@@ -1,0 +1,165 @@
+//! NumPy's `.npy` files: one array each.
+//!
+//! What is written is byte for byte what `np.save` writes. Any [`FieldType`] that NumPy can hold
+//! works: arrays in any memory order, scalars, strings, and a `Vec` or an array of derived structs,
+//! which is a structured array.
+//!
+//! ```
+//! use dtype_codec::npy;
+//! use dtype_core::ndarray::{Array2, ArrayView2, array};
+//!
+//! let pose = array![[1.0, 0.0], [0.0, 1.0]];
+//! let mut bytes = Vec::new();
+//! npy::encode(&pose, &mut bytes)?;
+//! assert_eq!(npy::decode::<ArrayView2<f64>>(&bytes)?, pose);
+//!
+//! let error = npy::decode::<Array2<f32>>(&bytes).unwrap_err();
+//! assert_eq!(error.to_string(), "expected float32[_, _], found float64[2, 2]");
+//! # Ok::<(), dtype_core::Error>(())
+//! ```
+
+mod descr;
+mod elements;
+mod file;
+mod header;
+mod parse;
+mod read;
+mod typed;
+mod write;
+
+use std::path::Path;
+
+use dtype_core::__private::{NamedAxes, check_value};
+use dtype_core::{Field, FieldType, Result, Tensor, Type, Value};
+
+pub(crate) use header::{Header, MAGIC, PREFIX_LEN};
+pub(crate) use read::{Payload, read, when_absent};
+pub(crate) use write::{write, write_tensor};
+
+use crate::Limits;
+use crate::budget::Budget;
+use crate::bytes::all_or_nothing;
+
+/// Appends `value` to `out` as an `.npy` file.
+///
+/// # Errors
+/// Fails on what an array cannot hold: a `None`, items of unequal shapes, or a string that ends
+/// in NUL. `out` is then as it was.
+#[inline]
+pub fn encode<'a, T: FieldType<'a>>(value: &T, out: &mut Vec<u8>) -> Result<()> {
+    all_or_nothing(out, |out| typed::encode(value, out))
+}
+
+/// Reads an `.npy` file as a `T`. `ArrayView`, `CowArray` and slices borrow from `bytes`.
+///
+/// Fields of a structured array match by name, and extra ones are ignored.
+///
+/// # Errors
+/// Fails if the file is damaged, or has another dtype or shape than `T`. Nothing is cast.
+#[inline]
+pub fn decode<'a, T: FieldType<'a>>(bytes: &'a [u8]) -> Result<T> {
+    decode_with(bytes, &Limits::default())
+}
+
+/// [`decode`] under other limits.
+///
+/// # Errors
+/// As [`decode`].
+#[inline]
+pub fn decode_with<'a, T: FieldType<'a>>(bytes: &'a [u8], limits: &Limits) -> Result<T> {
+    let (header, data) = open(bytes, limits)?;
+    typed::decode(&header, &mut Budget::new(limits, bytes.len() as u64), |_| Ok(Payload::Borrowed(data)))
+}
+
+/// Writes `value` to the file at `path`, whole or not at all.
+///
+/// An existing file keeps its permissions, and a symbolic link is followed.
+///
+/// # Errors
+/// Fails as [`encode`] does, or if the file cannot be written. An existing file is then as it was.
+pub fn save<'a, T: FieldType<'a>>(path: impl AsRef<Path>, value: &T) -> Result<()> {
+    let path = path.as_ref();
+    let save = || -> Result<()> {
+        if T::INFO.dtype().is_some()
+            && T::INFO.lists.is_empty()
+            && let Some(tensor) = typed::checked(value)?.1.view()
+            && let Some((header, data)) = write::split(tensor)?
+        {
+            return Ok(file::replace(path, &[&header, data])?);
+        }
+        let mut bytes = Vec::new();
+        typed::encode(value, &mut bytes)?;
+        Ok(file::replace(path, &[&bytes])?)
+    };
+    save().map_err(|error| error.in_file(path.display()))
+}
+
+/// Reads the `.npy` file at `path`, straight into the memory of the result.
+///
+/// # Errors
+/// Fails as [`decode`] does, or if the file cannot be read.
+pub fn load<T: for<'a> FieldType<'a>>(path: impl AsRef<Path>) -> Result<T> {
+    let path = path.as_ref();
+    file::load(path, &Limits::default()).map_err(|error| error.in_file(path.display()))
+}
+
+/// The type of an `.npy` file, as a field called `array`. `bytes` may end after the header.
+///
+/// A structured array is a struct inside one list for each axis.
+///
+/// # Errors
+/// Fails if the header is damaged, or describes Python objects or another type that has no field.
+pub fn infer_field(bytes: &[u8], limits: &Limits) -> Result<Field> {
+    Header::parse(bytes, limits)?.field()
+}
+
+/// Reads an `.npy` file of any type: its [field](infer_field), and a value that borrows from `bytes`.
+///
+/// # Errors
+/// Fails as [`infer_field`] does, or if the data is damaged.
+pub fn decode_value<'a>(bytes: &'a [u8], limits: &Limits) -> Result<(Field, Value<'a>)> {
+    let (header, data) = open(bytes, limits)?;
+    let field = header.field()?;
+    let budget = &mut Budget::new(limits, bytes.len() as u64);
+    let value =
+        read(field.ty(), &header, &mut NamedAxes::default(), budget, |_| Ok(Payload::Borrowed(data)))?;
+    Ok((field, value))
+}
+
+/// Appends a value of `field` as an `.npy` file. Lists become axes, and structs structured elements.
+///
+/// # Errors
+/// Fails if the value does not fit the field, and as [`encode`] does.
+pub fn encode_value(field: &Field, value: &Value<'_>, out: &mut Vec<u8>) -> Result<()> {
+    field.check_declaration()?;
+    check_value(field.ty(), value, &mut NamedAxes::default())?;
+    all_or_nothing(out, |out| write(field.ty(), value, out))
+}
+
+/// Appends a tensor of any dtype as an `.npy` file.
+///
+/// # Errors
+/// Fails on a string that ends in NUL. `out` is then as it was.
+pub fn encode_tensor(tensor: &Tensor<'_>, out: &mut Vec<u8>) -> Result<()> {
+    all_or_nothing(out, |out| write_tensor(tensor.as_view(), out))
+}
+
+/// Reads a whole file as `ty`.
+#[inline]
+pub(crate) fn read_file<'a, 's>(
+    ty: Type<'s>,
+    bytes: &'a [u8],
+    named: &mut NamedAxes<'s>,
+    budget: &mut Budget<'_>,
+) -> Result<Value<'a>> {
+    let (header, data) = open(bytes, budget.limits)?;
+    read(ty, &header, named, budget, |_| Ok(Payload::Borrowed(data)))
+}
+
+#[inline]
+fn open<'a>(bytes: &'a [u8], limits: &Limits) -> Result<(Header, &'a [u8])> {
+    let header = Header::parse(bytes, limits)?;
+    header.check_len(bytes.len() as u64)?;
+    let data = &bytes[header.len..];
+    Ok((header, data))
+}

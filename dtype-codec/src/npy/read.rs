@@ -1,0 +1,255 @@
+//! Reading an array as a field's type. The header is checked first, and gives a plan for the data.
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use dtype_core::__private::{
+    Buffer, Data, Dims, NamedAxes, check_list, check_tensor, check_value, memory, strided, unexpected,
+};
+use dtype_core::{DType, ErrorKind, Field, Kind, Result, Scalar, Schema, Tensor, Type, Value};
+
+use super::descr::{Descr, Member, Plain};
+use super::elements;
+use super::header::{Header, describe};
+use crate::budget::Budget;
+
+/// An array's data.
+pub(crate) enum Payload<'a> {
+    Borrowed(&'a [u8]),
+    Owned(Buffer),
+}
+
+impl<'a> Payload<'a> {
+    pub(crate) fn bytes(&self) -> &[u8] {
+        match self {
+            Self::Borrowed(bytes) => bytes,
+            Self::Owned(buffer) => buffer.bytes(),
+        }
+    }
+
+    /// The bytes in `range`, for a value that outlives the payload.
+    #[inline]
+    fn keep(&self, dtype: DType, range: Range<usize>) -> Data<'a> {
+        match self {
+            Self::Borrowed(bytes) => Data::Borrowed(&bytes[range]),
+            Self::Owned(buffer) => Data::Owned(Buffer::copy_of(dtype, &buffer.bytes()[range])),
+        }
+    }
+
+    pub(super) fn into_c_order(self, header: &Header) -> Self {
+        if !header.fortran || header.data_len == 0 {
+            return self;
+        }
+        // The bytes of an element are one more axis, and the fastest.
+        let rank = header.shape.len();
+        let shape: Dims = header.shape.iter().copied().chain([header.descr.size()]).collect();
+        let strides = strided::strides(&shape, std::iter::once(rank).chain(0..rank));
+        Self::Owned(strided::to_c_order(DType::U8, self.bytes(), &shape, &strides))
+    }
+}
+
+/// Reads the array of `header` as `ty`. `load` is called once the header has passed all checks, and
+/// is told the elements that a buffer should be aligned for.
+#[inline]
+pub(crate) fn read<'a, 's>(
+    ty: Type<'s>,
+    header: &Header,
+    named: &mut NamedAxes<'s>,
+    budget: &mut Budget<'_>,
+    load: impl FnOnce(DType) -> Result<Payload<'a>>,
+) -> Result<Value<'a>> {
+    if let Kind::Tensor { .. } = ty.kind() {
+        let (plain, dtype) = tensor_type(ty, &header.descr, &header.shape, named)?;
+        let data = if elements::is_string(dtype) {
+            let count = header.shape.iter().product();
+            budget.values(count as u64)?;
+            elements::read_strings(plain, dtype, count, load(DType::U8)?.bytes())?
+        } else {
+            match (load(dtype)?, plain.big_endian) {
+                (Payload::Borrowed(bytes), false) if header.shape.is_empty() && dtype != DType::Bool => {
+                    return Ok(Value::Scalar(Scalar::from_bytes(dtype, bytes)));
+                }
+                (Payload::Borrowed(bytes), false) => Data::Borrowed(bytes),
+                (Payload::Borrowed(bytes), true) => Data::Owned(elements::swapped(dtype, bytes)?),
+                (Payload::Owned(mut buffer), big_endian) => {
+                    if big_endian {
+                        elements::swap_bytes(dtype, buffer.bytes_mut());
+                    }
+                    Data::Owned(buffer)
+                }
+            }
+        };
+        return Tensor::from_data(dtype, &header.shape, header.fortran, data).map(Value::from);
+    }
+    let plan = Plan::new(ty, &header.descr, &header.shape, named)?;
+    budget.values(plan.value_count())?;
+    plan.value(&load(DType::U8)?.into_c_order(header), 0..header.data_len)
+}
+
+#[inline]
+fn tensor_type<'s>(
+    ty: Type<'s>,
+    descr: &Descr,
+    shape: &[usize],
+    named: &mut NamedAxes<'s>,
+) -> Result<(Plain, DType)> {
+    match descr {
+        Descr::Plain(plain) if let Some(dtype) = plain.read_as(ty.field().dtype()) => {
+            check_tensor(ty, dtype, shape, named).map(|()| (*plain, dtype))
+        }
+        _ => Err(unexpected(ErrorKind::DType, ty, describe(descr, shape))),
+    }
+}
+
+/// How the bytes of an array in C order become a value.
+pub(super) enum Plan<'s> {
+    Scalar(DType),
+    Tensor { plain: Plain, dtype: DType, shape: Dims },
+    Label(Plain, Type<'s>),
+    List { len: usize, item: Box<Self> },
+    Struct(Vec<(&'s Field, Range<usize>, Self)>),
+    Constant(Value<'static>),
+}
+
+impl<'s> Plan<'s> {
+    pub(super) fn new(
+        ty: Type<'s>,
+        descr: &Descr,
+        shape: &[usize],
+        named: &mut NamedAxes<'s>,
+    ) -> Result<Self> {
+        match (ty.kind(), descr, shape) {
+            (Kind::Tensor { .. }, ..) => Ok(match tensor_type(ty, descr, shape, named)? {
+                (Plain { big_endian: false, .. }, dtype)
+                    if shape.is_empty() && dtype != DType::Bool && !elements::is_string(dtype) =>
+                {
+                    Self::Scalar(dtype)
+                }
+                (plain, dtype) => Self::Tensor { plain, dtype, shape: shape.into() },
+            }),
+            // What NumPy makes of `[]`.
+            (Kind::List { .. }, Descr::Plain(Plain { dtype: Some(DType::F64), .. }), [0]) => {
+                check_list(ty, 0, named).map(|_| Self::Constant(Value::List(Vec::new())))
+            }
+            (Kind::List { .. }, _, &[len, ref inner @ ..]) => {
+                let item = check_list(ty, len, named)?;
+                // With no items, their sizes bind no name.
+                let named = if len == 0 { &mut NamedAxes::default() } else { named };
+                Ok(Self::List { len, item: Box::new(Self::new(item, descr, inner, named)?) })
+            }
+            (Kind::Label(_), Descr::Plain(plain @ Plain { dtype: Some(DType::Str), .. }), []) => {
+                Ok(Self::Label(*plain, ty))
+            }
+            (Kind::Struct(schema), Descr::Record { members, .. }, []) => Self::of_struct(schema, members),
+            (Kind::Struct(_), Descr::Record { .. }, _) | (Kind::List { .. }, ..) => {
+                Err(unexpected(ErrorKind::Shape, ty, describe(descr, shape)))
+            }
+            _ => Err(unexpected(ErrorKind::DType, ty, describe(descr, shape))),
+        }
+    }
+
+    fn of_struct(schema: &'s Schema, members: &[Member]) -> Result<Self> {
+        let members: HashMap<_, _> = members.iter().map(|member| (member.name.as_str(), member)).collect();
+        let named = &mut NamedAxes::default();
+        let fields = schema.fields().iter().map(|field| {
+            match members.get(field.name()) {
+                Some(Member { descr, shape, bytes, .. }) => {
+                    Self::new(field.ty(), descr, shape, named).map(|plan| (field, bytes.clone(), plan))
+                }
+                None => when_absent(field, named).map(|value| (field, 0..0, Self::Constant(value))),
+            }
+            .map_err(|error| error.in_field(field.name()))
+        });
+        fields.collect::<Result<_>>().map(Self::Struct)
+    }
+
+    /// How many separate values the file asks for.
+    pub(super) fn value_count(&self) -> u64 {
+        match self {
+            Self::Constant(_) => 0,
+            Self::Tensor { dtype, shape, .. } if elements::is_string(*dtype) => {
+                shape.iter().product::<usize>() as u64 + 1
+            }
+            Self::Scalar(_) | Self::Tensor { .. } | Self::Label(..) => 1,
+            Self::List { len, item } => {
+                item.value_count().max(1).saturating_mul(*len as u64).saturating_add(1)
+            }
+            Self::Struct(fields) => {
+                fields.iter().map(|(.., plan)| plan.value_count()).fold(1, u64::saturating_add)
+            }
+        }
+    }
+
+    /// The values of `count` items that lie end to end in `range`.
+    pub(super) fn values<'a>(
+        &self,
+        payload: &Payload<'a>,
+        range: Range<usize>,
+        count: usize,
+    ) -> impl Iterator<Item = Result<Value<'a>>> {
+        let size = range.len().checked_div(count).unwrap_or(0);
+        (0..count).map(move |index| {
+            let start = range.start + index * size;
+            self.value(payload, start..start + size)
+        })
+    }
+
+    fn value<'a>(&self, payload: &Payload<'a>, range: Range<usize>) -> Result<Value<'a>> {
+        let bytes = &payload.bytes()[range.clone()];
+        match self {
+            Self::Scalar(dtype) => Ok(Value::Scalar(scalar(*dtype, bytes))),
+            Self::Tensor { plain, dtype: DType::Str, shape } if shape.is_empty() => {
+                elements::text(*plain, bytes).map(Value::from)
+            }
+            &Self::Tensor { plain, dtype, ref shape } => {
+                let data = match plain.big_endian {
+                    _ if elements::is_string(dtype) => {
+                        elements::read_strings(plain, dtype, shape.iter().product(), bytes)?
+                    }
+                    true => Data::Owned(elements::swapped(dtype, bytes)?),
+                    false => payload.keep(dtype, range),
+                };
+                Tensor::from_data(dtype, shape, false, data).map(Value::from)
+            }
+            Self::Label(plain, ty) => ty.label(&elements::text(*plain, bytes)?),
+            Self::List { len, item } => {
+                let mut items = Vec::new();
+                memory::try_reserve(&mut items, *len)?;
+                for (index, value) in item.values(payload, range, *len).enumerate() {
+                    items.push(value.map_err(|error| error.at_index(index))?);
+                }
+                Ok(Value::List(items))
+            }
+            Self::Struct(fields) => {
+                let mut values = Vec::with_capacity(fields.len());
+                for (field, part, plan) in fields {
+                    values.push(match plan {
+                        Self::Scalar(dtype) => Value::Scalar(scalar(*dtype, &bytes[part.clone()])),
+                        _ => plan
+                            .value(payload, range.start + part.start..range.start + part.end)
+                            .map_err(|error| error.in_field(field.name()))?,
+                    });
+                }
+                Ok(Value::Struct(values))
+            }
+            Self::Constant(value) => Ok(value.clone()),
+        }
+    }
+}
+
+/// With a copy of known size in place of a call to `memcpy`.
+#[inline]
+fn scalar(dtype: DType, bytes: &[u8]) -> Scalar {
+    match bytes.len() {
+        1 => Scalar::from_bytes(dtype, &bytes[..1]),
+        4 => Scalar::from_bytes(dtype, &bytes[..4]),
+        8 => Scalar::from_bytes(dtype, &bytes[..8]),
+        _ => Scalar::from_bytes(dtype, bytes),
+    }
+}
+
+/// The value of a field that the data lacks, checked among the fields that it has.
+pub(crate) fn when_absent<'s>(field: &'s Field, named: &mut NamedAxes<'s>) -> Result<Value<'static>> {
+    let value = field.when_absent()?;
+    check_value(field.ty(), &value, named).map(|()| value)
+}

@@ -1,0 +1,226 @@
+//! The schema of an archive that comes without one.
+
+use std::collections::HashMap;
+
+use dtype_core::__private::{MAX_LIST_DEPTH, MAX_STRUCT_DEPTH};
+use dtype_core::{Axis, Codec, DType, Error, ErrorKind, Field, ImageFormat, Kind, Result, Schema};
+
+use super::names::{Format, unescape};
+use super::read::{array_header, for_each_item, read_mask};
+use super::tree::{Entry, File, Folder};
+use crate::budget::Budget;
+use crate::bytes::malformed;
+use crate::image;
+
+pub(super) fn infer(root: Folder<'_, '_>, budget: &mut Budget<'_>) -> Result<Schema> {
+    let mut fields = Fields::default();
+    fields.add(root, Depth::default(), budget)?;
+    fields.into_schema("Row", 1)
+}
+
+#[derive(Clone, Copy, Default)]
+struct Depth {
+    structs: usize,
+    lists: usize,
+}
+
+/// What the values at one place have in common. A list's items all share one place.
+#[derive(Default)]
+struct Place {
+    /// How many values were present.
+    count: usize,
+    ty: Option<Found>,
+}
+
+enum Found {
+    File(Field),
+    List { len: Axis, item_count: usize, item: Box<Place> },
+    Struct(Fields),
+}
+
+#[derive(Default)]
+struct Fields {
+    places: Vec<(String, Place)>,
+    index: HashMap<String, usize>,
+}
+
+impl Fields {
+    fn add(&mut self, folder: Folder<'_, '_>, depth: Depth, budget: &mut Budget<'_>) -> Result<()> {
+        for (name, entry) in entries(folder, depth)? {
+            let index = *self.index.entry(name.clone()).or_insert_with(|| {
+                self.places.push((name.clone(), Place::default()));
+                self.places.len() - 1
+            });
+            self.places[index].1.add(entry, depth, budget).map_err(|error| error.in_field(&name))?;
+        }
+        Ok(())
+    }
+
+    fn into_schema(self, name: &str, count: usize) -> Result<Schema> {
+        let fields = self.places.into_iter().map(|(name, place)| match place.into_field(count) {
+            Ok(field) => Ok(field.with_name(name)),
+            Err(error) => Err(error.in_field(&name)),
+        });
+        Schema::new(name, fields.collect::<Result<Vec<_>>>()?)
+    }
+}
+
+/// A folder's entries by field name, in the archive's order. Every file is in exactly one.
+fn entries<'t, 'a>(folder: Folder<'t, 'a>, depth: Depth) -> Result<Vec<(String, Entry<'t, 'a>)>> {
+    let mut entries = Vec::new();
+    let mut rest = folder.files;
+    while let Some(file) = rest.first() {
+        let path = str::from_utf8(folder.path_of(file)).map_err(|_| {
+            malformed(format_args!(
+                "expected a member name in UTF-8, found \"{}\"",
+                file.member.name.escape_ascii()
+            ))
+        })?;
+        let (name, entry, files) = match path.split_once('/') {
+            None => (unescape(path), Entry::File(file), &rest[..1]),
+            Some((first, _)) => match folder.entry(first) {
+                Some(entry @ Entry::Folder(inner))
+                    if depth.structs < MAX_STRUCT_DEPTH || inner.list_mask().is_some() =>
+                {
+                    (unescape(first), entry, inner.files)
+                }
+                // NumPy allows `a/b` beside `a`. Then the slash is part of the name.
+                _ => (path.to_owned(), Entry::File(file), &rest[..1]),
+            },
+        };
+        entries.push((files.iter().map(|file| file.member.offset).min(), name, entry));
+        rest = &rest[files.len()..];
+    }
+    entries.sort_unstable_by(|left, right| left.1.cmp(&right.1));
+    if let Some(pair) = entries.windows(2).find(|pair| pair[0].1 == pair[1].1) {
+        return Err(malformed("two members stand for this name").in_field(&pair[0].1));
+    }
+    entries.sort_unstable_by_key(|(offset, ..)| *offset);
+    Ok(entries.into_iter().map(|(_, name, entry)| (name, entry)).collect())
+}
+
+impl Place {
+    fn add(&mut self, entry: Entry<'_, '_>, depth: Depth, budget: &mut Budget<'_>) -> Result<()> {
+        self.count += 1;
+        let folder = match entry {
+            Entry::File(file) => return self.add_file(file_field(file, budget)?),
+            Entry::Folder(folder) => folder,
+        };
+        let Some(mask) = folder.list_mask() else {
+            return match self.ty.get_or_insert_with(|| Found::Struct(Fields::default())) {
+                Found::Struct(fields) => {
+                    fields.add(folder.fields(), Depth { structs: depth.structs + 1, lists: 0 }, budget)
+                }
+                _ => Err(unlike_the_others("a struct")),
+            };
+        };
+        if depth.lists == MAX_LIST_DEPTH {
+            return Err(Error::new(ErrorKind::Limit, format!("lists nest more than {MAX_LIST_DEPTH} deep")));
+        }
+        let mask = read_mask(mask, budget)?;
+        let found_len = Axis::Fixed(mask.len());
+        if let Some(len) = self.ty.as_ref().map_or(Some(found_len), Found::string_count) {
+            self.ty = Some(Found::List { len, item_count: 0, item: Box::default() });
+        }
+        let Some(Found::List { len, item_count, item }) = &mut self.ty else {
+            return Err(unlike_the_others("a list"));
+        };
+        (*len, *item_count) = (common_axis(*len, found_len), *item_count + mask.len());
+        let depth = Depth { lists: depth.lists + 1, ..depth };
+        for_each_item(folder, &mask, |entry| entry.map_or(Ok(()), |entry| item.add(entry, depth, budget)))
+    }
+
+    fn add_file(&mut self, field: Field) -> Result<()> {
+        match &mut self.ty {
+            None => self.ty = Some(Found::File(field)),
+            Some(Found::File(known)) => {
+                *known = common_field(known, &field).ok_or_else(|| unlike_the_others(field.ty()))?
+            }
+            Some(Found::List { len, .. }) if let Some(count) = string_count(&field) => {
+                *len = common_axis(*len, count)
+            }
+            Some(_) => return Err(unlike_the_others(field.ty())),
+        }
+        Ok(())
+    }
+
+    /// The field of a place where `expected` values could have been.
+    fn into_field(self, expected: usize) -> Result<Field> {
+        let field = match self.ty {
+            // No item shows the type, so it is that of NumPy's `[]`.
+            None => Field::scalar("", DType::F64),
+            Some(Found::File(field)) => field,
+            Some(Found::List { len, item_count, item }) => item.into_field(item_count)?.list(len),
+            Some(Found::Struct(fields)) => Field::structure("", fields.into_schema("Struct", self.count)?),
+        };
+        Ok(if self.count < expected { field.nullable() } else { field })
+    }
+}
+
+impl Found {
+    fn string_count(&self) -> Option<Axis> {
+        if let Self::File(field) = self { string_count(field) } else { None }
+    }
+}
+
+/// The length of an array that is the other form of a list of strings.
+fn string_count(field: &Field) -> Option<Axis> {
+    match (field.dtype(), field.shape().axes()) {
+        (Some(DType::Str), &[len]) => Some(len),
+        _ => None,
+    }
+}
+
+fn file_field(file: &File<'_>, budget: &mut Budget<'_>) -> Result<Field> {
+    match file.format {
+        Format::Npy => {
+            let header = array_header(&file.member, budget.limits)?;
+            let field = header.descr.field("", &header.axes())?;
+            Ok(if field.dtype().is_some() && file.member.is_deflated()? {
+                field.with_codec(Codec::Npz)
+            } else {
+                field
+            })
+        }
+        Format::Png | Format::Jpeg => {
+            let header = image::header(&file.member.content(budget)?)?;
+            let channels = Some(header.channels).filter(|&channels| channels > 1);
+            let shape = [header.height, header.width].into_iter().chain(channels).collect();
+            // A JPEG file does not tell the quality that a `jpeg` codec needs.
+            let codec = if header.format == ImageFormat::Png { Codec::Png } else { Codec::Image };
+            Ok(Field::tensor("", header.dtype, shape).with_codec(codec))
+        }
+        Format::Bytes => Ok(Field::scalar("", DType::Bytes)),
+    }
+}
+
+/// The field that holds the values of two, which differ at most in their sizes.
+fn common_field(known: &Field, new: &Field) -> Option<Field> {
+    let codec = match (known.codec(), new.codec()) {
+        (known, new) if known == new => known,
+        (known, new) if known.is_image() && new.is_image() => Codec::Image,
+        (known, new) if known.is_image() || new.is_image() => return None,
+        _ => Codec::Native,
+    };
+    match (known.ty().kind(), new.ty().kind()) {
+        _ if known == new => Some(new.clone()),
+        (Kind::Tensor { dtype, shape }, Kind::Tensor { dtype: new_dtype, shape: new_shape })
+            if (dtype, shape.len()) == (new_dtype, new_shape.len()) =>
+        {
+            let shape = shape.iter().zip(new_shape.iter()).map(|(&known, &new)| common_axis(known, new));
+            Some(Field::tensor("", dtype, shape.collect()).with_codec(codec))
+        }
+        _ => codec.is_image().then(|| Field::image("")),
+    }
+}
+
+fn common_axis(known: Axis, new: Axis) -> Axis {
+    if known == new { known } else { Axis::Any }
+}
+
+fn unlike_the_others(found: impl std::fmt::Display) -> Error {
+    Error::new(
+        ErrorKind::DType,
+        format!("expected the type that the list's earlier items have, found {found}"),
+    )
+}

@@ -1,0 +1,182 @@
+//! Reading the members of an archive as the fields of a schema.
+
+use std::borrow::Cow;
+use std::cell::LazyCell;
+use std::collections::HashSet;
+
+use dtype_core::__private::{Buffer, NamedAxes, check_list, check_null, check_tensor, memory, unexpected};
+use dtype_core::{Axis, DType, Error, ErrorKind, Field, FieldType, Kind, Result, Schema, Type, Value};
+
+use super::names::{Format, escape};
+use super::tree::{Entry, File, Folder};
+use crate::budget::Budget;
+use crate::bytes::malformed;
+use crate::npy::{self, Header, Payload};
+use crate::zip::Member;
+use crate::{Limits, image};
+
+/// A deflated array above this size has its header checked before the rest is inflated.
+const SMALL_MEMBER: usize = 64 << 10;
+
+pub(super) fn read_struct<'a>(
+    schema: &Schema,
+    folder: Folder<'_, 'a>,
+    budget: &mut Budget<'_>,
+) -> Result<Value<'a>> {
+    let fields = schema.fields();
+    let escaped_names =
+        LazyCell::new(|| fields.iter().map(|field| escape(field.name())).collect::<HashSet<_>>());
+    // NumPy escapes nothing, so a name may also stand as it is, unless that is another field's place.
+    let unescaped = |name: &str| {
+        let entry = folder.entry(name)?;
+        let is_taken = match name.split_once('/') {
+            Some((first, _)) => escaped_names.contains(first) && folder.file(first).is_none(),
+            None => escaped_names.contains(name),
+        };
+        (!is_taken).then_some(entry)
+    };
+    budget.values(fields.len() as u64)?;
+    let named = &mut NamedAxes::default();
+    let mut values = Vec::with_capacity(fields.len());
+    for field in fields {
+        let name = escape(field.name());
+        let value =
+            match folder.entry(&name).or_else(|| (name != field.name()).then(|| unescaped(field.name()))?) {
+                Some(entry) => read_entry(field.ty(), entry, named, budget),
+                None => npy::when_absent(field, named),
+            };
+        values.push(value.map_err(|error| error.in_field(field.name()))?);
+    }
+    Ok(Value::Struct(values))
+}
+
+#[inline]
+pub(super) fn read_entry<'a, 's>(
+    ty: Type<'s>,
+    entry: Entry<'_, 'a>,
+    named: &mut NamedAxes<'s>,
+    budget: &mut Budget<'_>,
+) -> Result<Value<'a>> {
+    match entry {
+        Entry::File(file) => read_file(ty, file, named, budget),
+        Entry::Folder(folder) => match (folder.list_mask(), ty.kind()) {
+            (Some(mask), _) => read_list(ty, folder, mask, named, budget),
+            (None, Kind::Struct(schema)) => read_struct(schema, folder.fields(), budget),
+            (None, _) => Err(unexpected(ErrorKind::DType, ty, "a struct")),
+        },
+    }
+}
+
+fn read_list<'a, 's>(
+    ty: Type<'s>,
+    folder: Folder<'_, 'a>,
+    mask: &File<'a>,
+    named: &mut NamedAxes<'s>,
+    budget: &mut Budget<'_>,
+) -> Result<Value<'a>> {
+    let mask = read_mask(mask, budget)?;
+    let item = check_list(ty, mask.len(), named)?;
+    let mut items = Vec::new();
+    memory::try_reserve(&mut items, mask.len())?;
+    for_each_item(folder, &mask, |entry| {
+        items.push(match entry {
+            Some(entry) => read_entry(item, entry, named, budget)?,
+            None => check_null(item).map(|()| Value::Null)?,
+        });
+        Ok(())
+    })?;
+    Ok(Value::List(items))
+}
+
+/// Which items of a list are not null.
+pub(super) fn read_mask(file: &File<'_>, budget: &mut Budget<'_>) -> Result<Vec<bool>> {
+    let field = Field::tensor("", DType::Bool, [Axis::Any].into_iter().collect());
+    let mask = Vec::from_value(read_file(field.ty(), file, &mut NamedAxes::default(), budget)?)?;
+    budget.values(mask.len() as u64).map(|()| mask)
+}
+
+/// Visits the items of a list, which must be exactly those that its mask names.
+pub(super) fn for_each_item<'t, 'a>(
+    folder: Folder<'t, 'a>,
+    mask: &[bool],
+    mut visit: impl FnMut(Option<Entry<'t, 'a>>) -> Result<()>,
+) -> Result<()> {
+    let mut files_seen = 1;
+    for (index, &is_present) in mask.iter().enumerate() {
+        let entry = is_present.then(|| folder.entry(itoa::Buffer::new().format(index)));
+        files_seen += match entry.flatten() {
+            Some(Entry::File(_)) => 1,
+            Some(Entry::Folder(item)) => item.files.len(),
+            None => 0,
+        };
+        match entry {
+            Some(None) => {
+                Err(Error::new(ErrorKind::Missing, "expected an item of the list, found no member for it"))
+            }
+            _ => visit(entry.flatten()),
+        }
+        .map_err(|error| error.at_index(index))?;
+    }
+    match folder.files.len() - files_seen {
+        0 => Ok(()),
+        strays => {
+            Err(malformed(format_args!("found {strays} members in the list that are none of its items")))
+        }
+    }
+}
+
+#[inline]
+fn read_file<'a, 's>(
+    ty: Type<'s>,
+    file: &File<'a>,
+    named: &mut NamedAxes<'s>,
+    budget: &mut Budget<'_>,
+) -> Result<Value<'a>> {
+    let member = &file.member;
+    match file.format {
+        Format::Npy if member.len > SMALL_MEMBER && member.is_deflated()? => {
+            read_large_array(ty, member, named, budget)
+        }
+        Format::Npy => match member.content(budget)? {
+            Cow::Borrowed(bytes) => npy::read_file(ty, bytes, named, budget),
+            Cow::Owned(bytes) => npy::read_file(ty, &bytes, named, budget).map(Value::into_owned),
+        },
+        Format::Png | Format::Jpeg => {
+            let value = match member.content(budget)? {
+                Cow::Borrowed(bytes) => image::decode(ty, bytes, named, budget.limits)?,
+                Cow::Owned(bytes) => image::decode(ty, &bytes, named, budget.limits)?.into_owned(),
+            };
+            budget.expand(value.as_tensor().and_then(|pixels| pixels.bytes()).map_or(0, <[u8]>::len))?;
+            Ok(value)
+        }
+        Format::Bytes => {
+            check_tensor(ty, DType::Bytes, &[], named)?;
+            member.content(budget).map(Value::Bytes)
+        }
+    }
+}
+
+/// Inflates straight into the memory of the result.
+fn read_large_array<'a, 's>(
+    ty: Type<'s>,
+    member: &Member<'a>,
+    named: &mut NamedAxes<'s>,
+    budget: &mut Budget<'_>,
+) -> Result<Value<'a>> {
+    let header = array_header(member, budget.limits)?;
+    budget.expand(member.len)?;
+    npy::read(ty, &header, named, budget, |dtype| {
+        let mut buffer = Buffer::try_zeroed(dtype, member.len.next_multiple_of(16))?;
+        member.inflate_into(&mut buffer.bytes_mut()[..member.len])?;
+        buffer.bytes_mut().copy_within(header.len..member.len, 0);
+        buffer.resize(header.data_len);
+        Ok(Payload::Owned(buffer))
+    })
+}
+
+/// The header of an `.npy` member, without reading its data.
+pub(super) fn array_header(member: &Member<'_>, limits: &Limits) -> Result<Header> {
+    let len = Header::len_of(&member.start(npy::PREFIX_LEN)?, member.len as u64, limits)?;
+    let header = Header::parse(&member.start(len)?, limits)?;
+    header.check_len(member.len as u64).map(|()| header)
+}

@@ -1,0 +1,116 @@
+//! Writing checked values as the members of an archive.
+
+use dtype_core::__private::{Elements, TensorView};
+use dtype_core::{Codec, DType, ImageFormat, Kind, Result, Schema, Type, Value};
+
+use super::names::{Format, LIST, STRUCT, escape};
+use crate::bytes::append;
+use crate::{cell, npy, zip};
+
+pub(super) struct Writer<'o> {
+    zip: zip::Writer<'o>,
+    /// The path of the value being written, or of its folder with a final `/`.
+    path: String,
+}
+
+impl<'o> Writer<'o> {
+    pub(super) fn new(out: &'o mut Vec<u8>) -> Self {
+        Self { zip: zip::Writer::new(out), path: String::with_capacity(64) }
+    }
+
+    pub(super) fn finish(self) -> Result<()> {
+        self.zip.finish()
+    }
+
+    pub(super) fn fields(&mut self, schema: &Schema, row: &Value<'_>) -> Result<()> {
+        let Value::Struct(values) = row else { unreachable!("the row was checked") };
+        schema.fields().iter().zip(values).try_for_each(|(field, value)| {
+            self.entry(&escape(field.name()), field.ty(), value).map_err(|error| error.in_field(field.name()))
+        })
+    }
+
+    /// Writes `value` under `name` in the current folder.
+    pub(super) fn entry(&mut self, name: &str, ty: Type<'_>, value: &Value<'_>) -> Result<()> {
+        let folder_len = self.path.len();
+        self.path += name;
+        self.value(ty, value)?;
+        self.path.truncate(folder_len);
+        Ok(())
+    }
+
+    fn value(&mut self, ty: Type<'_>, value: &Value<'_>) -> Result<()> {
+        let codec = ty.field().codec();
+        match (value, ty.kind()) {
+            (Value::Null, _) => Ok(()),
+            (_, Kind::Struct(schema)) => {
+                self.path.push('/');
+                let members_before = self.zip.count();
+                self.fields(schema, value)?;
+                if self.zip.count() == members_before { self.marker(STRUCT, &[], &[1]) } else { Ok(()) }
+            }
+            (Value::List(items), Kind::List { item, .. }) if !is_one_array(item, items) => {
+                self.path.push('/');
+                let mask: Vec<u8> = items.iter().map(|item| u8::from(!matches!(item, Value::Null))).collect();
+                self.marker(LIST, &[mask.len()], &mask)?;
+                items.iter().enumerate().try_for_each(|(index, value)| {
+                    self.entry(itoa::Buffer::new().format(index), item, value)
+                        .map_err(|error| error.at_index(index))
+                })
+            }
+            _ if codec.is_image() => {
+                let is_jpeg = match value {
+                    Value::Encoded(image) => image.header().format == ImageFormat::Jpeg,
+                    _ => matches!(codec, Codec::Jpeg { .. }),
+                };
+                self.member(if is_jpeg { Format::Jpeg } else { Format::Png }, false, |out| {
+                    cell::encode(ty, value, out)
+                })
+            }
+            _ => match value.view() {
+                Some(TensorView { shape: [], elements: Elements::Blobs([blob]), .. })
+                    if codec == Codec::Native =>
+                {
+                    self.member(Format::Bytes, false, |out| append(out, blob))
+                }
+                _ => self.member(Format::Npy, codec == Codec::Npz, |out| npy::write(ty, value, out)),
+            },
+        }
+    }
+
+    fn marker(&mut self, name: &str, shape: &[usize], bools: &[u8]) -> Result<()> {
+        let folder_len = self.path.len();
+        self.path += name;
+        let tensor = TensorView { dtype: DType::Bool, shape, fortran: false, elements: Elements::Raw(bools) };
+        self.member(Format::Npy, false, |out| npy::write_tensor(tensor, out))?;
+        self.path.truncate(folder_len);
+        Ok(())
+    }
+
+    fn member(
+        &mut self,
+        format: Format,
+        deflate: bool,
+        write: impl FnOnce(&mut Vec<u8>) -> Result<()>,
+    ) -> Result<()> {
+        self.path += format.extension();
+        self.zip.add(&self.path, deflate, write)
+    }
+}
+
+/// Whether a list is written as one array of strings, as a NumPy user expects.
+fn is_one_array(item: Type<'_>, items: &[Value<'_>]) -> bool {
+    const FREE_PADDING: usize = 1 << 20;
+    const MEMBER_OVERHEAD: usize = 64;
+    match item.kind() {
+        _ if item.is_nullable() => false,
+        Kind::Label(_) => true,
+        Kind::Tensor { dtype: DType::Str, shape } if shape.is_empty() => {
+            // All are padded to the longest, which must not make the size quadratic.
+            let lens = items.iter().map(|text| text.as_str().map_or(0, str::len));
+            let (longest, apart) =
+                lens.fold((0, 0), |(longest, sum), len| (len.max(longest), sum + len + MEMBER_OVERHEAD));
+            longest.saturating_mul(items.len()) <= FREE_PADDING.max(apart.saturating_mul(4))
+        }
+        _ => false,
+    }
+}
