@@ -1,0 +1,3 @@
+//! Datasets, tested through the public API.
+
+mod petastorm_schema;
