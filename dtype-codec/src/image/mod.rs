@@ -43,7 +43,9 @@ pub fn open<'a>(bytes: impl Into<Cow<'a, [u8]>>) -> Result<EncodedImage<'a>> {
 /// # Errors
 /// Fails if the file is cut or damaged, or its pixels are past `limits`.
 pub fn pixels(image: &EncodedImage<'_>, limits: &Limits) -> Result<Tensor<'static>> {
-    to_tensor(image.bytes(), image.header(), &stored_shape(image.header()), limits)
+    // Read anew, since the header of a stored schema's default is only a claim.
+    let header = header(image.bytes())?;
+    to_tensor(image.bytes(), &header, &stored_shape(&header), limits)
 }
 
 /// What decoding `bytes` will give.

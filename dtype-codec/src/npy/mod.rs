@@ -113,6 +113,12 @@ pub fn infer_field(bytes: &[u8], limits: &Limits) -> Result<Field> {
     Header::parse(bytes, limits)?.field()
 }
 
+/// [`infer_field`] for a whole file, which must be as long as its header says.
+#[doc(hidden)]
+pub fn infer_field_of_file(bytes: &[u8], limits: &Limits) -> Result<Field> {
+    open(bytes, limits)?.0.field()
+}
+
 /// Reads an `.npy` file of any type: its [field](infer_field), and a value that borrows from `bytes`.
 ///
 /// # Errors

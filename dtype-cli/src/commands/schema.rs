@@ -1,0 +1,77 @@
+//! `dtype schema`
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use dtype::__private::Escaped;
+use dtype::{Codec, Kind, Result, Schema};
+use indicatif::{DecimalBytes, HumanCount};
+
+use crate::source::{Extent, Source};
+
+const EXAMPLES: &str = "\
+Examples:
+  dtype schema frame.npz
+  dtype schema frame.npz --json > schema.json";
+
+/// Print the name, type and shape of each field
+///
+/// An .npy is one field called `array`. Only headers are read.
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub(crate) struct Args {
+    /// An .npy or .npz file
+    path: PathBuf,
+    /// Print a schema file
+    #[arg(long, group = "form")]
+    json: bool,
+}
+
+pub(crate) fn run(args: &Args, out: &mut dyn Write) -> Result<()> {
+    let source = Source::open(&args.path)?;
+    if args.json {
+        return Ok(writeln!(out, "{}", source.schema().to_json())?);
+    }
+    let mut lines = vec![["field", "type", "codec", "description"].map(String::from)];
+    add_lines(source.schema(), 0, &mut lines);
+    write_table(&lines, out)?;
+    let Extent { rows, files, bytes } = source.extent();
+    Ok(writeln!(out, "\n{}, {}, {}", counted(rows, "row"), counted(files, "file"), DecimalBytes(bytes))?)
+}
+
+fn add_lines(schema: &Schema, indent: usize, lines: &mut Vec<[String; 4]>) {
+    for field in schema.fields() {
+        let codec = match (field.codec(), field.converts_to_rgb()) {
+            (Codec::Native, _) => String::new(),
+            (codec, false) => codec.to_string(),
+            (codec, true) => format!("{codec}, convert = rgb"),
+        };
+        let name = format!("{:indent$}{}", "", field.name());
+        let summary = field.description().lines().next().unwrap_or_default();
+        lines.push([&name, &field.ty().to_string(), &codec, summary].map(|cell| Escaped(cell).to_string()));
+        if let Kind::Struct(inner) = field.item().kind() {
+            add_lines(inner, indent + 2, lines);
+        }
+    }
+}
+
+/// Leaves out the columns that have nothing but their heading.
+fn write_table(lines: &[[String; 4]], out: &mut dyn Write) -> Result<()> {
+    /// One long cell overflows its column, and does not widen every line.
+    const WIDEST: usize = 48;
+    let cells = |column: usize| lines.iter().map(move |line| line[column].chars().count());
+    let columns: Vec<_> = (0..4)
+        .filter(|&column| column < 2 || cells(column).skip(1).any(|len| len > 0))
+        .map(|column| (column, cells(column).max().unwrap_or(0).min(WIDEST)))
+        .collect();
+    for line in lines {
+        let text: String =
+            columns.iter().map(|&(column, width)| format!("{:width$}  ", line[column])).collect();
+        writeln!(out, "{}", text.trim_end())?;
+    }
+    Ok(())
+}
+
+fn counted(count: u64, noun: &str) -> String {
+    format!("{} {noun}{}", HumanCount(count), if count == 1 { "" } else { "s" })
+}

@@ -1,0 +1,6 @@
+//! Tests that run the `dtype` command.
+
+mod cat;
+mod failures;
+mod schema;
+mod support;
