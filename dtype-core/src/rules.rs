@@ -159,8 +159,9 @@ fn check_pixels(codec: Codec, tensor: TensorView<'_>) -> Result<()> {
         Codec::Jpeg { .. } => (65_500, &[1, 3]),
         _ => (i32::MAX as usize, &[1, 2, 3, 4]),
     };
-    let (sides, channels) = tensor.shape.split_at(2);
-    if sides.iter().all(|side| (1..=longest).contains(side))
+    // A field that never went through `Schema::new` may have any rank.
+    if let Some((sides, channels)) = tensor.shape.split_at_checked(2)
+        && sides.iter().all(|side| (1..=longest).contains(side))
         && channels.iter().all(|count| channel_counts.contains(count))
     {
         return Ok(());

@@ -30,6 +30,7 @@ mirror! {
     fn to_value(this: &Self) -> Value<'_>;
     fn from_value(value: Value<'a>) -> Result<Self>;
     fn write_elements(this: &Self, bytes: &mut [u8]);
+    fn read_elements(bytes: &[u8]) -> Self;
     fn from_elements(tensor: Tensor<'a>, count: usize) -> Result<Vec<Self>>;
     fn items(this: &Self) -> Option<Items<'_>>;
     fn from_items(shape: &[usize], items: &mut dyn Iterator<Item = Result<Value<'a>>>) -> Result<Self>;

@@ -79,6 +79,12 @@ pub trait FieldType<'a>: Sized {
         bytes.copy_from_slice(elements.expect("a stackable type has this method or `slice_bytes`"));
     }
 
+    /// The inverse of `write_elements`.
+    #[doc(hidden)]
+    fn read_elements(_bytes: &[u8]) -> Self {
+        unreachable!("a stackable type of fixed size has this method")
+    }
+
     /// `count` values from a tensor that holds exactly their elements, in the order stored.
     #[doc(hidden)]
     fn from_elements(tensor: Tensor<'a>, count: usize) -> Result<Vec<Self>> {

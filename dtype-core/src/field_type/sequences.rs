@@ -5,7 +5,7 @@ use ndarray::{Dimension, Ix1};
 use super::glue::{Items, dimension, mismatch};
 use super::{ColumnType, FieldType};
 use crate::schema::TypeInfo;
-use crate::value::{Buffer, Data, Dims, Elements};
+use crate::value::{Buffer, Data, Dims, Elements, TensorView, memory};
 use crate::{Axis, DType, Element, Error, ErrorKind, Result, Tensor, Value};
 
 /// The elements of stackable `items`, copied one item at a time.
@@ -77,6 +77,16 @@ pub(super) fn stacked_type(outer: &[usize], item: &TypeInfo) -> (DType, Dims) {
     (item.dtype().expect("a stackable type is a tensor"), shape)
 }
 
+/// Whether a tensor is any number of `item`s.
+#[inline]
+fn is_stack_of(item: &TypeInfo, dtype: DType, shape: &[usize]) -> bool {
+    item.stackable
+        && item.dtype() == Some(dtype)
+        && shape
+            .get(1..)
+            .is_some_and(|inner| inner.iter().copied().eq(item.shape.iter().filter_map(Axis::size)))
+}
+
 #[inline]
 fn sequence_to_value<'a, T: FieldType<'a>>(items: &[T], len: Axis) -> Value<'_> {
     if !T::INFO.stacks(len) {
@@ -93,11 +103,9 @@ fn sequence_from_value<'a, T: FieldType<'a>>(value: Value<'a>, len: Axis, info: 
     match value {
         Value::List(items) if admits(items.len()) => collect_items(&mut items.into_iter().map(Ok)),
         Value::Tensor(tensor)
-            if T::INFO.stackable
-                && let Some(&count) = tensor.shape().first()
+            if let Some(&count) = tensor.shape().first()
                 && admits(count)
-                && let (dtype, shape) = stacked_type(&[count], T::INFO)
-                && (dtype, &*shape) == (tensor.dtype(), tensor.shape()) =>
+                && is_stack_of(T::INFO, tensor.dtype(), tensor.shape()) =>
         {
             T::from_elements(tensor.into_c_order(), count)
         }
@@ -158,7 +166,14 @@ impl<'a, T: FieldType<'a>, const N: usize> FieldType<'a> for [T; N] {
 
     #[inline]
     fn from_value(value: Value<'a>) -> Result<Self> {
-        into_array(sequence_from_value(value, Axis::Fixed(N), Self::INFO)?)
+        match value.view() {
+            Some(TensorView { dtype, shape, fortran: false, elements: Elements::Raw(bytes) })
+                if shape.first() == Some(&N) && is_stack_of(T::INFO, dtype, shape) =>
+            {
+                Ok(Self::read_elements(bytes))
+            }
+            _ => into_array(sequence_from_value(value, Axis::Fixed(N), Self::INFO)?),
+        }
     }
 
     #[inline]
@@ -171,10 +186,17 @@ impl<'a, T: FieldType<'a>, const N: usize> FieldType<'a> for [T; N] {
         write_each(self.iter(), bytes);
     }
 
+    #[inline]
+    fn read_elements(bytes: &[u8]) -> Self {
+        let size = const { if let Some(size) = T::INFO.stacked_size() { size } else { 0 } };
+        // One check of the length lets the loop become a `memcpy`.
+        let bytes = &bytes[..N * size];
+        std::array::from_fn(|index| T::read_elements(&bytes[index * size..][..size]))
+    }
+
+    #[inline]
     fn from_elements(tensor: Tensor<'a>, count: usize) -> Result<Vec<Self>> {
-        let mut flat = T::from_elements(tensor, count * N)?.into_iter();
-        let mut next = || flat.next().expect("the tensor holds `count` whole items");
-        Ok((0..count).map(|_| std::array::from_fn(|_| next())).collect())
+        Ok(memory::into_arrays(T::from_elements(tensor, count * N)?, count))
     }
 
     fn items(&self) -> Option<Items<'_>> {

@@ -80,13 +80,13 @@ pub fn parse_decimal(text: &str, precision: u8, scale: u8) -> Result<i128> {
         let (number, exponent) = text.split_once(['e', 'E']).unwrap_or((text, "0"));
         let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
         fraction.bytes().all(|c| c.is_ascii_digit()).then_some(())?;
+        let exponent: i32 = exponent.parse().ok()?;
         let digits = format!("{whole}{fraction}");
         let significant = digits.trim_end_matches('0');
         if matches!(significant, "" | "-" | "+") {
             return (significant != digits).then_some(0);
         }
-        let shift = i64::from(exponent.parse::<i32>().ok()?) + i64::from(scale)
-            - i64::try_from(fraction.len()).ok()?
+        let shift = i64::from(exponent) + i64::from(scale) - i64::try_from(fraction.len()).ok()?
             + i64::try_from(digits.len() - significant.len()).ok()?;
         significant.parse::<i128>().ok()?.checked_mul(10i128.checked_pow(shift.try_into().ok()?)?)
     };

@@ -71,6 +71,11 @@ macro_rules! element {
             }
 
             #[inline]
+            fn read_elements(bytes: &[u8]) -> Self {
+                bytemuck::checked::pod_read_unaligned(bytes)
+            }
+
+            #[inline]
             fn from_elements(tensor: Tensor<'a>, _count: usize) -> Result<Vec<Self>> {
                 tensor.into_stored_vec()
             }

@@ -1,6 +1,6 @@
 //! Bulk copies into vectors. This is the crate's only unsafe code.
 
-#![expect(unsafe_code, reason = "an unaligned copy and `madvise` have no safe form")]
+#![expect(unsafe_code, reason = "an unaligned copy, regrouping a vector and `madvise` have no safe form")]
 
 use bytemuck::Pod;
 
@@ -18,6 +18,19 @@ pub fn append<T: Pod>(vec: &mut Vec<T>, bytes: &[u8]) {
         end.copy_from_nonoverlapping(bytes.as_ptr(), count * size_of::<T>());
         vec.set_len(vec.len() + count);
     }
+}
+
+/// `count * N` items as `count` arrays, in the same allocation.
+///
+/// # Panics
+/// Panics if there are more or fewer.
+#[inline]
+pub fn into_arrays<T, const N: usize>(items: Vec<T>, count: usize) -> Vec<[T; N]> {
+    assert_eq!(count.checked_mul(N), Some(items.len()), "the items fill the arrays");
+    let arrays = std::ptr::slice_from_raw_parts_mut(Box::into_raw(items.into_boxed_slice()).cast(), count);
+    // SAFETY: the box held `count * N` items. `count` arrays of `N` are those same items, with the same
+    // size and alignment, so the new box owns and frees exactly what the old one did.
+    unsafe { Box::<[[T; N]]>::from_raw(arrays) }.into_vec()
 }
 
 /// `Vec::reserve`, asking for huge pages if the vector is large.

@@ -27,6 +27,11 @@ impl Target<'_> {
             }
 
             #[inline]
+            fn read_elements(__bytes: &[::core::primitive::u8]) -> Self {
+                Self(#inner::read_elements(__bytes))
+            }
+
+            #[inline]
             fn from_elements(
                 __tensor: #dtype::Tensor<#de>,
                 __count: ::core::primitive::usize,

@@ -1,6 +1,11 @@
 //! The derive, tested with `dtype-core` alone.
 
+mod compile_errors;
+mod field_types;
 mod generics;
+mod hygiene;
+mod labels;
+mod newtypes;
 mod records;
 
 use std::fmt::Debug;

@@ -1,0 +1,16 @@
+use dtype_core::ndarray::Array2;
+use dtype_core::Unischema;
+use dtype_derive::Unischema;
+
+const WIDTH: usize = 3;
+
+#[derive(Unischema)]
+struct Frame {
+    id: u64,
+    #[unischema(shape = [_, WIDTH])]
+    points: Array2<f32>,
+}
+
+fn main() {
+    println!("{}", Frame::SCHEMA);
+}

@@ -1,0 +1,18 @@
+use dtype_core::Unischema;
+use dtype_derive::Unischema;
+
+#[derive(Unischema)]
+enum Weather {
+    Clear,
+}
+
+#[derive(Unischema)]
+struct Frame {
+    id: u64,
+    #[unischema(codec = npy)]
+    weather: Weather,
+}
+
+fn main() {
+    println!("{}", Frame::SCHEMA);
+}

@@ -1,0 +1,13 @@
+use dtype_core::Unischema;
+use dtype_derive::Unischema;
+
+#[derive(Unischema)]
+struct Frame {
+    id: u64,
+    #[unischema(default = Some(1.0))]
+    gain: Option<f32>,
+}
+
+fn main() {
+    println!("{}", Frame::SCHEMA);
+}

@@ -1,0 +1,15 @@
+use dtype_core::Unischema;
+use dtype_derive::Unischema;
+
+#[derive(Unischema)]
+enum Weather {}
+
+#[derive(Unischema)]
+struct Frame {
+    id: u64,
+    value: Weather,
+}
+
+fn main() {
+    println!("{}", Frame::SCHEMA);
+}

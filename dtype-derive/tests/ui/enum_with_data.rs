@@ -1,0 +1,18 @@
+use dtype_core::Unischema;
+use dtype_derive::Unischema;
+
+#[derive(Unischema)]
+enum Weather {
+    Clear,
+    Rain(f32),
+}
+
+#[derive(Unischema)]
+struct Frame {
+    id: u64,
+    value: Weather,
+}
+
+fn main() {
+    println!("{}", Frame::SCHEMA);
+}

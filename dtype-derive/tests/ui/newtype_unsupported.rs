@@ -1,0 +1,15 @@
+use dtype_core::Unischema;
+use dtype_derive::Unischema;
+
+#[derive(Unischema)]
+struct Index(usize);
+
+#[derive(Unischema)]
+struct Frame {
+    id: u64,
+    value: Index,
+}
+
+fn main() {
+    println!("{}", Frame::SCHEMA);
+}

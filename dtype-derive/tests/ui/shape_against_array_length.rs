@@ -1,0 +1,13 @@
+use dtype_core::Unischema;
+use dtype_derive::Unischema;
+
+#[derive(Unischema)]
+struct Frame {
+    id: u64,
+    #[unischema(shape = [4, 3])]
+    pose: [[f64; 4]; 4],
+}
+
+fn main() {
+    println!("{}", Frame::SCHEMA);
+}

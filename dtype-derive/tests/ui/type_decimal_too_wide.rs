@@ -1,0 +1,12 @@
+use dtype_core::{Decimal, Unischema};
+use dtype_derive::Unischema;
+
+#[derive(Unischema)]
+struct Frame {
+    id: u64,
+    price: Decimal<40, 2>,
+}
+
+fn main() {
+    println!("{}", Frame::SCHEMA);
+}

@@ -1,0 +1,12 @@
+use dtype_core::Unischema;
+use dtype_derive::Unischema;
+
+#[derive(Unischema)]
+struct Frame {
+    id: u64,
+    children: Vec<Frame>,
+}
+
+fn main() {
+    println!("{}", Frame::SCHEMA);
+}

@@ -1,0 +1,15 @@
+use dtype_core::Unischema;
+use dtype_derive::Unischema;
+
+struct Socket;
+
+#[derive(Unischema)]
+struct Frame {
+    id: u64,
+    note: Option<String>,
+    socket: Socket,
+}
+
+fn main() {
+    println!("{}", Frame::SCHEMA);
+}
