@@ -5,7 +5,7 @@ use ndarray::Dimension;
 pub use super::generic::GenericField;
 use crate::schema::{Aspect, Attributes, Declared, TypeInfo};
 use crate::value::Dims;
-use crate::{Error, ErrorKind, Field, FieldType, Name, Result, Schema, Value};
+use crate::{Error, ErrorKind, Field, Name, Result, Schema, Value};
 
 /// A container's shape, and its items in C order.
 pub type Items<'v> = (Dims, Box<dyn Iterator<Item = Value<'v>> + 'v>);
@@ -32,13 +32,13 @@ impl<T: Default> HasDefault for T {
 #[track_caller]
 pub const fn assert_type(info: &'static TypeInfo) {
     let attributes = Attributes { shape: None, codec: None, to_rgb: false, default_value: false };
-    Declared::<0>::new(info, attributes).assert(None);
+    assert_aspect(&Declared::<0>::new(info, attributes), Aspect::Type);
 }
 
 /// Panics if the declaration's first fault lies in `aspect`.
 #[track_caller]
 pub const fn assert_aspect<const N: usize>(declared: &Declared<N>, aspect: Aspect) {
-    declared.assert(Some(aspect));
+    declared.assert(aspect);
 }
 
 /// An enum's names. One call builds faster than a constructor for each.
@@ -100,12 +100,6 @@ impl<'a> FieldReader<'a> {
             }
             other => Err(mismatch(&TypeInfo::of(crate::schema::Item::Struct(schema)), &other)),
         }
-    }
-
-    /// The next field.
-    #[inline]
-    pub fn read<T: FieldType<'a>>(&mut self) -> Result<T> {
-        T::from_value(self.take()).or_else(|error| self.fail(error))
     }
 
     /// The next field's value.

@@ -49,7 +49,7 @@ pub fn validate<T: Unischema>(row: &T) -> Vec<Error> {
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be stored in a field",
     label = "unsupported type",
-    note = "use a sized number, `bool`, `String`, `Bytes`, an array, `Vec` or `Option` of those, or a type with `#[derive(Unischema)]`",
+    note = "use a number of fixed width (`u64`, not `usize`), `bool`, `String`, `Bytes`, an array, `Vec` or `Option` of those, or a type with `#[derive(Unischema)]`",
     note = "to leave the field out, mark it `#[unischema(skip)]`"
 )]
 pub trait FieldType<'a>: Sized {

@@ -211,9 +211,9 @@ impl<const N: usize> Declared<N> {
         info
     }
 
-    /// Panics if the declaration's first fault lies in `aspect`, or with `None` anywhere.
+    /// Panics if the declaration's first fault lies in `aspect`.
     #[track_caller]
-    pub const fn assert(&self, aspect: Option<Aspect>) {
+    pub const fn assert(&self, aspect: Aspect) {
         if let Some(fault) = self.fault() {
             let reported_at = match fault.aspect {
                 Aspect::Shape if self.attributes.shape.is_none() => Aspect::Type,
@@ -221,10 +221,7 @@ impl<const N: usize> Declared<N> {
                 Aspect::Convert if !self.attributes.to_rgb => Aspect::Type,
                 other => other,
             };
-            match aspect {
-                Some(aspect) if aspect as u8 != reported_at as u8 => {}
-                _ => panic!("{}", fault.message()),
-            }
+            assert!(aspect as u8 != reported_at as u8, "{}", fault.message());
         }
     }
 

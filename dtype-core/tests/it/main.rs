@@ -1,4 +1,10 @@
 //! Tests of dtype-core through its public API.
 
+mod arrays;
+mod decimals;
+mod errors;
 mod json_schema;
 mod json_values;
+mod rules;
+mod shapes;
+mod table;

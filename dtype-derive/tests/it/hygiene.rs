@@ -45,10 +45,10 @@ mod shadowed {
     mod dtype_core {}
 
     #[derive(Unischema)]
+    #[expect(non_snake_case, reason = "it is not reported again for `FIELDS`")]
     pub(super) struct Value {
         #[unischema(shape = [N], default)]
         item: ::std::vec::Vec<Field>,
-        #[expect(non_snake_case, reason = "it is not reported again for `FIELDS`")]
         camelCase: Schema,
     }
 
