@@ -39,7 +39,9 @@ def interpreter(name: str) -> Path:
     missing = [pin for pin in lines if pin and not pin.startswith("#") and pin not in present]
     if missing:
         pip = [str(Path(sys.base_prefix) / "bin" / "python3"), "-m", "pip", "--python", str(python)]
-        subprocess.run([*pip, "install", "--quiet", "--no-deps", *missing], check=True, stdout=sys.stderr)
+        subprocess.run(
+            [*pip, "install", "--quiet", "--no-deps", "--no-compile", *missing], check=True, stdout=sys.stderr
+        )
     return python
 
 
