@@ -62,8 +62,10 @@ def test_datetimes_are_spelled_as_in_numpy(printed, parsed, unit):
 @pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
 def test_floats_have_the_digits_that_numpy_prints(printed, dtype):
     floats = finite_floats(dtype)
-    ours = json.loads(printed(floats), parse_float=Decimal)
-    assert ours == [Decimal(np.format_float_scientific(number)) for number in floats]
+    for number, ours in zip(floats, json.loads(printed(floats), parse_float=Decimal), strict=True):
+        shortest = Decimal(np.format_float_scientific(number))
+        # A whole number gets its true digits in place of NumPy's padding zeros.
+        assert ours == shortest or (shortest == int(shortest) and ours == int(number))
 
 
 @pytest.mark.parametrize("name", ["bfloat16", "float8_e4m3fn", "float8_e5m2"])

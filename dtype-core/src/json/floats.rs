@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-use super::scan::Number;
+use super::number::Number;
 use crate::DType;
 use crate::cast::{narrow_one, widen_one};
 
@@ -59,34 +59,76 @@ pub(super) fn format_f32(number: f32, buffer: &mut zmij::Buffer) -> &str {
     }
 }
 
-/// The `f32` nearest to `number`, whose nearest `f64` is `wide`.
-#[inline]
-pub(super) fn nearest_f32(number: &Number<'_>, wide: f64) -> f32 {
-    // Rounding twice can differ only where the first rounding lands halfway between two `f32`.
-    let may_be_halfway = wide.to_bits().trailing_zeros() >= 28 && f64::from(wide as f32) != wide;
-    if may_be_halfway { number.text.parse().unwrap_or(wide as f32) } else { wide as f32 }
+/// As many as fit in 64 bits.
+const POWERS_OF_FIVE: [u64; 28] = {
+    let (mut powers, mut exponent) = ([1; 28], 1);
+    while exponent < powers.len() {
+        powers[exponent] = powers[exponent - 1] * 5;
+        exponent += 1;
+    }
+    powers
+};
+
+/// For a number that is `mantissa / 10^places`: the places, and five to that power.
+#[inline(always)]
+fn as_fraction(number: &Number<'_>) -> Option<(u32, u64)> {
+    let places = u32::try_from(-i64::from(number.last_place)).ok().filter(|_| number.digits <= 18)?;
+    Some((places, *POWERS_OF_FIVE.get(places as usize)?))
 }
 
-/// Whether `stored` is exactly the integer `number`, whose nearest `f64` is `wide`.
+/// The `f32` nearest to `number`; infinite on overflow.
+#[inline(always)]
+pub(super) fn nearest_f32(number: &Number<'_>) -> f32 {
+    const DROPPED_BITS: u64 = (1 << 29) - 1;
+    if let Some((places, fives)) = as_fraction(number) {
+        // At most three steps of an `f64` off, which matters only halfway between two `f32`.
+        let near = number.mantissa as i64 as f64 / (fives as i64 as f64 * f64::from(1u32 << places));
+        if (near.to_bits() & DROPPED_BITS).abs_diff(DROPPED_BITS / 2) > 8 {
+            return f32::from_bits((near as f32).to_bits() | u32::from(number.is_negative()) << 31);
+        }
+    }
+    number.text.parse().expect("JSON's numbers are among Rust's")
+}
+
+/// Whether `stored` is exactly the integer `number`.
 #[inline]
-pub(super) fn holds_integer(number: &Number<'_>, wide: f64, stored: f64) -> bool {
-    stored == wide && (number.digits <= 15 || format!("{stored:.0}") == number.text)
+pub(super) fn holds_integer(number: &Number<'_>, stored: f64) -> bool {
+    match number.digits {
+        ..=15 => stored.abs() == number.mantissa as f64,
+        _ => format!("{stored:.0}") == number.text,
+    }
 }
 
 /// Whether `stored` agrees with every digit of `number`, or is what `number` is the shortest text of.
-#[inline]
-pub(super) fn agrees(number: &Number<'_>, wide: f64, stored: f64, shortest: impl FnOnce() -> f32) -> bool {
-    if number.is_integer {
-        return holds_integer(number, wide, stored);
+#[inline(always)]
+pub(super) fn agrees(number: &Number<'_>, stored: f32, shortest: impl FnOnce() -> f32) -> bool {
+    match number.is_integer {
+        true => holds_integer(number, stored.into()),
+        false => is_within_half_a_digit(number, stored) || agrees_as_text(number, stored.into(), shortest()),
     }
-    // With so few digits, the error of `wide` is far too small to matter.
-    if number.digits <= 13 && (stored - wide).abs() < 0.49 * 10f64.powi(number.last_place.max(-400)) {
-        return true;
-    }
+}
+
+/// Decides nearly all numbers in integers. `false` leaves the question open.
+#[inline(always)]
+fn is_within_half_a_digit(number: &Number<'_>, stored: f32) -> bool {
+    let (Some((places, fives)), true) = (as_fraction(number), stored.is_normal()) else {
+        return number.digits == 0;
+    };
+    // `stored × 10^places` is `scaled × 2^exponent`, and close to the mantissa, so nothing overflows.
+    let bits = stored.abs().to_bits();
+    let scaled = u128::from(bits & 0x7f_ffff | 0x80_0000) * u128::from(fives);
+    let exponent = (bits >> 23) as i32 - 150 + places as i32;
+    let (given, shift) = (u128::from(number.mantissa), exponent.unsigned_abs());
+    if exponent >= 0 { scaled << shift == given } else { scaled.abs_diff(given << shift) <= 1 << (shift - 1) }
+}
+
+fn agrees_as_text(number: &Number<'_>, stored: f64, shortest: f32) -> bool {
     let given = number.significant();
     let equals = |text: &str| Number::scan(text).is_some_and(|other| other.significant() == given);
     let mut buffer = zmij::Buffer::new();
-    if (stored == wide && equals(buffer.format_finite(stored))) || equals(buffer.format_finite(shortest())) {
+    // At a power of two the shortest text may not be the nearest. Zeros after it would claim more.
+    let is_padded = given.len() < number.digits;
+    if !is_padded && (equals(buffer.format_finite(shortest)) || equals(buffer.format_finite(stored))) {
         return true;
     }
     // An `f32` ends within 150 digits.

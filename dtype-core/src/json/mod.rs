@@ -32,6 +32,7 @@ mod calendar;
 mod empty_axes;
 mod floats;
 mod layout;
+mod number;
 mod parse;
 mod parse_element;
 mod scan;

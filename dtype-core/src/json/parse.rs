@@ -177,17 +177,11 @@ impl<'a> Parser<'a> {
         }
         let is_last = axis + 1 == tensor.sizes.len();
         let mut len = 0;
-        while self.scanner.has_item(len, b']')? {
-            match &mut tensor.data {
-                _ if !is_last => self.axis(tensor, axis + 1),
-                Data::Owned(buffer) => self.scalar(tensor.dtype).map(|scalar| buffer.push(&scalar)),
-                Data::Texts(texts) => self.text().map(|text| texts.push(text)),
-                Data::Blobs(blobs) => self.blob().map(|blob| blobs.push(blob.into())),
-                Data::Borrowed(_) => unreachable!("parsed elements are owned"),
-            }
-            .inspect_err(|_| tensor.position.push(len))?;
-            len += 1;
+        match &mut tensor.data {
+            Data::Owned(buffer) if is_last => self.elements(tensor.dtype, buffer, &mut len),
+            _ => self.items(tensor, axis, &mut len),
         }
+        .inspect_err(|_| tensor.position.push(len))?;
         match *tensor.sizes[axis].get_or_insert(len) {
             first if first == len => Ok(()),
             first => {
@@ -197,5 +191,19 @@ impl<'a> Parser<'a> {
                 Err(Error::new(ErrorKind::Shape, message))
             }
         }
+    }
+
+    /// The rest of a list of strings or of further lists. `len` counts those that were read.
+    fn items(&mut self, tensor: &mut Partial<'a>, axis: usize, len: &mut usize) -> Result<()> {
+        let is_last = axis + 1 == tensor.sizes.len();
+        while self.scanner.has_item(*len, b']')? {
+            match &mut tensor.data {
+                Data::Texts(texts) if is_last => texts.push(self.text()?),
+                Data::Blobs(blobs) if is_last => blobs.push(self.blob()?.into()),
+                _ => self.axis(tensor, axis + 1)?,
+            }
+            *len += 1;
+        }
+        Ok(())
     }
 }

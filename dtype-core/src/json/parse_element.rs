@@ -7,10 +7,12 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 
 use super::calendar;
 use super::floats;
+use super::number::Number;
 use super::parse::Parser;
-use super::scan::{Number, excerpt};
+use super::scan::excerpt;
 use crate::cast::narrow_one;
 use crate::types::parse_decimal;
+use crate::value::Buffer;
 use crate::{Complex, DType, Element, Error, ErrorKind, Result, Rounding, Scalar, TimeUnit};
 
 const OUT_OF_RANGE: &str = "which is out of its range";
@@ -20,6 +22,20 @@ const NOT_FINITE: [(&str, f64); 3] =
 #[cold]
 fn unfit(dtype: DType, found: &str, why: impl Display) -> Error {
     Error::new(ErrorKind::Value, format!("expected {dtype}, found {}, {why}", excerpt(found)))
+}
+
+#[cold]
+fn unfit_float(dtype: DType, found: &str, stored: f64) -> Error {
+    let nearest =
+        if found.contains(['.', 'e', 'E']) { format!("{stored:?}") } else { format!("{stored:.0}") };
+    match stored.is_finite() {
+        true => unfit(
+            dtype,
+            found,
+            format_args!("which would change to {nearest}; ask for rounding to allow that"),
+        ),
+        false => unfit(dtype, found, OUT_OF_RANGE),
+    }
 }
 
 impl<'a> Parser<'a> {
@@ -40,13 +56,50 @@ impl<'a> Parser<'a> {
         self.scanner.string()?.ok_or_else(|| self.scanner.mismatch(ErrorKind::DType, expected))
     }
 
-    #[inline]
+    #[inline(always)]
     fn number_for(&mut self, dtype: DType) -> Result<Number<'a>> {
         self.scanner.number().ok_or_else(|| self.scanner.mismatch(ErrorKind::DType, &dtype))
     }
 
+    /// The rest of a list of fixed-size elements. `len` counts those that were read.
+    pub(super) fn elements(&mut self, dtype: DType, buffer: &mut Buffer, len: &mut usize) -> Result<()> {
+        match dtype {
+            DType::U8 => self.each(buffer, len, |parser| parser.integer::<u8>(dtype)),
+            DType::I32 => self.each(buffer, len, |parser| parser.integer::<i32>(dtype)),
+            DType::I64 => self.each(buffer, len, |parser| parser.integer::<i64>(dtype)),
+            DType::F32 => self.each(buffer, len, Self::single),
+            DType::F64 => self.each(buffer, len, Self::double),
+            _ => {
+                while self.scanner.has_item(*len, b']')? {
+                    buffer.push(&self.scalar(dtype)?);
+                    *len += 1;
+                }
+                Ok(())
+            }
+        }
+    }
+
+    /// A loop of its own for each of the commonest types.
+    fn each<T: Element>(
+        &mut self,
+        buffer: &mut Buffer,
+        len: &mut usize,
+        read: impl Fn(&mut Self) -> Result<T>,
+    ) -> Result<()> {
+        const BLOCK: usize = 32;
+        let mut block = [T::default(); BLOCK];
+        while self.scanner.has_item(*len, b']')? {
+            block[*len % BLOCK] = read(self)?;
+            *len += 1;
+            if len.is_multiple_of(BLOCK) {
+                buffer.extend(bytemuck::cast_slice(&block));
+            }
+        }
+        buffer.extend(bytemuck::cast_slice(&block[..*len % BLOCK]));
+        Ok(())
+    }
+
     /// One element of fixed size.
-    #[inline(always)]
     pub(super) fn scalar(&mut self, dtype: DType) -> Result<Scalar> {
         Ok(match dtype {
             DType::Bool if self.scanner.eat_word("true") => Scalar::new(true),
@@ -82,12 +135,12 @@ impl<'a> Parser<'a> {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     fn integer_scalar<T: Element + TryFrom<i128>>(&mut self) -> Result<Scalar> {
         self.integer::<T>(T::DTYPE).map(Scalar::new)
     }
 
-    #[inline]
+    #[inline(always)]
     fn integer<T: TryFrom<i128>>(&mut self, dtype: DType) -> Result<T> {
         let number = self.number_for(dtype)?;
         let exact = if number.is_integer && number.digits <= 19 {
@@ -142,7 +195,7 @@ impl<'a> Parser<'a> {
     }
 
     /// Refuses overflow, and unless rounding was asked for, a `stored` value that does not `fit`.
-    #[inline]
+    #[inline(always)]
     fn judge(
         &self,
         dtype: DType,
@@ -150,38 +203,29 @@ impl<'a> Parser<'a> {
         stored: f64,
         fit: impl FnOnce() -> bool,
     ) -> Result<()> {
-        if !stored.is_finite() {
-            Err(unfit(dtype, number.text, OUT_OF_RANGE))
-        } else if self.rounding == Rounding::Exact && !fit() {
-            let nearest = if number.is_integer { format!("{stored:.0}") } else { format!("{stored:?}") };
-            Err(unfit(
-                dtype,
-                number.text,
-                format_args!("which would change to {nearest}; ask for rounding to allow that"),
-            ))
-        } else {
-            Ok(())
+        match stored.is_finite() && (self.rounding == Rounding::Nearest || fit()) {
+            true => Ok(()),
+            false => Err(unfit_float(dtype, number.text, stored)),
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn double(&mut self) -> Result<f64> {
         let Some(number) = self.scanner.number() else { return self.not_finite(DType::F64) };
         let stored = number.nearest();
-        let fit = || !number.is_integer || floats::holds_integer(&number, stored, stored);
+        let fit = || !number.is_integer || floats::holds_integer(&number, stored);
         self.judge(DType::F64, &number, stored, fit).map(|()| stored)
     }
 
-    #[inline]
+    #[inline(always)]
     fn single(&mut self) -> Result<f32> {
         let Some(number) = self.scanner.number() else {
             return self
                 .not_finite(DType::F32)
                 .map(|wide| if wide.is_nan() { f32::NAN } else { wide as f32 });
         };
-        let wide = number.nearest();
-        let stored = floats::nearest_f32(&number, wide);
-        let fit = || floats::agrees(&number, wide, stored.into(), || stored);
+        let stored = floats::nearest_f32(&number);
+        let fit = || floats::agrees(&number, stored, || stored);
         self.judge(DType::F32, &number, stored.into(), fit).map(|()| stored)
     }
 
@@ -190,12 +234,11 @@ impl<'a> Parser<'a> {
             None => narrow_one(dtype, self.not_finite(dtype)?)
                 .ok_or_else(|| unfit(dtype, "an infinity", OUT_OF_RANGE))?,
             Some(number) => {
-                let wide = number.nearest();
-                let bits = narrow_one(dtype, wide).ok_or_else(|| unfit(dtype, number.text, OUT_OF_RANGE))?;
-                let stored = floats::widen(dtype, bits).into();
-                self.judge(dtype, &number, stored, || {
-                    floats::agrees(&number, wide, stored, || floats::shortest(dtype, bits))
-                })?;
+                let bits = narrow_one(dtype, number.nearest())
+                    .ok_or_else(|| unfit(dtype, number.text, OUT_OF_RANGE))?;
+                let stored = floats::widen(dtype, bits);
+                let fit = || floats::agrees(&number, stored, || floats::shortest(dtype, bits));
+                self.judge(dtype, &number, stored.into(), fit)?;
                 bits
             }
         };

@@ -5,12 +5,12 @@ use std::io::Write;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use bytemuck::pod_read_unaligned as read;
 
-use super::floats::{format_f32, shortest};
+use super::floats::{format_f32, shortest, widen};
 use super::text::quote;
 use super::{calendar, verbatim};
 use crate::rules::{describe, unexpected};
 use crate::types::format_decimal;
-use crate::value::{Dims, Elements, TensorView};
+use crate::value::{Elements, TensorView};
 use crate::{DType, Error, ErrorKind, Kind, Result, Schema, TimeUnit, Type, Value};
 
 /// How much text a stream gathers before it writes.
@@ -67,6 +67,14 @@ enum Target<'w> {
         outgrown: bool,
     },
     Stream(&'w mut dyn Write),
+}
+
+/// Elements along the last axis. Taking several at once keeps the choice of dtype out of the loop.
+#[derive(Clone, Copy)]
+struct Run {
+    first: usize,
+    stride: usize,
+    count: usize,
 }
 
 struct Writer<'w> {
@@ -169,7 +177,7 @@ impl Writer<'_> {
     fn tensor(&mut self, tensor: TensorView<'_>) -> Result<()> {
         let shape = tensor.shape;
         if shape.is_empty() {
-            return self.element(&tensor, 0);
+            return self.elements(&tensor, Run { first: 0, stride: 1, count: 1 });
         }
         if let Some(empty) = shape.iter().position(|&size| size == 0)
             && shape[..empty].iter().product::<usize>() > MAX_EMPTY_LISTS
@@ -179,35 +187,34 @@ impl Writer<'_> {
                 format!("{found} holds nothing, but would print as over {MAX_EMPTY_LISTS} empty lists");
             return Err(Error::new(ErrorKind::Limit, message));
         }
-        let faster = |axis: usize| if tensor.fortran { &shape[..axis] } else { &shape[axis + 1..] };
-        let strides: Dims = (0..shape.len()).map(|axis| faster(axis).iter().product()).collect();
-        self.axis(&tensor, &strides, 0, 0)
+        self.axis(&tensor, 0, 0)
     }
 
-    fn axis(&mut self, tensor: &TensorView<'_>, strides: &[usize], axis: usize, first: usize) -> Result<()> {
+    fn axis(&mut self, tensor: &TensorView<'_>, axis: usize, first: usize) -> Result<()> {
+        let (len, after) = (tensor.shape[axis], &tensor.shape[axis + 1..]);
+        let stride = if tensor.fortran { &tensor.shape[..axis] } else { after }.iter().product::<usize>();
         self.out.push(b'[');
-        for index in 0..tensor.shape[axis] {
-            if !self.spill()? {
-                break;
-            }
+        let step = if after.is_empty() && matches!(tensor.elements, Elements::Raw(_)) { 256 } else { 1 };
+        let mut index = 0;
+        while index < len && self.spill()? {
             self.comma(index);
-            let position = first + index * strides[axis];
-            if axis + 1 == strides.len() {
-                self.element(tensor, position)?;
-            } else {
-                self.axis(tensor, strides, axis + 1, position)?;
+            let first = first + index * stride;
+            match after {
+                [] => self.elements(tensor, Run { first, stride, count: step.min(len - index) })?,
+                _ => self.axis(tensor, axis + 1, first)?,
             }
+            index += step;
         }
         self.out.push(b']');
         Ok(())
     }
 
-    #[inline(always)]
-    fn element(&mut self, tensor: &TensorView<'_>, index: usize) -> Result<()> {
+    #[inline]
+    fn elements(&mut self, tensor: &TensorView<'_>, run: Run) -> Result<()> {
         match tensor.elements {
-            Elements::Raw(bytes) => self.fixed(tensor.dtype, bytes, index),
-            Elements::Texts(texts) => quote(&texts[index], self.out),
-            Elements::Blobs(blobs) => self.blob(&blobs[index])?,
+            Elements::Raw(bytes) => self.fixed(tensor.dtype, bytes, run),
+            Elements::Texts(texts) => quote(&texts[run.first], self.out),
+            Elements::Blobs(blobs) => self.blob(&blobs[run.first])?,
         }
         Ok(())
     }
@@ -225,38 +232,50 @@ impl Writer<'_> {
         Ok(())
     }
 
-    #[inline(always)]
-    fn fixed(&mut self, dtype: DType, bytes: &[u8], index: usize) {
-        macro_rules! get {
-            ($type:ty) => {
-                read::<$type>(&bytes[index * size_of::<$type>()..][..size_of::<$type>()])
+    fn fixed(&mut self, dtype: DType, bytes: &[u8], run: Run) {
+        macro_rules! each {
+            ($element:ident: $type:ty => $write:expr) => {
+                for index in 0..run.count {
+                    let start = (run.first + index * run.stride) * size_of::<$type>();
+                    let $element: $type = read(&bytes[start..start + size_of::<$type>()]);
+                    self.comma(index);
+                    $write;
+                }
             };
         }
         match dtype {
-            DType::Bool => self.text(if bytes[index] == 0 { "false" } else { "true" }),
-            DType::I8 => self.integer(get!(i8)),
-            DType::I16 => self.integer(get!(i16)),
-            DType::I32 => self.integer(get!(i32)),
-            DType::I64 => self.integer(get!(i64)),
-            DType::U8 => self.integer(get!(u8)),
-            DType::U16 => self.integer(get!(u16)),
-            DType::U32 => self.integer(get!(u32)),
-            DType::U64 => self.integer(get!(u64)),
-            DType::F16 | DType::BF16 => self.single(shortest(dtype, get!(u16))),
-            DType::F8E4M3FN | DType::F8E5M2 => self.single(shortest(dtype, get!(u8).into())),
-            DType::F32 => self.single(get!(f32)),
-            DType::F64 => self.double(get!(f64)),
-            DType::C64 => self.pair(get!([f32; 2]), Self::single),
-            DType::C128 => self.pair(get!([f64; 2]), Self::double),
-            DType::Datetime(_) | DType::Timedelta(_) if get!(i64) == i64::MIN => self.text("null"),
+            DType::Bool => each!(x: u8 => self.text(if x == 0 { "false" } else { "true" })),
+            DType::I8 => each!(x: i8 => self.integer(x)),
+            DType::I16 => each!(x: i16 => self.integer(x)),
+            DType::I32 => each!(x: i32 => self.integer(x)),
+            DType::I64 => each!(x: i64 => self.integer(x)),
+            DType::U8 => each!(x: u8 => self.integer(x)),
+            DType::U16 => each!(x: u16 => self.integer(x)),
+            DType::U32 => each!(x: u32 => self.integer(x)),
+            DType::U64 => each!(x: u64 => self.integer(x)),
+            DType::F16 | DType::BF16 => each!(x: u16 => self.float(shortest(dtype, x), || widen(dtype, x))),
+            DType::F8E4M3FN | DType::F8E5M2 => {
+                each!(x: u8 => self.float(shortest(dtype, x.into()), || widen(dtype, x.into())))
+            }
+            DType::F32 => each!(x: f32 => self.single(x)),
+            DType::F64 => each!(x: f64 => self.double(x)),
+            DType::C64 => each!(x: [f32; 2] => self.pair(x, Self::single)),
+            DType::C128 => each!(x: [f64; 2] => self.pair(x, Self::double)),
+            DType::Datetime(_) | DType::Timedelta(_) => each!(x: i64 => self.time(dtype, x)),
+            DType::Decimal { scale, .. } => each!(x: i128 => quote(&format_decimal(x, scale), self.out)),
+            DType::Str | DType::Bytes => unreachable!("strings have no fixed size"),
+        }
+    }
+
+    fn time(&mut self, dtype: DType, ticks: i64) {
+        match dtype {
+            _ if ticks == i64::MIN => self.text("null"),
             DType::Datetime(step) if step.unit != TimeUnit::Generic => {
                 self.out.push(b'"');
-                calendar::format(get!(i64), step, self.out);
+                calendar::format(ticks, step, self.out);
                 self.out.push(b'"');
             }
-            DType::Datetime(_) | DType::Timedelta(_) => self.integer(get!(i64)),
-            DType::Decimal { scale, .. } => quote(&format_decimal(get!(i128), scale), self.out),
-            DType::Str | DType::Bytes => unreachable!("strings have no fixed size"),
+            _ => self.integer(ticks),
         }
     }
 
@@ -265,7 +284,7 @@ impl Writer<'_> {
         self.out.extend_from_slice(text.as_bytes());
     }
 
-    #[inline]
+    #[inline(always)]
     fn integer(&mut self, number: impl itoa::Integer) {
         self.text(itoa::Buffer::new().format(number));
     }
@@ -278,11 +297,21 @@ impl Writer<'_> {
         self.out.push(b']');
     }
 
-    #[inline]
+    #[inline(always)]
     fn single(&mut self, number: f32) {
-        match number.is_finite() {
-            true => self.text(format_f32(number, &mut zmij::Buffer::new())),
-            false => self.double(number.into()),
+        self.float(number, || number);
+    }
+
+    /// A float of at most 32 bits, given the `f32` that has its shortest digits.
+    #[inline(always)]
+    fn float(&mut self, shortest: f32, exact: impl FnOnce() -> f32) {
+        if !shortest.is_finite() {
+            return self.double(shortest.into());
+        }
+        match format_f32(shortest, &mut zmij::Buffer::new()) {
+            // Zeros up to the point are as long as the true digits: 65504 is not `65500.0`.
+            text if text.ends_with("0.0") => self.double(exact().into()),
+            text => self.text(text),
         }
     }
 

@@ -37,7 +37,8 @@ fn elements_are_read_in_any_exact_spelling() {
         ("float32", "0.10000000149011612", "0.1"),
         ("float32", "0.100000001490116119384765625", "0.1"),
         ("float32", "1.000000014901161194e-01", "0.1"),
-        ("float32", "0.100000000000", "0.1"),
+        ("float32", "0.100000", "0.1"),
+        ("float32", "6.440295e7", "64402952.0"),
         ("float32", "3.14159274", "3.1415927"),
         ("float32", "16777216", "16777216.0"),
         ("float32", "7.038531e-26", "7.0385307e-26"),
@@ -48,10 +49,10 @@ fn elements_are_read_in_any_exact_spelling() {
         ("float64", "0.1000000000000000000001", "0.1"),
         ("float64", "1152921504606846976", "1.152921504606847e+18"),
         ("float16", "0.0999755859375", "0.1"),
-        ("float16", "65504", "65500.0"),
+        ("float16", "65504", "65504.0"),
         ("float16", "0.1563", "0.1562"),
         ("bfloat16", "3.14", "3.14"),
-        ("float8_e4m3fn", "448", "450.0"),
+        ("float8_e4m3fn", "448", "448.0"),
         ("float8_e5m2", "\"Infinity\"", "\"Infinity\""),
         ("complex64", "[ 0.1 , NaN ]", "[0.1,\"NaN\"]"),
         ("decimal(6, 2)", "-1.5", "\"-1.50\""),
@@ -82,10 +83,12 @@ fn a_float_that_would_change_needs_rounding() {
         ("float32", "16777217.0", "16777216.0"),
         ("float32", "3.14159265", "3.1415927"),
         ("float32", "0.5000000000000000000001", "0.5"),
+        ("float32", "64402950.0", "64402952.0"),
+        ("float32", "0.100000000000", "0.1"),
         ("float32", "1e-50", "0.0"),
         ("float32", "1e-999999999999", "0.0"),
         ("float64", "9007199254740993", "9007199254740992.0"),
-        ("float16", "65500", "65500.0"),
+        ("float16", "65500", "65504.0"),
         ("float16", "0.12345", "0.1235"),
         ("bfloat16", "257", "256.0"),
     ] {
@@ -281,6 +284,22 @@ fn a_row_that_fails_late_writes_nothing() {
 
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 2000, failure_persistence: None, ..Default::default() })]
+
+    #[test]
+    fn text_near_a_float32_is_judged_by_its_digits(number in 1e-12f32..1e12, scale in 0..12, places in 0..20usize, halfway: bool) {
+        let number = number / 10f32.powi(2 * scale);
+        let near = if halfway { f64::from(number).midpoint(number.next_up().into()) } else { number.into() };
+        let (field, text) = (field("float32", "[]"), format!("{near:.places$e}"));
+        let stored: f32 = text.parse().unwrap();
+        prop_assert_eq!(parse_value(field.ty(), &text, Nearest).unwrap(), stored.into());
+
+        let accepted = parse_value(field.ty(), &text, Exact).is_ok();
+        if text == format!("{stored:.places$e}") {
+            prop_assert!(accepted, "{text}");
+        } else if halfway && places > 9 {
+            prop_assert!(!accepted, "{text}");
+        }
+    }
 
     #[test]
     fn any_bits_read_back(bits: i128, shift in 0..64, count in prop_oneof![Just(1), 1..=u32::MAX]) {

@@ -1,0 +1,120 @@
+//! JSON's numbers, digit for digit.
+
+/// A number as it is written.
+pub(super) struct Number<'a> {
+    pub(super) text: &'a str,
+    /// It has no point and no exponent.
+    pub(super) is_integer: bool,
+    /// How many digits stand before the exponent, from the first that is not 0.
+    pub(super) digits: usize,
+    /// The power of ten of the last of them.
+    pub(super) last_place: i32,
+    /// Those digits as a number, if there are at most 19.
+    pub(super) mantissa: u64,
+}
+
+impl<'a> Number<'a> {
+    /// The number that `text` starts with.
+    #[inline(always)]
+    pub(super) fn scan(text: &'a str) -> Option<Self> {
+        let bytes = text.as_bytes();
+        let start = usize::from(bytes.first() == Some(&b'-'));
+        let mut mantissa = 0;
+        let whole = digit_run(bytes, start, &mut mantissa);
+        if whole == start || (bytes[start] == b'0' && whole > start + 1) {
+            return None;
+        }
+        let (mut end, mut digits) = (whole, whole - start);
+        if bytes.get(whole) == Some(&b'.') {
+            end = long_digit_run(bytes, whole + 1, &mut mantissa);
+            digits += Some(end - whole - 1).filter(|&places| places > 0)?;
+        }
+        if bytes[start] == b'0' {
+            digits -= 1 + bytes[(whole + 1).min(end)..end].iter().take_while(|&&digit| digit == b'0').count();
+        }
+        let mut last_place = -((end - whole).saturating_sub(1) as i64);
+        if let Some(b'e' | b'E') = bytes.get(end) {
+            let sign = bytes.get(end + 1).filter(|sign| matches!(sign, b'+' | b'-'));
+            let start = end + 1 + usize::from(sign.is_some());
+            end = start + bytes[start..].iter().take_while(|byte| byte.is_ascii_digit()).count();
+            let exponent = i64::from(text[start..end].parse().ok().or((end > start).then_some(u32::MAX))?);
+            last_place += if sign == Some(&b'-') { -exponent } else { exponent };
+        }
+        let last_place = last_place.clamp(i32::MIN.into(), i32::MAX.into()) as i32;
+        Some(Self { text: &text[..end], is_integer: end == whole, digits, last_place, mantissa })
+    }
+
+    #[inline]
+    pub(super) fn is_negative(&self) -> bool {
+        self.text.starts_with('-')
+    }
+
+    /// The nearest `f64`; infinite on overflow.
+    #[inline]
+    pub(super) fn nearest(&self) -> f64 {
+        self.text.parse().expect("JSON's numbers are among Rust's")
+    }
+
+    /// The magnitude in a form that is equal for equal numbers, however they are written.
+    #[inline]
+    pub(super) fn significant(&self) -> Significant {
+        let mut digits = Significant::default();
+        let before_exponent = self.text.bytes().take_while(|byte| !matches!(byte, b'e' | b'E'));
+        digits.0.extend(before_exponent.filter(u8::is_ascii_digit).skip_while(|&digit| digit == b'0'));
+        while digits.0.last() == Some(&b'0') {
+            digits.0.pop();
+        }
+        if self.digits > 0 {
+            digits.1 = i64::from(self.last_place) + self.digits as i64;
+        }
+        digits
+    }
+}
+
+/// Appends the digits from `at` to `mantissa`, and gives their end.
+#[inline(always)]
+fn digit_run(bytes: &[u8], mut at: usize, mantissa: &mut u64) -> usize {
+    while let Some(digit @ b'0'..=b'9') = bytes.get(at) {
+        *mantissa = mantissa.wrapping_mul(10).wrapping_add(u64::from(digit - b'0'));
+        at += 1;
+    }
+    at
+}
+
+/// [`digit_run`], eight digits at a time while there are so many.
+#[inline(always)]
+fn long_digit_run(bytes: &[u8], mut at: usize, mantissa: &mut u64) -> usize {
+    const ONES: u64 = u64::MAX / 255;
+    while let Some(eight) = bytes[at..].first_chunk() {
+        let digits = u64::from_le_bytes(*eight) ^ (ONES * 0x30);
+        if (digits | digits.wrapping_add(ONES * 6)) & (ONES * 0xf0) != 0 {
+            break;
+        }
+        let pairs = (digits * 10 + (digits >> 8)) & 0x00ff_00ff_00ff_00ff;
+        let fours = (pairs * 100 + (pairs >> 16)) & 0x0000_ffff_0000_ffff;
+        let number = (fours * 10_000 + (fours >> 32)) & 0xffff_ffff;
+        *mantissa = mantissa.wrapping_mul(100_000_000).wrapping_add(number);
+        at += 8;
+    }
+    digit_run(bytes, at, mantissa)
+}
+
+/// Digits without zeros at either end, and the position of the point.
+#[derive(Default, PartialEq)]
+pub(super) struct Significant(smallvec::SmallVec<[u8; 24]>, i64);
+
+impl Significant {
+    pub(super) fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    /// Whether this lies halfway between two numbers of `digits` digits, and `given` is the odd one.
+    /// Rust prints the even one, but other languages do not.
+    pub(super) fn is_tie_for(mut self, given: &Self, digits: usize) -> bool {
+        if self.0.len() != digits + 1 || digits == 0 || self.0.pop() != Some(b'5') {
+            return false;
+        }
+        self.0[digits - 1] |= 1;
+        self == *given
+    }
+}
