@@ -11,6 +11,8 @@ pub mod image;
 mod limits;
 pub mod npy;
 mod row;
+#[cfg(feature = "xla")]
+pub mod xla;
 mod zip;
 
 pub use field::{decode_field, decode_field_of, encode_field, encode_field_of};

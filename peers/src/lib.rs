@@ -1,1 +1,3 @@
 //! Code that the programs in `src/bin` share.
+
+pub mod jobs;

@@ -2,12 +2,18 @@
 //!
 //! A struct's field needs none of this: it names a codec, or has the type [`Encoded`].
 //!
-//! ```no_run
+//! ```
+//! # #[cfg(feature = "image")] {
 //! use dtype_codec::{Limits, image};
+//! use dtype_core::{Codec, DType, Tensor};
 //!
-//! let file = image::open(std::fs::read("photo.jpg")?)?;
-//! let pixels = image::pixels(&file, &Limits::default())?;
-//! assert_eq!(pixels.shape()[0], file.header().height);
+//! let grey = Tensor::from_bytes(DType::U8, &[2, 3], &[0, 50, 100, 150, 200, 250])?;
+//! let bytes = image::from_pixels(&grey, Codec::Png)?.into_bytes();
+//!
+//! let file = image::open(bytes)?;
+//! assert_eq!(file.header().width, 3);
+//! assert_eq!(image::pixels(&file, &Limits::default())?, grey);
+//! # }
 //! # Ok::<(), dtype_core::Error>(())
 //! ```
 
@@ -21,7 +27,9 @@ mod formats;
 use std::borrow::Cow;
 
 use dtype_core::__private::{Buffer, Data, Dims, NamedAxes, TensorView, check_encoded, check_image};
-use dtype_core::{Codec, EncodedImage, ImageHeader, Result, Tensor, Type, Value};
+use dtype_core::{
+    Codec, EncodedImage, Error, ErrorKind, Field, ImageHeader, Result, Schema, Tensor, Type, Value,
+};
 
 pub use encoded::{AnyImage, Encoded, ImageType};
 
@@ -46,6 +54,22 @@ pub fn pixels(image: &EncodedImage<'_>, limits: &Limits) -> Result<Tensor<'stati
     // Read anew, since the header of a stored schema's default is only a claim.
     let header = header(image.bytes())?;
     to_tensor(image.bytes(), &header, &stored_shape(&header), limits)
+}
+
+/// Makes the file that a field with this codec would store for `pixels`.
+///
+/// # Errors
+/// Fails if `codec` is no image codec, or cannot hold the dtype or shape.
+pub fn from_pixels(pixels: &Tensor<'_>, codec: Codec) -> Result<EncodedImage<'static>> {
+    if !codec.is_image() {
+        return Err(Error::new(ErrorKind::Usage, format!("expected an image codec, found `{codec}`")));
+    }
+    let shape = pixels.shape().iter().copied().collect();
+    let schema = Schema::new("", [Field::tensor("pixels", pixels.dtype(), shape).with_codec(codec)])?;
+    schema.fields()[0].check(&pixels.as_view().to_tensor().into())?;
+    let mut file = Vec::new();
+    encode(codec, pixels.as_view(), &mut file)?;
+    open(file)
 }
 
 /// What decoding `bytes` will give.

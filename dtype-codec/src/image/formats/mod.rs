@@ -47,7 +47,10 @@ pub(super) fn encode(codec: Codec, pixels: TensorView<'_>, out: &mut Vec<u8>) ->
     let header = |format| ImageHeader { format, dtype: pixels.dtype, height, width, channels };
     match codec {
         Codec::Jpeg { quality } => jpeg::encode(&header(ImageFormat::Jpeg), samples, quality, out),
-        _ => png::encode(&header(ImageFormat::Png), samples, out),
+        _ => {
+            png::encode(&header(ImageFormat::Png), samples, out);
+            Ok(())
+        }
     }
 }
 

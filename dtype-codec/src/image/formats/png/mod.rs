@@ -1,10 +1,16 @@
-//! PNG: our own walk over the chunks, and the `png` crate for the pixels.
+//! PNG. Reading is our own walk over the chunks, and the `png` crate for the pixels.
+
+mod deflate;
+mod huffman;
+mod write;
 
 use std::io::Cursor;
 
 use dtype_core::__private::memory;
-use dtype_core::{DType, Error, ErrorKind, ImageFormat, ImageHeader, Result};
+use dtype_core::{DType, Error, ImageFormat, ImageHeader, Result};
 use png::{BitDepth, ColorType, Transformations};
+
+pub(super) use write::encode;
 
 use super::{cut, damaged};
 
@@ -101,25 +107,4 @@ fn swap_bytes(samples: &mut [u8]) {
     for sample in samples.as_chunks_mut().0 {
         *sample = u16::from_be_bytes(*sample).to_le_bytes();
     }
-}
-
-pub(super) fn encode(header: &ImageHeader, samples: &[u8], out: &mut Vec<u8>) -> Result<()> {
-    let mut encoder = png::Encoder::new(out, header.width as u32, header.height as u32);
-    encoder.set_color(match header.channels {
-        1 => ColorType::Grayscale,
-        2 => ColorType::GrayscaleAlpha,
-        3 => ColorType::Rgb,
-        _ => ColorType::Rgba,
-    });
-    encoder.set_compression(png::Compression::Fast);
-    let mut samples = std::borrow::Cow::Borrowed(samples);
-    if header.dtype == DType::U16 {
-        encoder.set_depth(BitDepth::Sixteen);
-        swap_bytes(samples.to_mut());
-    }
-    let write = |mut writer: png::Writer<_>| writer.write_image_data(&samples).and_then(|()| writer.finish());
-    encoder
-        .write_header()
-        .and_then(write)
-        .map_err(|error| Error::new(ErrorKind::Unsupported, format!("cannot write {header}: {error}")))
 }
