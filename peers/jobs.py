@@ -33,9 +33,12 @@ class Worker:
         source.write_bytes(given)
         print(verb, source, target, *words, sep="\t", file=self.requests, flush=True)
         status, _, answer = self.answers.readline().rstrip("\n").partition(" ")
+        source.unlink()  # Overwriting would make ext4 flush the file.
         if status != "ok":
             raise RefusedError(answer) if status == "error" else RuntimeError("the program ended")
-        return answer, target.read_bytes()
+        made = target.read_bytes()
+        target.unlink()
+        return answer, made
 
     def send(self, verb: str, array: NDArray[Any], *words: object) -> tuple[str, bytes]:
         """Runs a job on an array, in Fortran order if it lies so."""

@@ -1,6 +1,6 @@
 //! JPEG: our own walk over the markers, and libraries for the pixels.
 
-use std::borrow::Cow;
+mod strict;
 
 use dtype_core::{DType, Error, ErrorKind, ImageFormat, ImageHeader, Result};
 use libjpeg_turbo_rs::{PixelFormat, Subsampling};
@@ -85,29 +85,13 @@ pub(super) fn decode(bytes: &[u8], channels: usize, out: &mut [u8]) -> Result<()
         .set_max_width(u16::MAX.into())
         .set_max_height(u16::MAX.into())
         .jpeg_set_out_colorspace(if channels == 1 { ColorSpace::Luma } else { ColorSpace::RGB });
-    let bytes = without_stray_bytes(bytes);
+    let bytes = strict::prepare(bytes)?;
     let mut decoder = JpegDecoder::new_with_options(ZCursor::new(&*bytes), options);
     decoder.decode_into(out).map_err(|error| damaged("JPEG", error))?;
     match decoder.output_buffer_size() == Some(out.len()) {
         true => Ok(()),
         false => Err(damaged("JPEG", "its headers disagree on its size")),
     }
-}
-
-/// Some writers leave padding between the headers. It holds no pixels, but strict mode refuses it.
-fn without_stray_bytes(bytes: &[u8]) -> Cow<'_, [u8]> {
-    let first_scan =
-        segments(bytes).find(|segment| segment.marker == START_OF_SCAN || !segment.before.is_empty());
-    if first_scan.is_none_or(|segment| segment.before.is_empty()) {
-        return bytes.into();
-    }
-    let (mut clean, mut in_scan) = (vec![0xff, START_OF_IMAGE], false);
-    for segment in segments(bytes) {
-        clean.extend_from_slice(if in_scan { segment.before } else { &[] });
-        clean.extend_from_slice(segment.whole);
-        in_scan = segment.marker == START_OF_SCAN;
-    }
-    clean.into()
 }
 
 /// Baseline with 4:2:0 subsampling and the standard tables, as OpenCV and Pillow write.
