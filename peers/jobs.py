@@ -56,6 +56,9 @@ def to_array(answer: str, raw: bytes) -> NDArray[Any]:
 def start(program: Program) -> Iterator[Worker]:
     """Keeps `program` running."""
     pipe = subprocess.PIPE
-    with TemporaryDirectory() as folder, subprocess.Popen([program.path], stdin=pipe, stdout=pipe, encoding="utf-8") as process:
+    with (
+        TemporaryDirectory() as folder,
+        subprocess.Popen([program.path], stdin=pipe, stdout=pipe, encoding="utf-8") as process,
+    ):
         assert process.stdin and process.stdout
         yield Worker(process.stdin, process.stdout, Path(folder))

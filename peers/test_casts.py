@@ -64,7 +64,9 @@ def samples(name):
     extremes = [0, np.inf, np.nan, 2.0**128 - 2.0**103, 2.0**-149, 2.0**-150]
     edges = np.concatenate([powers, powers - 0.5, powers - 1, powers + 0.5, *ties, extremes])
     edges = np.concatenate([edges, -edges]).astype(dtype)
-    near = [edges + 1, edges - 1] if dtype.kind != "f" else [np.nextafter(edges, to) for to in [np.inf, -np.inf]]
+    near = (
+        [edges + 1, edges - 1] if dtype.kind != "f" else [np.nextafter(edges, to) for to in [np.inf, -np.inf]]
+    )
     bits = np.frombuffer(rng.bytes(3000 * dtype.itemsize), dtype)
     spread = (rng.standard_normal(3000) * 2.0 ** rng.integers(-30, 64, 3000)).astype(dtype)
     return np.concatenate([edges, *near, bits, spread])

@@ -117,7 +117,9 @@ def handmade_png(samples, bits, colour_type, interlaced, extra):
     rows = [row.reshape(-1, 1) >> np.arange(bits)[::-1] & 1 for rows in passes for row in rows if row.size]
     stream = zlib.compress(b"".join(b"\0" + np.packbits(row).tobytes() for row in rows))
     header = struct.pack(">IIBBBBB", samples.shape[1], len(samples), bits, colour_type, 0, 0, interlaced)
-    return b"\x89PNG\r\n\x1a\n" + chunk(b"IHDR", header) + extra + chunk(b"IDAT", stream) + chunk(b"IEND", b"")
+    return (
+        b"\x89PNG\r\n\x1a\n" + chunk(b"IHDR", header) + extra + chunk(b"IDAT", stream) + chunk(b"IEND", b"")
+    )
 
 
 @pytest.mark.parametrize("transparent", [False, True])
@@ -131,7 +133,9 @@ def test_every_kind_of_png_reads_as_in_opencv(worker, colour_type, channels, dep
         samples = noise(13, 21, channels, dtype="uint16") >> (16 - bits)
         extra = chunk(b"PLTE", noise(2**bits, 3).tobytes()) if colour_type == 3 else b""
         if transparent:  # Files with alpha may not have this chunk, but some do.
-            extra += chunk(b"tRNS", b"\x00\x80" if colour_type == 3 else samples[0, 0].astype(">u2").tobytes())
+            extra += chunk(
+                b"tRNS", b"\x00\x80" if colour_type == 3 else samples[0, 0].astype(">u2").tobytes()
+            )
         file = handmade_png(samples, bits, colour_type, interlaced, extra)
         expected = opencv_read(file)
         assert_same(decode(worker, file), expected)
@@ -191,7 +195,11 @@ def test_the_files_that_scikit_image_ships(worker):
 def test_exif_rotation_is_not_applied(worker):
     exif = Image.Exif()
     exif[0x0112] = 6
-    assert decode(worker, pillow_write(Image.fromarray(PHOTO[:20, :30]), "JPEG", exif=exif)).shape == (20, 30, 3)
+    assert decode(worker, pillow_write(Image.fromarray(PHOTO[:20, :30]), "JPEG", exif=exif)).shape == (
+        20,
+        30,
+        3,
+    )
 
 
 @pytest.mark.parametrize("progressive", [0, 1])
@@ -250,7 +258,9 @@ def test_a_damaged_file_never_ends_the_program(worker):
     for file in small_files():
         for _ in range(500):
             damaged = np.frombuffer(file, np.uint8).copy()
-            damaged[rng.integers(len(file), size=2)] = rng.choice([0, 1, 2, 17, 34, 255, rng.integers(256)], 2)
+            damaged[rng.integers(len(file), size=2)] = rng.choice(
+                [0, 1, 2, 17, 34, 255, rng.integers(256)], 2
+            )
             try:
                 pixels = decode(worker, damaged.tobytes())
             except jobs.RefusedError:

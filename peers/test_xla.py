@@ -133,7 +133,9 @@ def test_a_tuple_passes_the_rule_book(worker):
 def test_the_shape_of_a_row_as_text_and_proto(worker):
     printed, ours = worker.run("shape", b"")
     assert printed == "(s64[], f32[?,3], (bf16[2], pred[]))"
-    assert through_xla(module("f32[] parameter(0)"), SHAPE, ours) == get(module(f"{printed} parameter(0)"), SHAPE)
+    assert through_xla(module("f32[] parameter(0)"), SHAPE, ours) == get(
+        module(f"{printed} parameter(0)"), SHAPE
+    )
 
 
 def test_a_dynamic_axis_is_cut_to_its_size(worker):

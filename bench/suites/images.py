@@ -23,7 +23,11 @@ def images() -> Iterator[tuple[str, str, NDArray[Any]]]:
     for kind in TARGETS:
         yield kind, "224x224 photo", crop
         yield kind, "741x500 photo", photo
-    yield "png", "741x500 16-bit depth", (192_000 / (np.nan_to_num(disparity, nan=np.inf) + 31)).astype(np.uint16)
+    yield (
+        "png",
+        "741x500 16-bit depth",
+        (192_000 / (np.nan_to_num(disparity, nan=np.inf) + 31)).astype(np.uint16),
+    )
     yield "png", "512x512 mask", data.camera() // 64
 
 
@@ -43,7 +47,9 @@ def run(bench: Bench) -> Iterator[Result]:
         if kind == "png" and ours.stat().st_size > file.size:
             raise RuntimeError(f"{name}: our PNG has {ours.stat().st_size} bytes, and OpenCV's {file.size}")
         if kind == "jpeg":  # Both encode the decoded pixels, which are smoother than the photo's.
-            encode = partial(cv2.imencode, ".jpeg", np.asarray(cv2.imdecode(file, cv2.IMREAD_COLOR)), settings)
+            encode = partial(
+                cv2.imencode, ".jpeg", np.asarray(cv2.imdecode(file, cv2.IMREAD_COLOR)), settings
+            )
         peer = {"encode": best(encode), "decode": best(partial(cv2.imdecode, file, cv2.IMREAD_UNCHANGED))}
         for step, case in cases.items():
             yield Result(case, rust[step], {"OpenCV": peer[step]}, target=TARGETS[kind][step])

@@ -1,6 +1,7 @@
 //! Tests of dtype-core through its public API.
 
 mod arrays;
+mod casts;
 mod decimals;
 mod errors;
 mod json_schema;
