@@ -1,6 +1,7 @@
 //! The `dtype` command.
 
 mod commands;
+mod rust_source;
 mod source;
 
 use std::error::Error as _;

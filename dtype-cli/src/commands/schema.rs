@@ -7,12 +7,14 @@ use dtype::__private::Escaped;
 use dtype::{Codec, Kind, Result, Schema};
 use indicatif::{DecimalBytes, HumanCount};
 
+use crate::rust_source::rust_source;
 use crate::source::{Extent, Source};
 
 const EXAMPLES: &str = "\
 Examples:
   dtype schema frame.npz
-  dtype schema frame.npz --json > schema.json";
+  dtype schema frame.npz --json > schema.json
+  dtype schema frame.npz --rust > src/row.rs";
 
 /// Print the name, type and shape of each field
 ///
@@ -25,12 +27,24 @@ pub(crate) struct Args {
     /// Print a schema file
     #[arg(long, group = "form")]
     json: bool,
+    /// Print Rust types that read this data
+    #[arg(long, group = "form")]
+    rust: bool,
 }
 
 pub(crate) fn run(args: &Args, out: &mut dyn Write) -> Result<()> {
     let source = Source::open(&args.path)?;
     if args.json {
         return Ok(writeln!(out, "{}", source.schema().to_json())?);
+    }
+    if args.rust {
+        if source.is_lone_array() {
+            writeln!(
+                out,
+                "// An .npy is one array: read it with `dtype::npy::load` as the type of `Row::array`."
+            )?;
+        }
+        return Ok(out.write_all(rust_source(source.schema()).as_bytes())?);
     }
     let mut lines = vec![["field", "type", "codec", "description"].map(String::from)];
     add_lines(source.schema(), 0, &mut lines);

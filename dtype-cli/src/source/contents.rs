@@ -18,12 +18,12 @@ pub(super) enum Contents {
 impl Contents {
     pub(super) fn of(path: &Path, looks_right: fn(&[u8]) -> bool) -> Result<Self> {
         let mut file = File::open(path)?;
-        // SAFETY: the map is only read, and dtype replaces files and never changes one in place. As
-        // in any tool that maps its input, no other program may rewrite the file while it is read.
-        if file.metadata()?.is_file()
-            && let Ok(map) = unsafe { Mmap::map(&file) }
-        {
-            return Ok(Self::Mapped(map));
+        if file.metadata()?.is_file() {
+            // SAFETY: the map is only read, and dtype replaces files and never changes one in place. As
+            // in any tool that maps its input, no other program may rewrite the file while it is read.
+            if let Ok(map) = unsafe { Mmap::map(&file) } {
+                return Ok(Self::Mapped(map));
+            }
         }
         // A stream of something else may never end.
         let mut bytes = Vec::new();

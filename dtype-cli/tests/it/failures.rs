@@ -33,6 +33,7 @@ fn bad_usage_exits_with_2() {
     for (args, message) in [
         (&[][..], "Examples:"),
         (&["cat"], "<PATH>"),
+        (&["schema", "frame.npz", "--json", "--rust"], "cannot be used with"),
         (&["cat", "frame.npz", "--limit", "few"], "--limit"),
         (&["cat", "frame.npz", "--columns", "ID"], "--columns `ID`: no such field; there are id, mask"),
         (&["cat", "frame.npz", "--columns", "id,id"], "--columns `id`: it is named twice"),

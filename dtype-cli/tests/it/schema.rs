@@ -25,6 +25,12 @@ fn json_is_a_schema_file() {
 }
 
 #[test]
+fn rust_declares_the_fields() {
+    let source = Folder::new().output(&["schema", "frame.npz", "--rust"]);
+    assert!(source.contains("pub struct Row {\n    pub id: u64,"), "{source}");
+}
+
+#[test]
 fn names_stay_text() {
     let (folder, mut bytes) = (Folder::new(), Vec::new());
     let schema = Schema::new("Row", [Field::scalar("\x1b[2J\u{9b}", DType::I8)]).unwrap();

@@ -134,6 +134,5 @@ fn agrees_as_text(number: &Number<'_>, stored: f64, shortest: f32) -> bool {
     // An `f32` ends within 150 digits.
     let printed = |digits: usize| format!("{stored:.*e}", digits.clamp(1, 150) - 1);
     equals(&printed(number.digits))
-        || Number::scan(&printed(150))
-            .is_some_and(|exact| exact.significant().is_tie_for(&given, number.digits))
+        || Number::scan(&printed(150)).is_some_and(|exact| exact.significant().ties_to(&given, number.digits))
 }

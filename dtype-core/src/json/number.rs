@@ -110,7 +110,7 @@ impl Significant {
 
     /// Whether this lies halfway between two numbers of `digits` digits, and `given` is the odd one.
     /// Rust prints the even one, but other languages do not.
-    pub(super) fn is_tie_for(mut self, given: &Self, digits: usize) -> bool {
+    pub(super) fn ties_to(mut self, given: &Self, digits: usize) -> bool {
         if self.0.len() != digits + 1 || digits == 0 || self.0.pop() != Some(b'5') {
             return false;
         }
