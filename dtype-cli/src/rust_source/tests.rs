@@ -8,6 +8,7 @@ use super::rust_source;
 macro_rules! generated {
     ($($name:ident),*) => {$(
         #[deny(warnings)]
+        #[allow(clippy::doc_lazy_continuation, reason = "descriptions come from the data")]
         #[allow(unreachable_pub, reason = "the types are for any crate, and this one is a binary")]
         mod $name {
             include!(concat!("expected/", stringify!($name), ".rs"));
