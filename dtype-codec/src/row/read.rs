@@ -164,8 +164,10 @@ fn read_large_array<'a, 's>(
     budget: &mut Budget<'_>,
 ) -> Result<Value<'a>> {
     let header = array_header(member, budget.limits)?;
-    budget.expand(member.len)?;
+    // A wrong type is the better message, so this one waits for the header's checks.
+    let within_limits = budget.expand(member.len);
     npy::read(ty, &header, named, budget, |dtype| {
+        within_limits?;
         let mut buffer = Buffer::try_zeroed(dtype, member.len.next_multiple_of(16))?;
         member.inflate_into(&mut buffer.bytes_mut()[..member.len])?;
         buffer.bytes_mut().copy_within(header.len..member.len, 0);

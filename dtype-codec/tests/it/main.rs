@@ -1,6 +1,13 @@
 //! Tests of the codecs through their public API.
 
+mod handmade;
 #[cfg(feature = "image")]
 mod images;
+mod inferred;
+mod npy;
+mod row_properties;
+mod rows;
+mod single_fields;
+mod structured;
 #[cfg(feature = "xla")]
 mod xla;
