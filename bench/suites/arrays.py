@@ -51,7 +51,10 @@ def npy(
     np.save(path, array)
     file = path.read_bytes()
     times = bench.rust(kind or array.dtype.name, job, path)
-    if job != "decode":
+    if (job, kind) == ("encode", "strings"):
+        texts = array.tolist()
+        times["NumPy"] = best(lambda: saved(np.save, np.array(texts, array.dtype)))
+    elif job != "decode":
         times["NumPy"] = best(partial(saved, np.save, VIEWS[job](array)))
     elif kind == "strings":
         times["NumPy"] = best(lambda: np.load(io.BytesIO(file)).tolist())

@@ -218,6 +218,12 @@ impl Walk {
         {
             return true;
         }
+        if let (Value::Text(_), Kind::Tensor { dtype: DType::Str, shape }) = (value, ty.kind())
+            && shape.is_empty()
+            && ty.field().codec() == Codec::Native
+        {
+            return true;
+        }
         let before = self.faults.len();
         if let Err(error) = self.value(ty, value, named) {
             self.faults.push(error);

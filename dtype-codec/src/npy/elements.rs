@@ -8,25 +8,6 @@ use dtype_core::{DType, Error, ErrorKind, Result};
 use super::descr::Plain;
 use crate::bytes::{append, append_zeros};
 
-/// Reverses the bytes of each number.
-pub(super) fn swap_bytes(dtype: DType, bytes: &mut [u8]) {
-    macro_rules! swap {
-        ($word:ty) => {
-            bytes
-                .as_chunks_mut()
-                .0
-                .iter_mut()
-                .for_each(|word| *word = <$word>::from_be_bytes(*word).to_le_bytes())
-        };
-    }
-    match dtype.component().size() {
-        Some(2) => swap!(u16),
-        Some(4) => swap!(u32),
-        Some(8) => swap!(u64),
-        _ => {}
-    }
-}
-
 /// A little-endian copy of big-endian numbers.
 pub(super) fn swapped(dtype: DType, bytes: &[u8]) -> Result<Buffer> {
     let mut buffer = Buffer::new(dtype);
@@ -35,24 +16,32 @@ pub(super) fn swapped(dtype: DType, bytes: &[u8]) -> Result<Buffer> {
     for piece in bytes.chunks(16 << 10) {
         let start = buffer.bytes().len();
         buffer.extend(piece);
-        swap_bytes(dtype, &mut buffer.bytes_mut()[start..]);
+        buffer.swap_bytes(start);
     }
     Ok(buffer)
 }
 
 /// The text of one `U` element.
+#[inline]
 pub(super) fn text(plain: Plain, bytes: &[u8]) -> Result<String> {
+    match plain.big_endian {
+        true => decode_utf32(bytes, u32::from_be_bytes),
+        false => decode_utf32(bytes, u32::from_le_bytes),
+    }
+}
+
+#[inline]
+fn decode_utf32(bytes: &[u8], code: impl Fn([u8; 4]) -> u32) -> Result<String> {
     let units: &[[u8; 4]] = bytes.as_chunks().0;
     let units = &units[..units.iter().rposition(|unit| *unit != [0; 4]).map_or(0, |last| last + 1)];
-    let code =
-        |unit: &[u8; 4]| if plain.big_endian { u32::from_be_bytes(*unit) } else { u32::from_le_bytes(*unit) };
-    if units.iter().fold(0, |all, unit| all | code(unit)) < 0x80
-        && let Ok(ascii) = String::from_utf8(units.iter().map(|unit| code(unit) as u8).collect())
+    let codes = || units.iter().map(|&unit| code(unit));
+    if codes().fold(0, |all, code| all | code) < 0x80
+        && let Ok(ascii) = String::from_utf8(codes().map(|code| code as u8).collect())
     {
         return Ok(ascii);
     }
     let mut text = String::with_capacity(units.len() * 2);
-    for code in units.iter().map(code) {
+    for code in codes() {
         text.push(char::from_u32(code).ok_or_else(|| {
             Error::new(ErrorKind::Value, format!("expected Unicode text, found the code point {code:#x}"))
         })?);
@@ -132,7 +121,8 @@ pub(super) fn write(out: &mut Vec<u8>, dtype: DType, elements: Elements<'_>, wid
     }
 }
 
-fn write_text(out: &mut Vec<u8>, text: &str, width: usize) -> Result<()> {
+#[inline]
+pub(super) fn write_text(out: &mut Vec<u8>, text: &str, width: usize) -> Result<()> {
     let units = append_zeros(out, width * 4)?.as_chunks_mut().0.iter_mut();
     match text.is_ascii() {
         true => units.zip(text.bytes()).for_each(|(unit, byte)| *unit = u32::from(byte).to_le_bytes()),

@@ -32,6 +32,11 @@ pub(super) fn load<T: for<'a> FieldType<'a>>(path: &Path, limits: &Limits) -> Re
     header.check_len(len)?;
     typed::decode(&header, &mut Budget::new(limits, len), |dtype| {
         let mut buffer = Buffer::try_zeroed(dtype, header.data_len)?;
+        #[cfg(unix)]
+        dtype_core::__private::memory::fill(buffer.bytes_mut(), &|start, part| {
+            std::os::unix::fs::FileExt::read_exact_at(&file, part, (header.len + start) as u64)
+        })?;
+        #[cfg(not(unix))]
         file.read_exact(buffer.bytes_mut())?;
         Ok(Payload::Owned(buffer))
     })
@@ -59,6 +64,11 @@ pub(super) fn replace(path: &Path, parts: &[&[u8]]) -> io::Result<()> {
             std::os::unix::fs::OpenOptionsExt::mode(&mut options, if old.is_some() { 0o600 } else { 0o666 });
             options.write(true).create_new(true).open(staged)
         })?;
+    // Reserving the blocks at once makes a large write faster. Not every file system can.
+    #[cfg(target_os = "linux")]
+    if let len @ 0x10_0000.. = parts.iter().map(|part| part.len() as u64).sum() {
+        _ = rustix::fs::fallocate(staged.as_file(), rustix::fs::FallocateFlags::KEEP_SIZE, 0, len);
+    }
     write(staged.as_file())?;
     if let Some(old) = old {
         #[cfg(unix)]

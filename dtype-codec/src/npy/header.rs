@@ -191,7 +191,8 @@ pub(super) fn write_shape(out: &mut Vec<u8>, shape: &[usize]) {
 
 #[inline]
 pub(super) fn write_number(out: &mut Vec<u8>, number: usize) {
-    out.extend_from_slice(itoa::Buffer::new().format(number).as_bytes());
+    // Pushing a few digits is faster than a call to `memcpy`.
+    itoa::Buffer::new().format(number).bytes().for_each(|digit| out.push(digit));
 }
 
 /// Appends `text` as Python's `repr` does.

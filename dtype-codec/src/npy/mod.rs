@@ -22,6 +22,7 @@ mod descr;
 mod elements;
 mod file;
 mod header;
+mod packed;
 mod parse;
 mod read;
 mod typed;

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use dtype_core::__private::{Dims, MAX_RANK, MAX_STRUCT_DEPTH};
-use dtype_core::{Error, ErrorKind, Result};
+use dtype_core::{DType, Error, ErrorKind, Result};
 
 use super::descr::{Descr, Plain};
 use crate::bytes::malformed;
@@ -11,6 +11,42 @@ use crate::bytes::malformed;
 /// The `descr`, `fortran_order` and `shape` of a header in UTF-8 or Latin-1.
 #[inline]
 pub(super) fn dictionary(text: &[u8], utf8: bool) -> Result<(Descr, bool, Dims)> {
+    usual_dictionary(text).map_or_else(|| any_dictionary(text, utf8), Ok)
+}
+
+/// Numbers in C order, spelled as `np.save` spells them.
+#[inline]
+fn usual_dictionary(text: &[u8]) -> Option<(Descr, bool, Dims)> {
+    let (typestr, rest) = text.strip_prefix(b"{'descr': '")?.split_first_chunk::<3>()?;
+    let dtype = DType::with_typestr(typestr)?;
+    let mut rest = rest.strip_prefix(b"', 'fortran_order': False, 'shape': (")?;
+    let mut shape = Dims::new();
+    while shape.len() < MAX_RANK
+        && let Some(size) = number(&mut rest)
+    {
+        shape.push(size);
+        rest = rest.strip_prefix(b", ").or_else(|| rest.strip_prefix(b",")).unwrap_or(rest);
+    }
+    let plain = Plain { dtype: Some(dtype), size: dtype.size()?, big_endian: false };
+    is_blank(rest.strip_prefix(b"), }")?).then_some((Descr::Plain(plain), false, shape))
+}
+
+#[inline]
+fn number(text: &mut &[u8]) -> Option<usize> {
+    let (mut number, mut rest) = (0usize, *text);
+    while let [digit @ b'0'..=b'9', after @ ..] = rest {
+        (number, rest) = (number.checked_mul(10)?.checked_add(usize::from(digit - b'0'))?, after);
+    }
+    (std::mem::replace(text, rest).len() != rest.len()).then_some(number)
+}
+
+#[inline]
+fn is_blank(text: &[u8]) -> bool {
+    // No early exit, so that padding is checked many bytes at a time.
+    text.iter().fold(0, |highest, &byte| byte.max(highest)) <= b' '
+}
+
+fn any_dictionary(text: &[u8], utf8: bool) -> Result<(Descr, bool, Dims)> {
     let mut parser = Parser { rest: text, utf8 };
     let (mut descr, mut fortran, mut shape) = (None, None, None);
     parser.expect(b'{')?;
@@ -26,8 +62,7 @@ pub(super) fn dictionary(text: &[u8], utf8: bool) -> Result<(Descr, bool, Dims)>
         }
         Ok(())
     })?;
-    // No early exit, so that the padding is checked many bytes at a time.
-    if !parser.rest.iter().fold(true, |blank, &byte| blank & (byte <= b' ')) {
+    if !is_blank(parser.rest) {
         return Err(parser.unexpected("its end"));
     }
     match (descr, fortran, shape) {
@@ -96,14 +131,9 @@ impl<'t> Parser<'t> {
 
     #[inline]
     fn size(&mut self) -> Result<usize> {
-        let digits = self.rest.iter().take_while(|byte| byte.is_ascii_digit()).count();
-        let (number, rest) = self.rest.split_at(digits);
-        let size = number
-            .iter()
-            .try_fold(0usize, |size, digit| size.checked_mul(10)?.checked_add(usize::from(digit - b'0')));
-        let size = size.filter(|_| digits > 0).ok_or_else(|| self.unexpected("the size of an axis"))?;
+        let size = number(&mut self.rest).ok_or_else(|| self.unexpected("the size of an axis"))?;
         // Python 2 wrote `3L`.
-        self.rest = rest.strip_prefix(b"L").unwrap_or(rest);
+        self.take(b"L");
         Ok(size)
     }
 

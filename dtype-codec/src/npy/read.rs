@@ -73,7 +73,7 @@ pub(crate) fn read<'a, 's>(
                 (Payload::Borrowed(bytes), true) => Data::Owned(elements::swapped(dtype, bytes)?),
                 (Payload::Owned(mut buffer), big_endian) => {
                     if big_endian {
-                        elements::swap_bytes(dtype, buffer.bytes_mut());
+                        buffer.swap_bytes(0);
                     }
                     Data::Owned(buffer)
                 }

@@ -7,8 +7,9 @@ use dtype_core::{Axis, DType, Field, FieldType, Result, Value};
 use super::descr::Descr;
 use super::header::Header;
 use super::read::{Payload, Plan, read};
-use super::write::{Layout, write};
+use super::write::{Layout, write, write_plain_header};
 use crate::budget::Budget;
+use crate::bytes::append_zeros;
 
 /// The field that holds `info`, with `rank` axes if the type leaves that open.
 #[inline]
@@ -23,10 +24,15 @@ fn field_of(info: &TypeInfo, rank: usize) -> Field {
     }
 }
 
-/// The type of the items of a `Vec` or an ndarray of structs or labels.
+/// The type of the items of a `Vec` or an ndarray of structs or labels, or of strings being read.
 #[inline]
-fn streamed_item(info: &TypeInfo) -> Option<Field> {
+fn streamed_item(info: &TypeInfo, reading: bool) -> Option<Field> {
     let item = match (info.item, info.lists) {
+        (Item::Elements(DType::Str), [Axis::Any])
+            if reading && info.nullable == 0 && info.shape.is_empty() && !info.any_rank =>
+        {
+            TypeInfo::of(info.item)
+        }
         (Item::Elements(_) | Item::Image, _) => return None,
         _ if info.nullable & 1 == 1 => return None,
         _ if info.any_rank || !info.shape.is_empty() => TypeInfo::of(info.item),
@@ -54,7 +60,19 @@ pub(super) fn checked<'v, 'a, T: FieldType<'a>>(value: &'v T) -> Result<(Field, 
 
 #[inline]
 pub(super) fn encode<'a, T: FieldType<'a>>(value: &T, out: &mut Vec<u8>) -> Result<()> {
-    let Some((item, (shape, items))) = streamed_item(T::INFO).and_then(|item| Some((item, value.items()?)))
+    // The type is all that there is to check of such an array.
+    if let Some(dtype) = const { T::INFO.dtype() }.filter(|dtype| dtype.is_numeric())
+        && let Some((shape, bytes)) = value.c_array()
+    {
+        let data_len = write_plain_header(dtype, shape, out)?;
+        match bytes {
+            Some(bytes) => out.extend_from_slice(bytes),
+            None => assert!(value.write_packed(append_zeros(out, data_len)?), "numbers are packed"),
+        }
+        return Ok(());
+    }
+    let Some((item, (shape, items))) =
+        streamed_item(T::INFO, false).and_then(|item| Some((item, value.items()?)))
     else {
         let (field, value) = checked(value)?;
         return write(field.ty(), &value, out);
@@ -75,6 +93,13 @@ pub(super) fn encode<'a, T: FieldType<'a>>(value: &T, out: &mut Vec<u8>) -> Resu
         }
     }
     layout.write_header(ty, &shape, out)?;
+    if let Some(size) = T::INFO.struct_size {
+        let start = out.len();
+        if value.write_packed(append_zeros(out, element_count(&shape)? * size)?) {
+            return Ok(());
+        }
+        out.truncate(start);
+    }
     for (index, item) in items.enumerate() {
         if is_fixed { check(&item) } else { Ok(()) }
             .and_then(|()| layout.write(ty, &item, out))
@@ -91,7 +116,7 @@ pub(super) fn decode<'a, T: FieldType<'a>>(
 ) -> Result<T> {
     let is_list = !T::INFO.lists.is_empty();
     let is_plain_empty = || matches!(header.descr, Descr::Plain(_)) && header.data_len == 0;
-    let Some(item) = streamed_item(T::INFO).filter(|_| !(is_list && is_plain_empty())) else {
+    let Some(item) = streamed_item(T::INFO, true).filter(|_| !(is_list && is_plain_empty())) else {
         let field = field_of(T::INFO, header.shape.len());
         return T::from_value(read(field.ty(), header, &mut NamedAxes::default(), budget, load)?);
     };
@@ -102,5 +127,11 @@ pub(super) fn decode<'a, T: FieldType<'a>>(
     let count = element_count(&header.shape)?;
     budget.values(plan.value_count().saturating_mul(count as u64))?;
     let payload = load(DType::U8)?.into_c_order(header);
+    if T::INFO.struct_size.is_some()
+        && let Some(packed) = plan.packed(payload.bytes(), header.descr.size())
+        && let Some(container) = T::read_packed(&header.shape, &packed)
+    {
+        return Ok(container);
+    }
     T::from_items(&header.shape, &mut plan.values(&payload, 0..header.data_len, count))
 }

@@ -30,6 +30,13 @@ pub(crate) fn write_tensor(tensor: TensorView<'_>, out: &mut Vec<u8>) -> Result<
     elements::write(out, dtype, elements, width)
 }
 
+/// Appends the header of numbers in C order, and makes room for them. Returns their length.
+#[inline]
+pub(super) fn write_plain_header(dtype: DType, shape: &[usize], out: &mut Vec<u8>) -> Result<usize> {
+    let data_len = element_count(shape)?.saturating_mul(element_size(dtype, 0));
+    header::write(out, |out| write_typestr(out, dtype, 0), false, shape, data_len).map(|()| data_len)
+}
+
 /// The header and the data of a tensor whose elements need no conversion.
 pub(super) fn split(tensor: TensorView<'_>) -> Result<Option<(Vec<u8>, &[u8])>> {
     match tensor.elements {
@@ -61,6 +68,10 @@ fn element_size(dtype: DType, width: usize) -> usize {
 fn write_typestr(out: &mut Vec<u8>, dtype: DType, width: usize) {
     out.push(b'\'');
     match dtype.typestr() {
+        // With a known length, the copy needs no call.
+        Some(typestr) if let &[order, kind, size] = typestr.as_bytes() => {
+            out.extend_from_slice(&[order, kind, size])
+        }
         Some(typestr) => out.extend_from_slice(typestr.as_bytes()),
         None => {
             out.extend_from_slice(if dtype == DType::Bytes { b"|S" } else { b"<U" });
@@ -116,8 +127,9 @@ impl Layout {
         match (value, ty.kind()) {
             (Value::List(items), Kind::List { item, .. }) => {
                 self.agree(depth, &[items.len()])?;
-                items.iter().enumerate().try_for_each(|(index, value)| {
-                    self.measure(item, value, depth + 1).map_err(|error| error.at_index(index))
+                items.iter().enumerate().try_for_each(|(index, value)| match value {
+                    Value::Text(text) if text.len() <= self.width && !text.ends_with('\0') => Ok(()),
+                    _ => self.measure(item, value, depth + 1).map_err(|error| error.at_index(index)),
                 })
             }
             (Value::Struct(values), Kind::Struct(schema)) => schema
@@ -198,8 +210,9 @@ impl Layout {
     pub(super) fn write(&self, ty: Type<'_>, value: &Value<'_>, out: &mut Vec<u8>) -> Result<()> {
         match (value, ty.kind()) {
             (Value::List(items), Kind::List { item, .. }) => {
-                items.iter().enumerate().try_for_each(|(index, value)| {
-                    self.write(item, value, out).map_err(|error| error.at_index(index))
+                items.iter().enumerate().try_for_each(|(index, value)| match value {
+                    Value::Text(text) => elements::write_text(out, text, self.width),
+                    _ => self.write(item, value, out).map_err(|error| error.at_index(index)),
                 })
             }
             (Value::Struct(values), Kind::Struct(schema)) => {

@@ -223,3 +223,13 @@ fn save_follows_links_and_keeps_permissions() {
     assert!(link.is_symlink());
     assert_eq!((npy::load::<u8>(&file).unwrap(), mode(&file)), (2, 0o640));
 }
+
+#[test]
+fn an_array_large_enough_for_threads_is_read_whole() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("a.npy");
+    let numbers = Vec::from_iter(0..251u8).repeat(140_001);
+    npy::save(&path, &numbers).unwrap();
+    assert!(npy::load::<Vec<u8>>(&path).unwrap() == numbers);
+    assert!(npy::decode::<Vec<u8>>(&encoded(&numbers)).unwrap() == numbers);
+}

@@ -141,3 +141,31 @@ fn mismatches_name_the_field() {
     refused(npy::encode(&ragged, &mut out), ErrorKind::Shape, "`[1].path`: expected the shape [2, 2]");
     assert!(out.is_empty());
 }
+
+#[derive(Unischema, Clone, Debug, PartialEq)]
+struct Wrapped(Point);
+
+/// Numbers alone, so that it is copied without making values.
+#[derive(Unischema, Clone, Debug, PartialEq)]
+struct Plain {
+    at: Wrapped,
+    #[unischema(skip)]
+    cache: u8,
+    seen: [bool; 2],
+    size: [[u8; 1]; 2],
+}
+
+#[test]
+fn structs_of_numbers_have_the_same_bytes_and_checks() {
+    let plain = |x| Plain { at: Wrapped(point(x)), cache: 0, seen: [true, false], size: [[8], [9]] };
+    let mut bytes = encoded(&vec![plain(1), plain(2)]);
+    assert!(bytes.ends_with(&[1, 255, 255, 1, 0, 8, 9, 2, 254, 255, 1, 0, 8, 9]));
+    assert_eq!(bytes, encoded(&[plain(1), plain(2)]));
+    assert_eq!(npy::decode::<Vec<Plain>>(&bytes).unwrap(), [plain(1), plain(2)]);
+    *bytes.iter_mut().nth_back(2).unwrap() = 2;
+    refused(npy::decode::<Vec<Plain>>(&bytes), ErrorKind::Value, "`[1].seen`");
+
+    let reordered =
+        npy_file("[('y', '<i2'), ('z', '|u1'), ('x', '|u1')]", "(2,)", &[255, 255, 9, 1, 254, 255, 9, 2]);
+    assert_eq!(npy::decode::<Vec<Point>>(&reordered).unwrap(), [point(1), point(2)]);
+}

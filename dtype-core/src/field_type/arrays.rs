@@ -1,9 +1,11 @@
 //! ndarray's arrays as field types.
 
-use ndarray::{ArcArray, Array, ArrayBase, ArrayView, CowArray, Dimension, RawData, ShapeBuilder};
+use ndarray::{
+    ArcArray, Array, ArrayBase, ArrayView, ArrayViewD, CowArray, Dimension, Ix2, RawData, ShapeBuilder,
+};
 
 use super::glue::{Items, dimension, mismatch};
-use super::sequences::{collect_items, stack, stacked_type};
+use super::sequences::{collect_items, pack, stack, stacked_type, unpack};
 use super::{ColumnType, FieldType};
 use crate::schema::TypeInfo;
 use crate::value::{Buffer, Data, Dims, strided};
@@ -31,31 +33,67 @@ pub(crate) fn view_to_tensor<'v, 'a, T: FieldType<'a>, D: Dimension>(
     let (fortran, data) = match bytes {
         Some(bytes) if view.is_standard_layout() => (false, Data::Borrowed(bytes)),
         Some(bytes) if view.t().is_standard_layout() => (true, Data::Borrowed(bytes)),
-        Some(bytes) if view.strides().iter().all(|&stride| stride >= 0) => {
-            let strides: Dims = view.strides().iter().map(|stride| stride.unsigned_abs()).collect();
-            (false, Data::Owned(strided::to_c_order(dtype, bytes, &shape, &strides)))
-        }
         None if T::INFO.shape.is_empty() && !view.is_standard_layout() && view.t().is_standard_layout() => {
-            (true, stack(dtype, view.reversed_axes().into_iter()))
+            (true, copy_rows(dtype, view.reversed_axes()))
         }
         _ => (false, copy_rows(dtype, view)),
     };
     Tensor::from_checked(dtype, &shape, fortran, data)
 }
 
-/// The rows of a crop are contiguous, so each is one copy.
+/// The elements of any view, in C order.
 fn copy_rows<'v, 'a, T: FieldType<'a>, D: Dimension>(dtype: DType, view: ArrayView<'v, T, D>) -> Data<'v> {
-    let mut view = view.into_dyn();
-    let Some(last) = view.ndim().checked_sub(1).filter(|_| !view.is_empty()) else {
+    let Some(size) = const { T::INFO.stacked_size() }.filter(|&size| size > 0 && !view.is_empty()) else {
         return stack(dtype, view.into_iter());
     };
-    _ = (0..last).rev().all(|axis| view.merge_axes(ndarray::Axis(axis), ndarray::Axis(last)));
-    let mut buffer = Buffer::new(dtype);
-    let copied = view
-        .rows()
-        .into_iter()
-        .all(|row| row.to_slice().and_then(T::slice_bytes).map(|bytes| buffer.extend(bytes)).is_some());
-    if copied { Data::Owned(buffer) } else { stack(dtype, view.into_iter()) }
+    let mut buffer = Buffer::zeroed(dtype, view.len() * size);
+    write_c_order(view, buffer.bytes_mut());
+    Data::Owned(buffer)
+}
+
+/// Fills `bytes` with the items of a view that have a fixed size, which is not 0.
+fn write_c_order<'a, T: FieldType<'a>, D: Dimension>(view: ArrayView<'_, T, D>, bytes: &mut [u8]) {
+    if bytes.is_empty() {
+        return;
+    }
+    if let Some(source) = view.to_slice_memory_order().and_then(T::slice_bytes)
+        && T::INFO.shape.is_empty()
+        && view.strides().iter().all(|&stride| stride >= 0)
+    {
+        let strides: Dims = view.strides().iter().map(|stride| stride.unsigned_abs()).collect();
+        return strided::copy_into(bytes.len() / view.len(), source, view.shape(), &strides, bytes);
+    }
+    let mut view = view.into_dyn();
+    for axis in (1..view.ndim()).rev() {
+        if view.merge_axes(ndarray::Axis(axis - 1), ndarray::Axis(axis)) {
+            view.index_axis_inplace(ndarray::Axis(axis - 1), 0);
+        }
+    }
+    while view.ndim() < 2 {
+        view.insert_axis_inplace(ndarray::Axis(0));
+    }
+    copy_matrices(view, bytes);
+}
+
+/// Loops over a rank that is known at compile time are many times faster than over any rank.
+fn copy_matrices<'a, T: FieldType<'a>>(view: ArrayViewD<'_, T>, bytes: &mut [u8]) {
+    let size = const { if let Some(size) = T::INFO.stacked_size() { size } else { 0 } };
+    let parts = bytes.chunks_exact_mut(bytes.len() / view.len_of(ndarray::Axis(0)));
+    let Ok(matrix) = view.view().into_dimensionality::<Ix2>() else {
+        return view.outer_iter().zip(parts).for_each(|(inner, bytes)| copy_matrices(inner, bytes));
+    };
+    let copy = |row: usize, width: usize, bytes: &mut [u8]| {
+        (0..width)
+            .for_each(|column| matrix[[row, column]].write_elements(&mut bytes[column * size..][..size]));
+    };
+    match (matrix.ncols(), matrix.strides()[1]) {
+        // A pixel's channels, as when BGR is turned into RGB.
+        (3, _) => parts.enumerate().for_each(|(row, bytes)| copy(row, 3, bytes)),
+        (_, 1) if T::slice_bytes(&[]).is_some() => matrix.outer_iter().zip(parts).for_each(|(row, bytes)| {
+            bytes.copy_from_slice(row.to_slice().and_then(T::slice_bytes).expect("the row is contiguous"));
+        }),
+        (width, _) => parts.enumerate().for_each(|(row, bytes)| copy(row, width, bytes)),
+    }
 }
 
 /// `value` as a tensor of the array's dtype and rank.
@@ -68,6 +106,30 @@ fn tensor_for<'a, T: FieldType<'a>, D: Dimension>(value: Value<'a>) -> Result<Te
             && D::NDIM.is_none_or(|rank| rank == tensor.shape.len())
     });
     if fits { value.into_tensor() } else { Err(value) }.map_err(|value| mismatch(&info::<T, D>(), &value))
+}
+
+macro_rules! packed_hooks {
+    () => {
+        #[inline]
+        fn c_array(&self) -> Option<(&[usize], Option<&[u8]>)> {
+            match self.as_slice() {
+                Some(items) => Some((self.shape(), Some(T::slice_bytes(items)?))),
+                None => (!self.t().is_standard_layout()).then_some((self.shape(), None)),
+            }
+            .filter(|_| T::INFO.stackable && T::INFO.shape.is_empty())
+        }
+
+        fn write_packed(&self, bytes: &mut [u8]) -> bool {
+            match self.as_slice() {
+                Some(items) => pack(items.iter(), bytes),
+                None if const { T::INFO.stacked_size().is_none() } => pack(self.iter(), bytes),
+                None => {
+                    write_c_order(self.view(), bytes);
+                    true
+                }
+            }
+        }
+    };
 }
 
 impl<'a, T: FieldType<'a>, D: Dimension> FieldType<'a> for Array<T, D> {
@@ -87,6 +149,12 @@ impl<'a, T: FieldType<'a>, D: Dimension> FieldType<'a> for Array<T, D> {
             .expect("the elements fill the shape"))
     }
 
+    packed_hooks!();
+
+    fn read_packed(shape: &[usize], bytes: &[u8]) -> Option<Self> {
+        Self::from_shape_vec(dimension::<D>(shape).ok()?, unpack(bytes)?).ok()
+    }
+
     fn items(&self) -> Option<Items<'_>> {
         Some(view_items(self.view()))
     }
@@ -103,6 +171,8 @@ fn view_items<'v, 'a, T: FieldType<'a>, D: Dimension + 'v>(view: ArrayView<'v, T
 
 impl<'a, T: FieldType<'a>, D: Dimension> FieldType<'a> for ArcArray<T, D> {
     const INFO: &'static TypeInfo = &info::<T, D>();
+
+    packed_hooks!();
 
     fn to_value(&self) -> Value<'_> {
         view_to_value(self.view())
@@ -124,6 +194,8 @@ impl<'a, T: FieldType<'a>, D: Dimension> FieldType<'a> for ArcArray<T, D> {
 impl<'a: 'b, 'b, T: Element, D: Dimension> FieldType<'a> for ArrayView<'b, T, D> {
     const INFO: &'static TypeInfo = &info::<T, D>();
 
+    packed_hooks!();
+
     #[inline]
     fn to_value(&self) -> Value<'_> {
         view_to_value(self.view())
@@ -136,6 +208,8 @@ impl<'a: 'b, 'b, T: Element, D: Dimension> FieldType<'a> for ArrayView<'b, T, D>
 
 impl<'a: 'b, 'b, T: Element, D: Dimension> FieldType<'a> for CowArray<'b, T, D> {
     const INFO: &'static TypeInfo = &info::<T, D>();
+
+    packed_hooks!();
 
     #[inline]
     fn to_value(&self) -> Value<'_> {

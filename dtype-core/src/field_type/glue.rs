@@ -41,6 +41,18 @@ pub const fn assert_aspect<const N: usize>(declared: &Declared<N>, aspect: Aspec
     declared.assert(aspect);
 }
 
+/// Splits off the bytes of a struct's next packed field.
+#[inline(always)]
+pub fn next_packed<'b>(bytes: &mut &'b [u8], info: &TypeInfo) -> &'b [u8] {
+    bytes.split_off(..info.packed_size().unwrap_or(0)).unwrap_or_default()
+}
+
+/// [`next_packed`] for writing.
+#[inline(always)]
+pub fn next_packed_mut<'b>(bytes: &mut &'b mut [u8], info: &TypeInfo) -> &'b mut [u8] {
+    bytes.split_off_mut(..info.packed_size().unwrap_or(0)).unwrap_or_default()
+}
+
 /// An enum's names. One call builds faster than a constructor for each.
 pub const fn label_names<const N: usize>(texts: [&'static str; N]) -> [Name; N] {
     let mut names = [const { Name::Borrowed("") }; N];

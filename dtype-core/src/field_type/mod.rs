@@ -91,6 +91,26 @@ pub trait FieldType<'a>: Sized {
         sequences::unstack(tensor, count, Self::INFO).map(Self::from_value).collect()
     }
 
+    /// An array's shape, and its bytes if they lie in C order; else `write_packed` gives them so.
+    /// `None` in Fortran order, and for a type that may have rules of its own.
+    #[doc(hidden)]
+    #[inline]
+    fn c_array(&self) -> Option<(&[usize], Option<&[u8]>)> {
+        None
+    }
+
+    /// Fills `bytes` with a container's items in C order, if it can do so without making values.
+    #[doc(hidden)]
+    fn write_packed(&self, _bytes: &mut [u8]) -> bool {
+        false
+    }
+
+    /// The inverse of `write_packed`, for valid elements that fill `shape`.
+    #[doc(hidden)]
+    fn read_packed(_shape: &[usize], _bytes: &[u8]) -> Option<Self> {
+        None
+    }
+
     /// A container's shape and its items one at a time in C order, for structured `.npy` files.
     #[doc(hidden)]
     fn items(&self) -> Option<Items<'_>> {

@@ -41,6 +41,25 @@ fn write_each<'v, 'a, T: FieldType<'a> + 'v>(items: impl Iterator<Item = &'v T>,
     }
 }
 
+#[inline]
+pub(super) fn pack<'v, 'a, T: FieldType<'a> + 'v>(
+    items: impl Iterator<Item = &'v T>,
+    bytes: &mut [u8],
+) -> bool {
+    let Some(size @ 1..) = (const { T::INFO.packed_size() }) else { return false };
+    items.zip(bytes.chunks_exact_mut(size)).for_each(|(item, bytes)| item.write_elements(bytes));
+    true
+}
+
+#[inline]
+pub(super) fn unpack<'a, T: FieldType<'a>>(bytes: &[u8]) -> Option<Vec<T>> {
+    let size = const { T::INFO.packed_size() }.filter(|&size| size > 0)?;
+    let mut items = Vec::new();
+    memory::reserve(&mut items, bytes.len() / size);
+    items.extend(bytes.chunks_exact(size).map(T::read_elements));
+    Some(items)
+}
+
 /// The inverse of [`stack`], for `count` items of type `info`.
 pub(super) fn unstack<'a>(
     tensor: Tensor<'a>,
@@ -144,6 +163,14 @@ impl<'a, T: FieldType<'a>> FieldType<'a> for Vec<T> {
     #[inline]
     fn from_value(value: Value<'a>) -> Result<Self> {
         sequence_from_value(value, Axis::Any, Self::INFO)
+    }
+
+    fn write_packed(&self, bytes: &mut [u8]) -> bool {
+        pack(self.iter(), bytes)
+    }
+
+    fn read_packed(shape: &[usize], bytes: &[u8]) -> Option<Self> {
+        (shape.len() == 1).then(|| unpack(bytes))?
     }
 
     fn items(&self) -> Option<Items<'_>> {

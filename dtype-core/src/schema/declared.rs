@@ -25,6 +25,8 @@ pub struct TypeInfo {
     pub to_rgb: bool,
     /// The item stays encoded.
     pub encoded: bool,
+    /// The bytes of the item, if it is a struct whose fields are all [packed](Self::packed_size).
+    pub struct_size: Option<usize>,
     /// Why no field can have this type.
     pub refusal: Option<&'static str>,
     /// The type's own declaration has an error, which fields of this type do not repeat.
@@ -60,8 +62,30 @@ impl TypeInfo {
             codec: Codec::Native,
             to_rgb: false,
             encoded: false,
+            struct_size: None,
             refusal: None,
             reported: false,
+        }
+    }
+
+    /// A struct whose stored fields have these types.
+    pub const fn record(schema: &'static Schema, mut fields: &[&Self]) -> Self {
+        let mut size = 0usize;
+        while let [field, rest @ ..] = fields {
+            let Some(field_size) = field.packed_size() else { return Self::of(Item::Struct(schema)) };
+            (size, fields) = (size.saturating_add(field_size), rest);
+        }
+        Self { struct_size: Some(size), ..Self::of(Item::Struct(schema)) }
+    }
+
+    /// The bytes of one value, if the type alone makes it a fixed run of numbers that need no rule.
+    /// Such a type has `write_elements` and `read_elements`.
+    #[inline]
+    pub const fn packed_size(&self) -> Option<usize> {
+        match (self.item, self.lists, self.nullable, self.refusal) {
+            (Item::Elements(DType::Decimal { .. }), ..) => None,
+            (Item::Struct(_), [], 0, None) => self.struct_size,
+            _ => self.stacked_size(),
         }
     }
 
@@ -89,6 +113,7 @@ impl TypeInfo {
     }
 
     /// The bytes of one value, if it is stackable and its elements have a fixed size.
+    #[inline]
     pub(crate) const fn stacked_size(&self) -> Option<usize> {
         let (true, Item::Elements(dtype)) = (self.stackable, self.item) else { return None };
         let (Some(mut size), mut axes) = (dtype.size(), self.shape) else { return None };

@@ -7,7 +7,7 @@ use super::unit::Unit;
 use super::{DType, Datetime, Decimal, Timedelta};
 use crate::field_type::glue::mismatch;
 use crate::schema::TypeInfo;
-use crate::value::Buffer;
+use crate::value::{Buffer, memory};
 use crate::{ColumnType, Complex, F8E4M3, F8E5M2, FieldType, Result, Scalar, Tensor, Value, bf16, f16};
 
 /// A Rust type of fixed size that is a [`DType`]. Bound a generic tensor's elements by it.
@@ -31,11 +31,15 @@ pub(crate) mod sealed {
     #[allow(unreachable_pub, reason = "a supertrait that users cannot name seals `Element`")]
     pub trait FromBuffer: Sized {
         fn from_buffer(buffer: super::Buffer) -> Vec<Self>;
+        fn copy_of(bytes: &[u8]) -> Vec<Self>;
     }
 }
 
 macro_rules! element {
-    ([$($generics:tt)*] $type:ty, $dtype:expr, $from_buffer:expr) => {
+    ([$($generics:tt)*] $type:ty, $dtype:expr) => {
+        element!([$($generics)*] $type, $dtype, Buffer::into_vec, memory::copy_of);
+    };
+    ([$($generics:tt)*] $type:ty, $dtype:expr, $from_buffer:expr, $copy_of:expr) => {
         impl<$($generics)*> Element for $type {
             const DTYPE: DType = $dtype;
         }
@@ -43,6 +47,11 @@ macro_rules! element {
         impl<$($generics)*> sealed::FromBuffer for $type {
             fn from_buffer(buffer: Buffer) -> Vec<Self> {
                 $from_buffer(buffer)
+            }
+
+            #[inline]
+            fn copy_of(bytes: &[u8]) -> Vec<Self> {
+                $copy_of(bytes)
             }
         }
 
@@ -82,7 +91,7 @@ macro_rules! element {
         }
     };
     ($($type:ty => $dtype:ident),*) => {
-        $(element!([] $type, DType::$dtype, Buffer::into_vec);)*
+        $(element!([] $type, DType::$dtype);)*
     };
 }
 
@@ -91,9 +100,12 @@ element! {
     f16 => F16, bf16 => BF16, f32 => F32, f64 => F64, Complex<f32> => C64, Complex<f64> => C128,
     F8E4M3 => F8E4M3FN, F8E5M2 => F8E5M2
 }
-element!([] bool, DType::Bool, |buffer: Buffer| {
-    buffer.into_vec::<u8>().into_iter().map(|byte| byte != 0).collect()
-});
-element!([U: Unit] Datetime<U>, DType::Datetime(U::STEP), Buffer::into_vec);
-element!([U: Unit] Timedelta<U>, DType::Timedelta(U::STEP), Buffer::into_vec);
-element!([const P: u8, const S: u8] Decimal<P, S>, DType::Decimal { precision: P, scale: S }, Buffer::into_vec);
+element!([] bool, DType::Bool, |buffer: Buffer| bools(buffer.into_vec::<u8>()), |bytes: &[u8]| bools(bytes.iter().copied()));
+element!([U: Unit] Datetime<U>, DType::Datetime(U::STEP));
+element!([U: Unit] Timedelta<U>, DType::Timedelta(U::STEP));
+element!([const P: u8, const S: u8] Decimal<P, S>, DType::Decimal { precision: P, scale: S });
+
+#[multiversion::multiversion(targets("x86_64+avx2"))]
+fn bools<I: IntoIterator<Item = u8>>(bytes: I) -> Vec<bool> {
+    bytes.into_iter().map(|byte| byte != 0).collect()
+}

@@ -108,6 +108,14 @@ macro_rules! table {
             /// The 17 types that are numbers or `bool`. These are the ones that XLA has.
             pub const NUMERIC: &'static [DType] = &[$(DType::$dtype),*];
 
+            /// The numeric type whose [`typestr`](Self::typestr) is exactly this.
+            #[doc(hidden)]
+            #[inline]
+            pub fn with_typestr(typestr: &[u8]) -> Option<Self> {
+                $(if typestr == $typestr.as_bytes() { return Some(DType::$dtype); })*
+                None
+            }
+
             #[inline]
             const fn entry(self) -> Option<&'static Entry> {
                 enum Position { $($dtype),* }
@@ -203,6 +211,7 @@ impl DType {
 
     /// The little-endian `descr` of an `.npy` header; `None` for text, byte strings and
     /// decimals, whose width depends on the values.
+    #[inline]
     pub fn typestr(self) -> Option<std::borrow::Cow<'static, str>> {
         Some(match self {
             Self::Datetime(step) => format!("<M8{step}").into(),

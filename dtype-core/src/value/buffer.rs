@@ -1,6 +1,7 @@
 //! Owned bytes that are aligned for their element type.
 
 use bytemuck::Pod;
+use multiversion::multiversion;
 
 use super::memory;
 use crate::{DType, Result};
@@ -35,6 +36,13 @@ macro_rules! each_width {
 #[inline]
 fn words<T>(_: &[T], bytes: usize) -> usize {
     bytes / size_of::<T>()
+}
+
+#[multiversion(targets("x86_64+avx2"))]
+fn map_in_place<T: Copy, F: Fn(T) -> T>(words: &mut [T], map: F) {
+    for word in words {
+        *word = map(*word);
+    }
 }
 
 impl Buffer {
@@ -138,6 +146,14 @@ impl Buffer {
             let count = words(vec, len);
             memory::reserve(vec, count.saturating_sub(vec.len()));
             vec.resize(count, 0);
+        });
+    }
+
+    /// Reverses the bytes of each number from the byte `start` on.
+    pub fn swap_bytes(&mut self, start: usize) {
+        each_width!(&mut self.0, vec => {
+            let start = words(vec, start);
+            map_in_place(&mut vec[start..], |word| word.swap_bytes());
         });
     }
 

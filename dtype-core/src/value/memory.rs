@@ -2,6 +2,9 @@
 
 #![expect(unsafe_code, reason = "an unaligned copy, regrouping a vector and `madvise` have no safe form")]
 
+use std::sync::{Mutex, PoisonError};
+use std::thread;
+
 use bytemuck::Pod;
 
 use crate::{Error, ErrorKind, Result};
@@ -18,6 +21,53 @@ pub fn append<T: Pod>(vec: &mut Vec<T>, bytes: &[u8]) {
         end.copy_from_nonoverlapping(bytes.as_ptr(), count * size_of::<T>());
         vec.set_len(vec.len() + count);
     }
+}
+
+/// From this size, a fresh vector is always fresh pages, and threads pay for their start.
+const PARALLEL_BYTES: usize = 32 << 20;
+
+/// A copy of `bytes`, which may lie at any address, as whole `T`s.
+#[inline]
+pub fn copy_of<T: Pod>(bytes: &[u8]) -> Vec<T> {
+    let count = bytes.len() / size_of::<T>();
+    if bytes.len() < PARALLEL_BYTES {
+        let mut vec = Vec::with_capacity(count);
+        prefer_huge_pages(&mut vec);
+        append(&mut vec, bytes);
+        return vec;
+    }
+    let mut vec = zeroed(count);
+    let Ok(()) = fill::<std::convert::Infallible>(bytemuck::cast_slice_mut(&mut vec), &|start, part| {
+        part.copy_from_slice(&bytes[start..][..part.len()]);
+        Ok(())
+    });
+    vec
+}
+
+/// What [`fill`] calls with each part and where it starts.
+type Filler<'f, E> = dyn Fn(usize, &mut [u8]) -> Result<(), E> + Sync + 'f;
+
+/// Fills fresh memory part by part, on several threads if there is much: the system takes longer to
+/// clear a new page than a copy takes to fill it.
+pub fn fill<E: Send>(target: &mut [u8], filler: &Filler<'_, E>) -> Result<(), E> {
+    const PART: usize = 4 << 20;
+    const MOST_THREADS: usize = 4;
+    if target.len() < PARALLEL_BYTES {
+        return filler(0, target);
+    }
+    let parts = Mutex::new(target.chunks_mut(PART).enumerate());
+    let next = || parts.lock().unwrap_or_else(PoisonError::into_inner).next();
+    let work = || std::iter::from_fn(next).try_for_each(|(index, part)| filler(index * PART, part));
+    let threads = thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS);
+    thread::scope(|scope| {
+        // Where no thread can be started, this one does it all.
+        let others: Vec<_> =
+            (1..threads).filter_map(|_| thread::Builder::new().spawn_scoped(scope, work).ok()).collect();
+        work()?;
+        others
+            .into_iter()
+            .try_for_each(|other| other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+    })
 }
 
 /// `count * N` items as `count` arrays, in the same allocation.

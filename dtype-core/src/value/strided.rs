@@ -1,5 +1,7 @@
 //! Reordering a tensor's elements into C order.
 
+use multiversion::multiversion;
+
 use super::{Buffer, Dims};
 use crate::DType;
 
@@ -21,6 +23,12 @@ pub fn strides(shape: &[usize], minor_to_major: impl IntoIterator<Item = usize>)
 pub fn to_c_order(dtype: DType, source: &[u8], shape: &[usize], strides: &[usize]) -> Buffer {
     let size = dtype.size().expect("raw elements have a size");
     let mut buffer = Buffer::zeroed(dtype, shape.iter().product::<usize>() * size);
+    copy_into(size, source, shape, strides, buffer.bytes_mut());
+    buffer
+}
+
+/// [`to_c_order`] for elements of `size` bytes, into memory that is there.
+pub(crate) fn copy_into(size: usize, source: &[u8], shape: &[usize], strides: &[usize], target: &mut [u8]) {
     fn sized<const N: usize>(source: &[u8], target: &mut [u8], shape: &[usize], strides: &[usize]) {
         gather(source.as_chunks::<N>().0, target.as_chunks_mut::<N>().0, shape, strides);
     }
@@ -31,8 +39,7 @@ pub fn to_c_order(dtype: DType, source: &[u8], shape: &[usize], strides: &[usize
         8 => sized::<8>,
         _ => sized::<16>,
     };
-    copy(source, buffer.bytes_mut(), shape, strides);
-    buffer
+    copy(source, target, shape, strides);
 }
 
 #[derive(Clone, Copy)]
@@ -77,6 +84,20 @@ fn walk<T: Clone>(source: &[T], target: &mut [T], outer: &[Walk], down: Walk, ac
             target[row * down.target..][..across.len]
                 .clone_from_slice(&source[row * down.source..][..across.len]);
         }
+    } else if (down.source, down.target) == (1, across.len) && (2..=4).contains(&across.len) {
+        [interleave::<T, 2>, interleave::<T, 3>, interleave::<T, 4>][across.len - 2](
+            source,
+            across.source,
+            target,
+            down.len,
+        );
+    } else if (down.source, across.source) == (1, down.len) && (2..=4).contains(&down.len) {
+        [separate::<T, 2>, separate::<T, 3>, separate::<T, 4>][down.len - 2](
+            source,
+            target,
+            down.target,
+            across.len,
+        );
     } else {
         for top in (0..down.len).step_by(TILE) {
             for left in (0..across.len).step_by(TILE) {
@@ -87,6 +108,33 @@ fn walk<T: Clone>(source: &[T], target: &mut [T], outer: &[Walk], down: Walk, ac
                         slot.clone_from(&from[column * across.source]);
                     }
                 }
+            }
+        }
+    }
+}
+
+/// `N` planes, `stride` apart, as `len` groups of `N`: channels first to channels last.
+#[multiversion(targets("x86_64+avx2"))]
+fn interleave<T: Clone, const N: usize>(source: &[T], stride: usize, target: &mut [T], len: usize) {
+    let planes: [&[T]; N] = std::array::from_fn(|plane| &source[plane * stride..][..len]);
+    let groups = &mut target.as_chunks_mut::<N>().0[..len];
+    for index in 0..len {
+        for plane in 0..N {
+            groups[index][plane].clone_from(&planes[plane][index]);
+        }
+    }
+}
+
+/// The inverse of [`interleave`].
+#[multiversion(targets("x86_64+avx2"))]
+fn separate<T: Clone, const N: usize>(source: &[T], target: &mut [T], stride: usize, len: usize) {
+    // Few enough that they stay in the cache from one plane to the next.
+    const GROUPS: usize = 1024;
+    for (block, groups) in source.as_chunks::<N>().0[..len].chunks(GROUPS).enumerate() {
+        for plane in 0..N {
+            let slots = &mut target[plane * stride + block * GROUPS..][..groups.len()];
+            for (slot, group) in slots.iter_mut().zip(groups) {
+                slot.clone_from(&group[plane]);
             }
         }
     }

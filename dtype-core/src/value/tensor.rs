@@ -265,10 +265,10 @@ impl<'a> Tensor<'a> {
     #[inline]
     pub(crate) fn into_stored_vec<T: Element>(self) -> Result<Vec<T>> {
         self.expect::<T>()?;
-        Ok(T::from_buffer(match self.data {
-            Data::Owned(buffer) => buffer,
-            _ => Buffer::copy_of(T::DTYPE, self.bytes().unwrap_or_default()),
-        }))
+        Ok(match self.data {
+            Data::Owned(buffer) => T::from_buffer(buffer),
+            _ => T::copy_of(self.bytes().unwrap_or_default()),
+        })
     }
 
     #[inline]
@@ -303,6 +303,7 @@ fn cannot_borrow(reason: &str) -> Error {
     Error::new(ErrorKind::Unsupported, message)
 }
 
+#[multiversion::multiversion(targets("x86_64+avx2"))]
 fn check_bools(bytes: &[u8]) -> Result<()> {
     if bytes.iter().fold(0, |all, byte| all | byte) <= 1 {
         return Ok(());

@@ -31,18 +31,47 @@ impl Target<'_> {
             quote!(#ident: #value)
         });
         let schema = quote!(<Self as #dtype::Unischema>::SCHEMA);
+        let types = stored().map(|field| self.as_field_type(&field.item));
         let methods = Methods {
-            info: quote!(&#dtype::__private::TypeInfo::of(#dtype::__private::Item::Struct(#schema))),
+            info: quote!(&#dtype::__private::TypeInfo::record(#schema, &[#(#types::INFO),*])),
             to_value: quote!(<Self as #dtype::Unischema>::to_row(self)),
             from_value: quote! {
                 let mut __fields = #dtype::__private::FieldReader::new(#schema, __value)?;
                 ::core::result::Result::Ok(Self { #(#members),* })
             },
         };
-        let field_type = self.field_type(&generics(true), methods, quote!());
+        let field_type = self.field_type(&generics(true), methods, self.packing(fields));
         let column_type = self.column_of(quote!(Self));
         let field_refs = self.field_refs(stored().map(|field| (field.item.vis, field.ident, field.item.ty)));
         quote!(#checks #unischema #field_type #column_type #field_refs)
+    }
+
+    /// The hooks that copy a struct of plain numbers to and from a structured array.
+    fn packing(&self, fields: &[Named<'_, Field<'_>>]) -> TokenStream {
+        let dtype = self.dtype();
+        let writes = fields.iter().filter(|field| field.item.is_stored()).map(|Named { ident, item, .. }| {
+            let of_type = self.as_field_type(item);
+            quote!(#of_type::write_elements(&self.#ident, #dtype::__private::next_packed_mut(&mut __bytes, #of_type::INFO));)
+        });
+        let members = fields.iter().map(|Named { ident, item, .. }| {
+            let of_type = self.as_field_type(item);
+            let value = match item.is_stored() {
+                true => quote!(#of_type::read_elements(#dtype::__private::next_packed(&mut __bytes, #of_type::INFO))),
+                false => self.default_value(item),
+            };
+            quote!(#ident: #value)
+        });
+        quote! {
+            #[inline]
+            fn write_elements(&self, mut __bytes: &mut [::core::primitive::u8]) {
+                #(#writes)*
+            }
+
+            #[inline]
+            fn read_elements(mut __bytes: &[::core::primitive::u8]) -> Self {
+                Self { #(#members),* }
+            }
+        }
     }
 
     fn schema_field(&self, field: &Named<'_, Field<'_>>, index: usize, checks: &mut Checks) -> TokenStream {
