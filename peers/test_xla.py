@@ -86,7 +86,7 @@ def sample(dtype, shape):
         spread = np.random.default_rng(0).integers(info.min, info.max, count, dtype)
         values = [info.min, info.max, *(spread >> np.arange(count).astype(dtype) * 3 % info.bits)]
         return np.array(values[:count], dtype).reshape(shape)
-    values = np.arange(count) % 3 == 0 if dtype == bool else (np.arange(count) - 7) * 0.75
+    values = np.arange(count) % 3 == 0 if dtype.kind == "b" else (np.arange(count) - 7) * 0.75
     return (values + 1j * values[::-1] if dtype.kind == "c" else values).astype(dtype).reshape(shape)
 
 

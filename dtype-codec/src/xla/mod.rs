@@ -16,7 +16,7 @@ mod shape;
 mod write;
 
 use dtype_core::__private::{NamedAxes, check_value};
-use dtype_core::{Field, FieldType, Result, Schema, Tensor, Type, Value};
+use dtype_core::{DType, Field, FieldType, Result, Schema, Tensor, Type, Value};
 
 pub use shape::XlaShape;
 
@@ -97,6 +97,12 @@ pub fn encode_row(schema: &Schema, row: &Value<'_>, out: &mut Vec<u8>) -> Result
 pub fn decode_row<'a>(schema: &Schema, bytes: &'a [u8]) -> Result<Value<'a>> {
     XlaShape::of_row(schema)?;
     read::Literal::parse(bytes)?.row(schema)
+}
+
+/// Whether elements are stored as varints. All others are stored as they lie in memory, which for
+/// a `bool` is also its varint.
+fn is_varint(dtype: DType) -> bool {
+    matches!(dtype, DType::I32 | DType::I64 | DType::U32 | DType::U64)
 }
 
 fn field_of<'a, T: FieldType<'a>>() -> Field {

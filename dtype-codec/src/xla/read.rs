@@ -11,7 +11,7 @@ use prost::Message;
 use prost::encoding::{DecodeContext, WireType, decode_key, decode_varint, skip_field};
 
 use super::shape::{ShapeProto, TUPLE, is_permutation};
-use super::{DYNAMIC_SIZES_FIELD, SHAPE_FIELD, TUPLE_FIELD};
+use super::{DYNAMIC_SIZES_FIELD, SHAPE_FIELD, TUPLE_FIELD, is_varint};
 
 /// Room for some 30,000 fields. A parsed shape takes many times its bytes.
 const LARGEST_SHAPE: usize = 1 << 20;
@@ -41,7 +41,7 @@ fn next_field<'a>(rest: &mut &'a [u8]) -> Result<(u32, WireType, &'a [u8]), pros
 /// How one element of a field is sent when it is not packed.
 fn single_wire_type(dtype: DType) -> WireType {
     match dtype.component() {
-        DType::Bool | DType::I32 | DType::I64 | DType::U32 | DType::U64 => WireType::Varint,
+        _ if dtype == DType::Bool || is_varint(dtype) => WireType::Varint,
         DType::F32 => WireType::ThirtyTwoBit,
         DType::F64 => WireType::SixtyFourBit,
         _ => WireType::LengthDelimited,
@@ -187,8 +187,7 @@ impl<'a> Literal<'a> {
             (parts, len, last) = (parts + 1, len + payload.len(), payload);
         }
         let payloads = self.payloads(xla.field_number);
-        // A `bool`'s varint is its byte.
-        if single != WireType::Varint || dtype == DType::Bool {
+        if !is_varint(dtype) {
             return match (count.checked_mul(size) == Some(len), parts) {
                 (false, _) => Err(unfit()),
                 (true, ..=1) => Ok(Data::Borrowed(last)),

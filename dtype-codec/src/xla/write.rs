@@ -2,14 +2,17 @@
 
 use dtype_core::__private::{Buffer, Dims, Elements, TensorView, memory, strided};
 use dtype_core::{DType, Error, ErrorKind, Result, Value};
+use multiversion::multiversion;
 use prost::Message;
 use prost::encoding::{WireType, encode_key, encode_varint, encoded_len_varint, key_len};
 
 use super::shape::{ShapeProto, is_permutation, no_xla_type};
-use super::{SHAPE_FIELD, TUPLE_FIELD};
+use super::{SHAPE_FIELD, TUPLE_FIELD, is_varint};
 
 /// The most that protobuf parses.
 const LARGEST_MESSAGE: usize = i32::MAX as usize;
+/// What [`put_varint`] may write past its number.
+const SPARE_BYTES: usize = 8;
 
 pub(super) struct Literal<'v> {
     shape: ShapeProto,
@@ -56,9 +59,11 @@ impl<'v> Literal<'v> {
             let strides = strided::strides(shape, stored);
             strided::to_c_order(dtype, source, &major_to_minor(shape), &major_to_minor(&strides))
         });
-        let mut varint_len = 0;
-        let is_varint = for_each_varint(dtype, source, |number| varint_len += encoded_len_varint(number));
-        let (field, payload_len) = (xla.field_number, if is_varint { varint_len } else { source.len() });
+        let field = xla.field_number;
+        let payload_len = match is_varint(dtype) {
+            true => sum_varints(dtype, source, |number, _| encoded_len_varint(number)),
+            false => source.len(),
+        };
         let sizes = shape.iter().map(|&size| size as i64).collect();
         Ok(Self::new(
             ShapeProto::array(xla, sizes, minor_to_major.iter().copied()),
@@ -76,7 +81,7 @@ impl<'v> Literal<'v> {
             let message = format!("the literal needs {} bytes, past protobuf's limit of 2 GiB", self.len);
             return Err(Error::new(ErrorKind::Limit, message));
         }
-        memory::try_reserve(out, self.len)?;
+        memory::try_reserve(out, self.len + SPARE_BYTES)?;
         self.write(out);
         Ok(())
     }
@@ -95,9 +100,19 @@ impl<'v> Literal<'v> {
             Body::Array { dtype, field, source, reordered, payload_len } => {
                 start_field(*field, *payload_len, out);
                 let elements = reordered.as_ref().map_or(*source, Buffer::bytes);
-                if !for_each_varint(*dtype, elements, |number| encode_varint(number, out)) {
-                    out.extend_from_slice(elements);
+                if !is_varint(*dtype) {
+                    return out.extend_from_slice(elements);
                 }
+                let start = out.len();
+                out.resize(start + payload_len + SPARE_BYTES, 0);
+                let room = &mut out[start..];
+                let len = sum_varints(
+                    *dtype,
+                    elements,
+                    #[inline(always)]
+                    |number, at| put_varint(number, &mut room[at..]),
+                );
+                out.truncate(start + len);
             }
         }
     }
@@ -112,19 +127,36 @@ fn start_field(field: u32, len: usize, out: &mut Vec<u8>) {
     encode_varint(len as u64, out);
 }
 
-/// Visits the elements if XLA stores them as varints. All others are stored as they lie in memory.
-fn for_each_varint(dtype: DType, elements: &[u8], visit: impl FnMut(u64)) -> bool {
-    match dtype {
-        DType::I32 => {
-            elements.as_chunks().0.iter().map(|bytes| i32::from_le_bytes(*bytes) as u64).for_each(visit)
-        }
-        DType::U32 => {
-            elements.as_chunks().0.iter().map(|bytes| u32::from_le_bytes(*bytes).into()).for_each(visit)
-        }
-        DType::I64 | DType::U64 => {
-            elements.as_chunks().0.iter().copied().map(u64::from_le_bytes).for_each(visit)
-        }
-        _ => return false,
+/// [`encode_varint`] without a branch on the length, which data makes unpredictable.
+/// Gives the length.
+#[inline(always)]
+fn put_varint(number: u64, mut room: &mut [u8]) -> usize {
+    if number >> 56 != 0 {
+        encode_varint(number, &mut room);
+        return encoded_len_varint(number);
     }
-    true
+    let halves = number & 0x0fff_ffff | number >> 28 << 32;
+    let quarters = halves & 0x0000_3fff_0000_3fff | (halves & 0x0fff_c000_0fff_c000) << 2;
+    let sevens = quarters & 0x007f_007f_007f_007f | (quarters & 0x3f80_3f80_3f80_3f80) << 1;
+    let last = (sevens | 1).ilog2() as usize / 8;
+    let continues = 0x8080_8080_8080_8080 & ((1 << (8 * last)) - 1);
+    room[..8].copy_from_slice(&(sevens | continues).to_le_bytes());
+    last + 1
+}
+
+/// Sums what `visit` gives for each element and the sum so far. Negative numbers take 64 bits.
+#[multiversion(targets("x86_64+lzcnt+bmi2"))]
+fn sum_varints<F: FnMut(u64, usize) -> usize>(dtype: DType, elements: &[u8], mut visit: F) -> usize {
+    let mut sum = 0;
+    if dtype.size() == Some(4) {
+        let kept_bits = if dtype == DType::I32 { u64::MAX } else { u32::MAX.into() };
+        for bytes in elements.as_chunks().0 {
+            sum += visit(i32::from_le_bytes(*bytes) as u64 & kept_bits, sum);
+        }
+    } else {
+        for bytes in elements.as_chunks().0 {
+            sum += visit(u64::from_le_bytes(*bytes), sum);
+        }
+    }
+    sum
 }

@@ -119,8 +119,10 @@ fn low_bits(whole: f64) -> u64 {
 casts!([f32, f64] => [f32, f64], {
     |x: S| -> T {
         let value = x as T;
-        let back = value as S;
-        Outcome { value, in_range: back.is_infinite() == x.is_infinite(), exact: (back == x) | x.is_nan() }
+        // Halfway from the largest `f32` to the next power of two.
+        const OVERFLOWS: f64 = f32::MAX as f64 + (1u128 << 103) as f64;
+        let overflows = size_of::<T>() < size_of::<S>() && (x.abs() as f64 >= OVERFLOWS) & (x.abs() < S::INFINITY);
+        Outcome { value, in_range: !overflows, exact: (value as S == x) | x.is_nan() }
     }
 });
 
@@ -161,6 +163,14 @@ fn kernel<S: CastTo<T>, T: Pod>(source: &[u8], target: &mut [u8], rounding: Roun
     )
 }
 
+/// The commonest rounding, where finding what is exact would cost more than the cast.
+fn f32_kernel<S: CastTo<f32>>(source: &[u8], target: &mut [u8], rounding: Rounding) -> Option<usize> {
+    match rounding {
+        Rounding::Exact => kernel::<S, f32>(source, target, rounding),
+        Rounding::Nearest => map(source, target, rounding, |x: S| Outcome { exact: true, ..x.cast_to() }),
+    }
+}
+
 /// `$body` with `$T` as the Rust type of `$dtype`, and `$bool` for `bool`.
 macro_rules! with_type {
     ($dtype:expr, $bool:ty, $T:ident => $body:expr) => {
@@ -176,7 +186,11 @@ macro_rules! with_type {
 }
 
 pub(super) fn between(from: DType, to: DType) -> Kernel {
-    with_type!(from, u8, S => with_type!(to, Bit, T => kernel::<S, T>))
+    match (from, to) {
+        (DType::F64, DType::F32) => f32_kernel::<f64>,
+        (DType::I64, DType::F32) => f32_kernel::<i64>,
+        _ => with_type!(from, u8, S => with_type!(to, Bit, T => kernel::<S, T>)),
+    }
 }
 
 pub(super) fn to_odd_f32(from: DType) -> Kernel {

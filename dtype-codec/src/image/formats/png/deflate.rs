@@ -110,17 +110,21 @@ impl Bits<'_> {
 fn find_runs(block: &[u8], runs: &mut Vec<Range<usize>>) {
     runs.clear();
     let (words, _) = block.as_chunks::<8>();
-    let mut next = 0;
-    while let Some(skipped) = words[next..]
-        .iter()
-        .position(|word| u64::from_le_bytes(*word).rotate_left(8) == u64::from_le_bytes(*word))
-    {
-        let first = next + skipped;
-        next = first + words[first..].iter().take_while(|word| **word == words[first]).count();
-        let same = |byte: &&u8| **byte == words[first][0];
-        let literals = runs.last().map_or(0, |run| run.end)..first * 8;
-        let start = literals.end - block[literals].iter().rev().take_while(same).count();
-        runs.push(start + 1..next * 8 + block[next * 8..].iter().take_while(same).count());
+    let word = |at: usize| words.get(at).copied().map(u64::from_le_bytes);
+    let (mut at, mut done) = (0, 0);
+    while let Some(repeated) = word(at) {
+        let first = at;
+        at += 1;
+        if repeated.rotate_left(8) != repeated {
+            continue;
+        }
+        while word(at) == Some(repeated) {
+            at += 1;
+        }
+        let differences = |at| word(at).map_or(u64::MAX, |neighbour| neighbour ^ repeated);
+        let start = done.max(first * 8 - differences(first.wrapping_sub(1)).leading_zeros() as usize / 8);
+        done = at * 8 + differences(at).trailing_zeros() as usize / 8;
+        runs.push(start + 1..done);
     }
 }
 

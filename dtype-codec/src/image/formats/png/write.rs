@@ -85,11 +85,18 @@ fn best_filter(pixel_len: usize, above: &[u8], row: &[u8], scratch: &mut [u8]) -
 /// A residual's code grows with the logarithm of its size, and zeros may join a run.
 #[multiversion(targets("x86_64+avx2"))]
 fn estimated_bits(residuals: &[u8]) -> usize {
-    let bits = |&residual: &u8| {
-        let size = (residual as i8).unsigned_abs();
-        u16::from([0, 0, 1, 2, 4, 8, 16, 32].into_iter().fold(0, |bits, step| bits + u8::from(size > step)))
-    };
-    residuals.chunks(4096).map(|part| usize::from(part.iter().map(bits).sum::<u16>())).sum()
+    let mut total = 0;
+    // Short enough for sums of 16 bits.
+    for part in residuals.chunks(4096) {
+        let mut bits = 0u16;
+        for &residual in part {
+            let size = (residual as i8).unsigned_abs();
+            let low = 2 * u8::from(size > 0) + u8::from(size > 1) + u8::from(size > 2) + u8::from(size > 4);
+            bits += u16::from(low + u8::from(size > 8) + u8::from(size > 16) + u8::from(size > 32));
+        }
+        total += usize::from(bits);
+    }
+    total
 }
 
 #[multiversion(targets("x86_64+avx2"))]
