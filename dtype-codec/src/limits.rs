@@ -16,13 +16,21 @@ pub struct Limits {
     pub max_decoded_bytes: u64,
     /// The decoded size of one image. Default: 512 MiB, which is 178 megapixels of RGB.
     pub max_image_bytes: u64,
+    /// The decoded size of another tool's Parquet page that is over 64 times its stored size.
+    /// Default: 256 MiB.
+    pub max_inflated_page_bytes: u64,
     /// The size of an `.npy` header, a schema or a Parquet footer. Default: 256 MiB.
     pub max_metadata_bytes: u64,
 }
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { max_decoded_bytes: 4 << 30, max_image_bytes: 512 << 20, max_metadata_bytes: 256 << 20 }
+        Self {
+            max_decoded_bytes: 4 << 30,
+            max_image_bytes: 512 << 20,
+            max_inflated_page_bytes: 256 << 20,
+            max_metadata_bytes: 256 << 20,
+        }
     }
 }
 
@@ -32,6 +40,14 @@ impl Limits {
     #[inline]
     pub fn check_decoded(&self, what: &str, bytes: u64) -> Result<()> {
         check(what, bytes, "max_decoded_bytes", self.max_decoded_bytes)
+    }
+
+    #[doc(hidden)]
+    pub fn check_page(&self, stored: u64, decoded: u64) -> Result<()> {
+        if decoded / 64 > stored {
+            check("a page", decoded, "max_inflated_page_bytes", self.max_inflated_page_bytes)?;
+        }
+        self.check_decoded("a page", decoded)
     }
 
     #[doc(hidden)]

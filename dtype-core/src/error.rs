@@ -1,6 +1,7 @@
 //! The one error type, which gains its location while it travels outward.
 
 use std::fmt::{self, Display, Write};
+use std::sync::Arc;
 
 /// A result whose error is [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -12,15 +13,17 @@ type Source = Box<dyn std::error::Error + Send + Sync>;
 /// It prints as
 /// ``drive/part-000003.parquet, row 812, `boxes[2].corners`: expected float32[4, 2], found float32[3, 2]``.
 /// Control characters that came from a file are printed escaped.
+#[derive(Clone)]
 pub struct Error(Box<Inner>); // Boxed to keep each field's `Result` small.
 
+#[derive(Clone)]
 struct Inner {
     kind: ErrorKind,
     message: String,
     path: FieldPath,
     file: Option<String>,
     row: Option<u64>,
-    source: Option<Source>,
+    source: Option<Arc<dyn std::error::Error + Send + Sync>>,
     others: Vec<Error>,
 }
 
@@ -133,7 +136,7 @@ impl Error {
     #[cold]
     #[must_use]
     pub fn with_source(mut self, source: impl Into<Source>) -> Self {
-        self.0.source = Some(source.into());
+        self.0.source = Some(source.into().into());
         self
     }
 

@@ -1,6 +1,37 @@
-//! Parquet datasets, batches and the training loader of dtype.
+//! Parquet datasets, batches and the training loader of [dtype](https://docs.rs/dtype).
+//!
+//! A [`Writer`] commits rows to a folder. [`Dataset::open`] opens that or another tool's Parquet,
+//! and its [`Reader`] yields rows or [`Batch`]es, shuffled, sharded and resumable.
 
+#![forbid(unsafe_code)]
+
+#[cfg(not(unix))]
+compile_error!("datasets need a Unix system for their atomic commits; turn off the `dataset` feature");
+
+mod batch;
+mod catalog;
+mod cells;
+mod column;
+mod dataset;
+mod format;
+mod layout;
+mod load;
+mod order;
 mod petastorm;
+mod read;
+mod reader;
+mod row;
+mod store;
+mod workers;
+mod write;
+
+pub use arrow_array;
+pub use batch::{As, Batch, Column, Consolidated, OwnedColumn, Ragged};
+pub use dataset::Dataset;
+pub use load::Position;
+pub use reader::{Batches, Key, Reader, Rows};
+pub use row::{Dynamic, Lead, Row, Single, Windowed};
+pub use write::{Compression, Mode, WriteOptions, Writer};
 
 /// What tests and fuzz targets call. It may change in any release.
 #[doc(hidden)]

@@ -4,6 +4,8 @@
 
 pub use dtype_codec::*;
 pub use dtype_core::*;
+#[cfg(feature = "dataset")]
+pub use dtype_dataset::*;
 pub use dtype_derive::Unischema;
 
 // Named, since each crate has a module of this name and generated code needs this one.

@@ -1,0 +1,248 @@
+//! From an Arrow `RecordBatch` to a batch, by way of values, so that the rule book sees each row.
+
+use std::ops::Range;
+
+use arrow_array::cast::AsArray;
+use arrow_array::{Array, ArrayRef, RecordBatch};
+use arrow_schema::{DataType, Field as ArrowField, Fields};
+use dtype_core::__private::{Buffer, Data, Dims, cast_elements, strided, unexpected};
+use dtype_core::{
+    DType, Error, ErrorKind, Field, Kind, Result, Rounding, Schema, Tensor, Type, Unischema, Value,
+};
+
+use super::{Batch, Builder};
+use crate::Dynamic;
+use crate::layout::{TensorNote, dtype_of};
+
+impl<T: Unischema> Batch<T> {
+    /// A copy of an Arrow record batch. Columns are matched by name, and as with another tool's
+    /// Parquet, a column may have a wider type or shape if each of its values fits exactly.
+    ///
+    /// # Errors
+    /// Fails at the first row that does not fit.
+    pub fn from_arrow(batch: &RecordBatch) -> Result<Self> {
+        convert(T::SCHEMA, batch)
+    }
+}
+
+impl Batch<Dynamic> {
+    /// [`from_arrow`](Self::from_arrow) with a schema from run time.
+    ///
+    /// # Errors
+    /// Fails at the first row that does not fit.
+    pub fn from_arrow_with(schema: &Schema, batch: &RecordBatch) -> Result<Self> {
+        convert(schema, batch)
+    }
+}
+
+fn convert<T>(schema: &Schema, batch: &RecordBatch) -> Result<Batch<T>> {
+    let members = members(schema, batch.schema().fields(), batch.columns())?;
+    let mut builder = Builder::new(schema);
+    for index in 0..batch.num_rows() {
+        builder.push(&row(schema, &members, index).map_err(|error| error.in_row(index as u64))?)?;
+    }
+    Ok(builder.finish())
+}
+
+/// An Arrow array with its type taken apart once.
+struct Source {
+    array: ArrayRef,
+    parts: Parts,
+}
+
+enum Parts {
+    /// The bytes of all elements, if they have a fixed size.
+    Elements(DType, arrow_buffer::Buffer),
+    List(Box<Source>, Option<TensorNote>),
+    Struct(Vec<Option<Source>>),
+    Dictionary(Vec<usize>, Box<Source>),
+}
+
+fn members(schema: &Schema, fields: &Fields, arrays: &[ArrayRef]) -> Result<Vec<Option<Source>>> {
+    let member = |field: &Field| match fields.find(field.name()) {
+        Some((index, found)) => Source::new(field, found, &arrays[index]).map(Some),
+        None => field.when_absent().map(|_| None),
+    };
+    schema.fields().iter().map(|field| member(field).map_err(|error| error.in_field(field.name()))).collect()
+}
+
+fn row<'a>(schema: &Schema, members: &'a [Option<Source>], index: usize) -> Result<Value<'a>> {
+    let value = |(field, source): (&Field, &'a Option<Source>)| {
+        source
+            .as_ref()
+            .map_or_else(|| field.when_absent(), |source| source.value(field.ty(), index))
+            .map_err(|error| error.in_field(field.name()))
+    };
+    schema.fields().iter().zip(members).map(value).collect::<Result<_>>().map(Value::Struct)
+}
+
+impl Source {
+    fn new(field: &Field, found: &ArrowField, array: &ArrayRef) -> Result<Self> {
+        let list = |item: &ArrowField, items: &ArrayRef| {
+            Ok::<_, Error>(Parts::List(Box::new(Self::new(field, item, items)?), TensorNote::of(found)))
+        };
+        let parts = match (array.data_type(), field.item().kind()) {
+            (DataType::List(item), _) => list(item, array.as_list::<i32>().values())?,
+            (DataType::LargeList(item), _) => list(item, array.as_list::<i64>().values())?,
+            (DataType::FixedSizeList(item, _), _) => list(item, array.as_fixed_size_list().values())?,
+            (DataType::Map(item, _), _) => {
+                list(item, &(std::sync::Arc::new(array.as_map().entries().clone()) as ArrayRef))?
+            }
+            (DataType::Struct(fields), Kind::Struct(schema)) => {
+                Parts::Struct(members(schema, fields, array.as_struct().columns())?)
+            }
+            (DataType::Struct(fields), _)
+                if field.codec().is_image()
+                    && let Some((index, bytes)) = fields.find("bytes") =>
+            {
+                let inner = Self::new(field, bytes, array.as_struct().column(index))?;
+                Parts::Dictionary((0..array.len()).collect(), Box::new(inner))
+            }
+            (DataType::Dictionary(..), _) => {
+                let dictionary = array.as_any_dictionary();
+                let keys =
+                    if dictionary.values().is_empty() { Vec::new() } else { dictionary.normalized_keys() };
+                Parts::Dictionary(keys, Box::new(Self::new(field, found, dictionary.values())?))
+            }
+            (data_type, _) => {
+                let refusal = || unexpected(ErrorKind::DType, field.ty(), data_type);
+                let dtype = dtype_of(data_type).ok_or_else(refusal)?;
+                let data = array.to_data();
+                let bytes = match (dtype, data_type.primitive_width()) {
+                    (DType::Bool, _) => array.as_boolean().values().iter().map(u8::from).collect(),
+                    (_, Some(width)) if Some(width) == dtype.size() => {
+                        data.buffers()[0].slice(data.offset() * width)
+                    }
+                    (_, Some(4)) => data.buffer::<i32>(0).iter().map(|ticks| i64::from(*ticks)).collect(),
+                    (_, Some(_)) => return Err(refusal()),
+                    (_, None) => arrow_buffer::Buffer::default(),
+                };
+                Parts::Elements(dtype, bytes)
+            }
+        };
+        Ok(Self { array: array.clone(), parts })
+    }
+
+    /// The items of the lists in `slots`, if this is a list.
+    fn items(&self, slots: Range<usize>) -> Range<usize> {
+        let start = |slot: usize| match self.array.data_type() {
+            DataType::List(_) => self.array.as_list::<i32>().value_offsets()[slot] as usize,
+            DataType::LargeList(_) => self.array.as_list::<i64>().value_offsets()[slot] as usize,
+            DataType::Map(..) => self.array.as_map().value_offsets()[slot] as usize,
+            _ => slot * self.array.as_fixed_size_list().value_length() as usize,
+        };
+        start(slots.start)..start(slots.end)
+    }
+
+    fn string(&self, index: usize) -> &[u8] {
+        match self.array.data_type() {
+            DataType::Utf8 => self.array.as_string::<i32>().value(index).as_bytes(),
+            DataType::LargeUtf8 => self.array.as_string::<i64>().value(index).as_bytes(),
+            DataType::Utf8View => self.array.as_string_view().value(index).as_bytes(),
+            DataType::Binary => self.array.as_binary::<i32>().value(index),
+            DataType::LargeBinary => self.array.as_binary::<i64>().value(index),
+            DataType::BinaryView => self.array.as_binary_view().value(index),
+            _ => self.array.as_fixed_size_binary().value(index),
+        }
+    }
+
+    fn value(&self, ty: Type<'_>, index: usize) -> Result<Value<'_>> {
+        let codec = ty.field().codec();
+        match (&self.parts, ty.kind()) {
+            _ if self.array.is_null(index) => Ok(Value::Null),
+            (Parts::Dictionary(keys, entries), _) => entries.value(ty, keys[index]),
+            (Parts::Struct(members), Kind::Struct(schema)) => row(schema, members, index),
+            (Parts::List(items, _), Kind::List { item, .. }) => {
+                let values = self.items(index..index + 1).enumerate().map(|(position, index)| {
+                    items.value(item, index).map_err(|error| error.at_index(position))
+                });
+                values.collect::<Result<_>>().map(Value::List)
+            }
+            (Parts::Elements(DType::Str, _), Kind::Label(_)) => {
+                ty.label(&String::from_utf8_lossy(self.string(index)))
+            }
+            (Parts::Elements(..), Kind::Label(_)) => {
+                let position = self.elements(ty, DType::U32, &[], index..index + 1)?;
+                Ok(Value::Label(Value::from(position).get::<u32>().unwrap_or(u32::MAX) as usize))
+            }
+            (Parts::Elements(DType::Bytes, _), Kind::Image | Kind::Tensor { .. }) if codec.is_image() => {
+                Ok(dtype_codec::image::open(self.string(index))?.into())
+            }
+            (_, Kind::Tensor { dtype, .. }) => self.tensor(ty, dtype, index).map(Value::from),
+            _ => Err(unexpected(ErrorKind::DType, ty, self.array.data_type())),
+        }
+    }
+
+    fn tensor(&self, ty: Type<'_>, dtype: DType, index: usize) -> Result<Tensor<'_>> {
+        let axes = ty.field().shape();
+        let (mut source, mut slots, mut shape) = (self, index..index + 1, Dims::new());
+        while let Parts::List(items, _) = &source.parts {
+            let mut lens = slots.clone().map(|slot| source.items(slot..slot + 1).len());
+            let hidden = axes.get(shape.len()).map_or(Some(2), dtype_core::Axis::size).unwrap_or(0);
+            shape.push(lens.next().unwrap_or(hidden));
+            if lens.any(|len| Some(&len) != shape.last()) {
+                return Err(unexpected(ErrorKind::Shape, ty, "lists of unequal length"));
+            }
+            (slots, source) = (source.items(slots), items);
+            if source
+                .array
+                .nulls()
+                .is_some_and(|nulls| nulls.slice(slots.start, slots.len()).null_count() > 0)
+            {
+                return Err(unexpected(ErrorKind::Null, ty, "a null among its elements"));
+            }
+        }
+        if dtype.component() != dtype && shape.pop() != Some(2) {
+            return Err(unexpected(ErrorKind::Shape, ty, "no last axis of two floats"));
+        }
+        let Parts::List(_, Some(TensorNote::Flat { stored, permutation })) = &self.parts else {
+            return source.elements(ty, dtype, &shape, slots);
+        };
+        let tensor = source.elements(ty, dtype, stored, slots)?;
+        let Some(bytes) = tensor.bytes().filter(|_| !permutation.is_sorted()) else { return Ok(tensor) };
+        let strides = strided::strides(stored, (0..stored.len()).rev());
+        let (shape, strides): (Dims, Dims) =
+            permutation.iter().map(|&axis| (stored[axis], strides[axis])).unzip();
+        Tensor::from_data(
+            dtype,
+            &shape,
+            false,
+            Data::Owned(strided::to_c_order(dtype, bytes, &shape, &strides)),
+        )
+    }
+
+    fn elements(
+        &self,
+        ty: Type<'_>,
+        dtype: DType,
+        shape: &[usize],
+        slots: Range<usize>,
+    ) -> Result<Tensor<'_>> {
+        let Parts::Elements(found, bytes) = &self.parts else {
+            return Err(unexpected(ErrorKind::DType, ty, self.array.data_type()));
+        };
+        let data = match (found.size(), dtype) {
+            (None, DType::Bytes) => Data::Blobs(slots.map(|index| self.string(index).into()).collect()),
+            (None, DType::Str) if *found == DType::Str => {
+                Data::Texts(slots.map(|index| String::from_utf8_lossy(self.string(index))).collect())
+            }
+            (Some(size), _) if *found == dtype.component() => {
+                Data::Borrowed(&bytes[slots.start * size..slots.end * size])
+            }
+            (Some(size), _) if dtype != DType::Bool && *found != DType::Bool => {
+                let mut cast = Buffer::new(dtype);
+                cast_elements(
+                    *found,
+                    dtype.component(),
+                    Rounding::Exact,
+                    &bytes[slots.start * size..slots.end * size],
+                    &mut cast,
+                )
+                .map_err(|(_, error)| error)?;
+                Data::Owned(cast)
+            }
+            _ => return Err(unexpected(ErrorKind::DType, ty, found)),
+        };
+        Tensor::from_data(dtype, shape, false, data)
+    }
+}

@@ -1,0 +1,255 @@
+//! Batches: rows held by column.
+
+mod arrays;
+mod cast;
+mod column;
+mod from_arrow;
+mod owned;
+mod to_arrow;
+
+use std::borrow::Borrow;
+use std::fmt;
+use std::marker::PhantomData;
+use std::ops::{Bound, Range, RangeBounds};
+use std::sync::Arc;
+
+use dtype_core::{Error, ErrorKind, FieldRef, Result, Schema, Unischema, Value};
+
+pub use arrays::{Consolidated, Ragged};
+pub use column::{As, Column};
+pub use owned::OwnedColumn;
+
+use crate::column::Table;
+use crate::{Dynamic, Row, Single};
+
+/// What the batches that are cut from one table share.
+pub(crate) struct Shared {
+    pub(crate) schema: Arc<Schema>,
+    pub(crate) table: Table,
+}
+
+/// Rows of `T`, held by column. Cloning and slicing it copies nothing.
+///
+/// Its type depends on the schema alone, never on the rows that happen to be in it.
+///
+/// ```
+/// use dtype_core::ndarray::array;
+/// use dtype_dataset::Batch;
+/// # use dtype_derive::Unischema;
+///
+/// #[derive(Unischema)]
+/// struct Text { tokens: Vec<i32> }
+///
+/// let batch = Batch::<Text>::from_rows([Text { tokens: vec![5, 6] }, Text { tokens: vec![7] }])?;
+/// let tokens = batch.column(Text::FIELDS.tokens);
+/// assert_eq!(tokens.values(), [5, 6, 7]);
+/// assert_eq!(tokens.padded(0), (array![[5, 6], [7, 0]], array![[2], [1]]));
+/// assert!(tokens.stacked().is_err());
+/// # Ok::<(), dtype_core::Error>(())
+/// ```
+pub struct Batch<T, L = Single> {
+    shared: Arc<Shared>,
+    rows: Range<usize>,
+    /// The rows of each window, in a batch of windows.
+    span: Option<usize>,
+    types: PhantomData<fn() -> (T, L)>,
+}
+
+impl<T, L> Batch<T, L> {
+    pub(crate) fn new(shared: Arc<Shared>, rows: Range<usize>, span: Option<usize>) -> Self {
+        Self { shared, rows, span, types: PhantomData }
+    }
+
+    pub(crate) fn whole(schema: Arc<Schema>, table: Table) -> Self {
+        let rows = 0..table.len;
+        Self::new(Arc::new(Shared { schema, table }), rows, None)
+    }
+
+    pub(crate) fn parts(&self) -> (&Table, Range<usize>) {
+        (&self.shared.table, self.rows.clone())
+    }
+
+    /// The schema of the rows.
+    pub fn schema(&self) -> &Schema {
+        &self.shared.schema
+    }
+
+    /// The number of rows, or in a batch of windows the number of those.
+    pub fn len(&self) -> usize {
+        self.rows.len() / self.span.unwrap_or(1)
+    }
+
+    /// Whether there are no rows.
+    pub fn is_empty(&self) -> bool {
+        self.rows.is_empty()
+    }
+
+    /// The column of a field, such as `Frame::FIELDS.pose`.
+    pub fn column<F>(&self, field: FieldRef<T, F>) -> Column<'_, F, L> {
+        self.column_at(field.index())
+    }
+
+    /// The column called `name`, whose element type is known at run time.
+    ///
+    /// # Errors
+    /// Fails if there is no such field.
+    pub fn column_named(&self, name: &str) -> Result<Column<'_, Dynamic, L>> {
+        self.schema().require(name).map(|index| self.column_at(index))
+    }
+
+    fn column_at<F>(&self, index: usize) -> Column<'_, F, L> {
+        Column::new(
+            self.schema().fields()[index].ty(),
+            &self.shared.table.columns[index],
+            self.rows.clone(),
+            self.span,
+        )
+    }
+
+    /// The rows, or windows, in `range`.
+    ///
+    /// # Panics
+    /// Panics if the range is not within the batch, as indexing a slice does.
+    #[must_use]
+    pub fn slice(&self, range: impl RangeBounds<usize>) -> Self {
+        let start = match range.start_bound() {
+            Bound::Included(start) => *start,
+            Bound::Excluded(start) => start + 1,
+            Bound::Unbounded => 0,
+        };
+        let len = vec![(); self.len()][(range.start_bound().cloned(), range.end_bound().cloned())].len();
+        let span = self.span.unwrap_or(1);
+        Self::new(
+            self.shared.clone(),
+            self.rows.start + start * span..self.rows.start + (start + len) * span,
+            self.span,
+        )
+    }
+
+    /// The row at `index` as a value that borrows from the batch. Windows lie end to end.
+    ///
+    /// # Errors
+    /// Fails if there is no such row.
+    pub fn value(&self, index: usize) -> Result<Value<'_>> {
+        if index >= self.rows.len() {
+            return Err(Error::new(
+                ErrorKind::Usage,
+                format!("there is no row {index} among {}", self.rows.len()),
+            ));
+        }
+        self.shared.table.row(self.schema(), self.rows.start + index)
+    }
+
+    /// The same batch, with its schema known only at run time.
+    pub fn into_dynamic(self) -> Batch<Dynamic, L> {
+        Batch::new(self.shared, self.rows, self.span)
+    }
+}
+
+impl<T: Row, L> Batch<T, L> {
+    /// A copy of the row at `index`. Windows lie end to end.
+    ///
+    /// # Errors
+    /// Fails if there is no such row.
+    pub fn row(&self, index: usize) -> Result<T::Owned> {
+        T::from_row(self.value(index)?)
+    }
+
+    /// A copy of all rows. Windows lie end to end.
+    ///
+    /// # Errors
+    /// Fails only if a field's type refuses a value that its schema allows.
+    pub fn to_rows(&self) -> Result<Vec<T::Owned>> {
+        let mut rows = Vec::with_capacity(self.rows.len());
+        for index in 0..self.rows.len() {
+            rows.push(self.row(index).map_err(|error| error.in_row(index as u64))?);
+        }
+        Ok(rows)
+    }
+}
+
+impl<T: Unischema> Batch<T> {
+    /// A batch of these rows, with no file involved.
+    ///
+    /// # Errors
+    /// Fails at the first row that does not fit its schema.
+    pub fn from_rows(rows: impl IntoIterator<Item = impl Borrow<T>>) -> Result<Self> {
+        let mut builder = Builder::new(T::SCHEMA);
+        rows.into_iter().try_for_each(|row| builder.push(&row.borrow().to_row()))?;
+        Ok(builder.finish())
+    }
+}
+
+impl Batch<Dynamic> {
+    /// [`from_rows`](Self::from_rows) with a schema from run time.
+    ///
+    /// # Errors
+    /// Fails at the first row that does not fit `schema`.
+    pub fn from_values<'a>(
+        schema: &Schema,
+        rows: impl IntoIterator<Item = impl Borrow<Value<'a>>>,
+    ) -> Result<Self> {
+        let mut builder = Builder::new(schema);
+        rows.into_iter().try_for_each(|row| builder.push(row.borrow()))?;
+        Ok(builder.finish())
+    }
+}
+
+struct Builder<'s> {
+    schema: &'s Schema,
+    table: Table,
+    has_images: bool,
+}
+
+impl<'s> Builder<'s> {
+    fn new(schema: &'s Schema) -> Self {
+        Self {
+            schema,
+            table: Table::new(schema),
+            has_images: crate::layout::any_field(schema.fields(), &|field| field.codec().is_image()),
+        }
+    }
+
+    fn push(&mut self, row: &Value<'_>) -> Result<()> {
+        let index = self.table.len as u64;
+        self.schema.check(row).map_err(|error| error.in_row(index))?;
+        if !self.has_images {
+            self.table.push(row);
+            return Ok(());
+        }
+        // An image field takes both files and pixels, but its column holds one of the two.
+        let mut row = row.borrowed();
+        crate::cells::change_items(self.schema, &mut row, &|ty, value| match value {
+            Value::Encoded(image) if !ty.field().stays_encoded() => {
+                let pixels = dtype_codec::image::decode(
+                    ty,
+                    image.bytes(),
+                    &mut Default::default(),
+                    &Default::default(),
+                )?;
+                Ok(Some(pixels.into_owned()))
+            }
+            Value::Tensor(_) if ty.field().stays_encoded() => crate::cells::encode(ty, value).map(Some),
+            _ => Ok(None),
+        })
+        .map_err(|error| error.in_row(index))?;
+        self.table.push(&row);
+        Ok(())
+    }
+
+    fn finish<T>(self) -> Batch<T> {
+        Batch::whole(Arc::new(self.schema.clone()), self.table)
+    }
+}
+
+impl<T, L> Clone for Batch<T, L> {
+    fn clone(&self) -> Self {
+        Self::new(self.shared.clone(), self.rows.clone(), self.span)
+    }
+}
+
+impl<T, L> fmt::Debug for Batch<T, L> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Batch<{}>({} rows)", self.schema().name(), self.rows.len())
+    }
+}

@@ -1,0 +1,155 @@
+//! One schema for all of a dataset's files.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use dtype_core::{Error, ErrorKind, Field, Result, Schema};
+
+use super::DataFile;
+use crate::layout::{Facts, Layout, Partitions, merge, petastorm};
+use crate::petastorm::PetastormSchema;
+use crate::store::Store;
+
+pub(crate) struct Columns {
+    pub(crate) schema: Schema,
+    pub(crate) unsupported: Vec<Error>,
+    /// Columns whose type is only a guess: partition folders, and those that are null throughout.
+    pub(crate) untyped: HashSet<String>,
+    /// All files are in our layout, so the schema is what the writer meant and no engine widened it.
+    pub(crate) ours: bool,
+}
+
+struct Merged {
+    name: String,
+    field: Result<Field>,
+    untyped: bool,
+    layouts: usize,
+}
+
+impl Columns {
+    pub(super) fn new(
+        store: &dyn Store,
+        files: &[Arc<DataFile>],
+        layouts: &mut [(Layout, Facts)],
+        declared: Option<PetastormSchema>,
+    ) -> Result<Self> {
+        let first_file = |layout: usize| {
+            files
+                .iter()
+                .find(|file| file.layout == layout)
+                .map_or(String::new(), |file| store.describe(&file.entry.name))
+        };
+        check_related(layouts).map_err(|(layout, error)| error.in_file(first_file(layout)))?;
+
+        let (mut merged, mut positions) = (Vec::<Merged>::new(), HashMap::new());
+        for (index, (layout, facts)) in layouts.iter_mut().enumerate() {
+            for (field, node) in layout.fields(facts).into_iter().zip(&layout.nodes) {
+                let field = field.map_err(|error| error.in_field(&node.name).in_file(first_file(index)));
+                let next = Merged { name: node.name.clone(), field, untyped: node.is_untyped(), layouts: 1 };
+                match *positions.entry(node.name.clone()).or_insert(merged.len()) {
+                    position if position == merged.len() => merged.push(next),
+                    position => merged[position].join(next, || first_file(index)),
+                }
+            }
+        }
+        for column in merged.iter_mut().filter(|column| column.layouts < layouts.len()) {
+            column.field = column.field.clone().map(optional);
+        }
+        let in_files = merged.len();
+        for name in files.iter().flat_map(|file| file.partitions.names()) {
+            if !positions.contains_key(name) {
+                positions.insert(name.to_owned(), merged.len());
+                let field = Ok(Partitions::infer(name, files.iter().map(|file| &file.partitions)));
+                merged.push(Merged { name: name.to_owned(), field, untyped: true, layouts: 0 });
+            }
+        }
+
+        let stored = layouts.first().and_then(|(layout, _)| layout.stored.as_ref());
+        let name = declared
+            .as_ref()
+            .map(|declared| &declared.schema)
+            .or(stored)
+            .map_or("Row", Schema::name)
+            .to_owned();
+        let ours = declared.is_none() && layouts.iter().all(|(layout, _)| layout.stored.is_some());
+        if let Some(declared) = declared {
+            let locate = |error: Error, name: &str| {
+                error.in_field(name).in_file(store.describe(petastorm::COMMON_METADATA))
+            };
+            for (position, column) in merged.iter_mut().enumerate() {
+                if let Some((name, reason)) =
+                    declared.unsupported.iter().find(|(name, _)| *name == column.name)
+                {
+                    column.field = Err(locate(Error::new(ErrorKind::Unsupported, reason), name));
+                } else if let (Some(field), Ok(found)) = (declared.schema.field(&column.name), &column.field)
+                {
+                    column.field = petastorm::overlay(field, found, position >= in_files || column.untyped)
+                        .map_err(|error| locate(error, field.name()));
+                }
+            }
+        }
+        Ok(Self {
+            schema: Schema::new(
+                name,
+                merged.iter().filter_map(|column| column.field.as_ref().ok().cloned()),
+            )?,
+            untyped: merged
+                .iter()
+                .filter(|column| column.untyped)
+                .map(|column| column.name.clone())
+                .collect(),
+            unsupported: merged.into_iter().filter_map(|column| column.field.err()).collect(),
+            ours,
+        })
+    }
+
+    /// Why the column called `name` cannot be read, if there is such a column.
+    pub(crate) fn refusal(&self, name: &str) -> Option<&Error> {
+        self.unsupported.iter().find(|error| error.path().fields().next() == Some(name))
+    }
+
+    pub(crate) fn require(&self, name: &str) -> Result<&Field> {
+        match self.refusal(name) {
+            Some(error) => Err(error.clone()),
+            None => Ok(&self.schema.fields()[self.schema.require(name)?]),
+        }
+    }
+}
+
+fn optional(field: Field) -> Field {
+    field.with_default(None).nullable()
+}
+
+impl Merged {
+    fn join(&mut self, other: Self, other_file: impl Fn() -> String) {
+        self.field = match (self.field.clone(), other.field) {
+            (Err(error), _) | (_, Err(error)) => Err(error),
+            (Ok(field), _) if other.untyped => Ok(optional(field)),
+            (_, Ok(field)) if self.untyped => Ok(optional(field)),
+            (Ok(left), Ok(right)) => merge(&left, &right).ok_or_else(|| {
+                let message = format!("expected {}, as in the files before, found {}", left.ty(), right.ty());
+                Error::new(ErrorKind::Schema, message).in_field(&self.name).in_file(other_file())
+            }),
+        };
+        self.untyped &= other.untyped;
+        self.layouts += 1;
+    }
+}
+
+/// Refuses a stray file. Other tools add columns over time; we never do.
+fn check_related(layouts: &[(Layout, Facts)]) -> Result<(), (usize, Error)> {
+    let names = |layout: &Layout| layout.nodes.iter().map(|node| node.name.clone()).collect::<HashSet<_>>();
+    let Some((first, _)) = layouts.first() else { return Ok(()) };
+    let expected = names(first);
+    for (index, (layout, _)) in layouts.iter().enumerate().skip(1) {
+        let found = names(layout);
+        let ours = first.stored.is_some() || layout.stored.is_some();
+        if if ours { found != expected } else { found.is_disjoint(&expected) } {
+            let odd = found.symmetric_difference(&expected).min().map_or("", String::as_str);
+            let message =
+                format!("its columns are not those of the files before it: only one of them has `{odd}`");
+            return Err((index, Error::new(ErrorKind::Schema, message)));
+        }
+    }
+    Ok(())
+}

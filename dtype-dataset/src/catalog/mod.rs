@@ -1,0 +1,248 @@
+//! What the footers of a dataset's files say, kept small.
+
+mod columns;
+
+use std::collections::HashMap;
+use std::ops::Range;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use dtype_codec::Limits;
+use dtype_core::{Error, ErrorKind, Result};
+use parquet::file::metadata::ColumnChunkMetaData;
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+pub(crate) use columns::Columns;
+
+use crate::format::compression::PageCodec;
+use crate::format::damaged;
+use crate::format::footer::Footer;
+use crate::layout::{Facts, Layout, Listing, Partitions, petastorm};
+use crate::store::{Entry, Store};
+use crate::workers;
+
+pub(crate) struct Catalog {
+    pub(crate) store: Arc<dyn Store>,
+    pub(crate) limits: Limits,
+    pub(crate) files: Vec<Arc<DataFile>>,
+    /// The row groups that have rows, over all files.
+    pub(crate) groups: Vec<Group>,
+    pub(crate) layouts: Arc<[Layout]>,
+    pub(crate) columns: Arc<Columns>,
+}
+
+pub(crate) struct DataFile {
+    pub(crate) entry: Entry,
+    pub(crate) layout: usize,
+    pub(crate) sealed: bool,
+    pub(crate) partitions: Partitions,
+    /// Tells this file from any other, wherever its dataset has been moved.
+    pub(crate) identity: u64,
+    groups: Vec<(u64, Arc<[Chunk]>)>,
+}
+
+pub(crate) struct Group {
+    pub(crate) file: usize,
+    /// Counted over the dataset.
+    pub(crate) rows: Range<u64>,
+    pub(crate) first_row_in_file: u64,
+    pub(crate) chunks: Arc<[Chunk]>,
+}
+
+/// One leaf column of one row group.
+pub(crate) struct Chunk {
+    pub(crate) bytes: Range<u64>,
+    /// The offset index, with its seal if it has one.
+    pub(crate) index: Option<Range<u64>>,
+    pub(crate) codec: PageCodec,
+    /// Values and nulls.
+    pub(crate) levels: u64,
+    /// The size of the pages, or of their strings if that is larger, once decompressed.
+    pub(crate) plain_bytes: u64,
+}
+
+impl Catalog {
+    pub(crate) fn new(listing: Listing, limits: Limits) -> Result<Self> {
+        let Listing { store, files: entries, common_metadata } = listing;
+        let footer = |entry: &Entry| Footer::read(&*store.open(entry)?, entry.size, &limits);
+        let locate = |entry: &Entry, error: Error| error.in_file(store.describe(&entry.name));
+
+        // Thousands of files usually share one layout, which is then parsed once.
+        let known: Mutex<HashMap<u128, (Layout, Facts)>> = Mutex::default();
+        let read = |entry: &Entry| {
+            let footer = footer(entry)?;
+            let facts = if footer.sealed { Facts::default() } else { Facts::of(&footer.metadata) };
+            match known.lock().unwrap_or_else(PoisonError::into_inner).entry(footer.layout_hash) {
+                std::collections::hash_map::Entry::Occupied(mut layout) => layout.get_mut().1.join(facts),
+                std::collections::hash_map::Entry::Vacant(slot) => {
+                    _ = slot.insert((Layout::new(&footer)?, facts))
+                }
+            }
+            Ok((footer.layout_hash, DataFile::new(entry, &footer)?))
+        };
+        let files = workers::map(&entries, store.is_remote(), |entry| {
+            read(entry).map_err(|error| locate(entry, error))
+        })?;
+
+        let mut known = known.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let (mut layouts, mut positions) = (Vec::new(), HashMap::new());
+        let mut numbered = |(hash, file): (u128, DataFile)| {
+            let layout = *positions.entry(hash).or_insert(layouts.len());
+            layouts.extend(known.remove(&hash));
+            Arc::new(DataFile { layout, ..file })
+        };
+        let files: Vec<_> = files.into_iter().map(&mut numbered).collect();
+
+        let declared = common_metadata.map(|entry| {
+            footer(&entry)
+                .and_then(|footer| petastorm::schema_of(&footer))
+                .map_err(|error| locate(&entry, error))
+        });
+        let columns = Columns::new(&*store, &files, &mut layouts, declared.transpose()?.flatten())?;
+        let layouts = layouts.into_iter().map(|(layout, _)| layout).collect();
+        Self { store, limits, files: Vec::new(), groups: Vec::new(), layouts, columns: Arc::new(columns) }
+            .with_files(files)
+    }
+
+    /// The same dataset with only some of its files.
+    pub(crate) fn with_files(&self, files: Vec<Arc<DataFile>>) -> Result<Self> {
+        let (mut groups, mut next) = (Vec::new(), 0u64);
+        for (index, file) in files.iter().enumerate() {
+            let first = next;
+            for (rows, chunks) in &file.groups {
+                let end = next.checked_add(*rows).filter(|end| *end <= MAX_ROWS).ok_or_else(|| {
+                    Error::new(ErrorKind::Limit, format!("the footers claim more than {MAX_ROWS} rows"))
+                        .in_file(self.describe(file))
+                })?;
+                groups.push(Group {
+                    file: index,
+                    rows: next..end,
+                    first_row_in_file: next - first,
+                    chunks: chunks.clone(),
+                });
+                next = end;
+            }
+        }
+        Ok(Self {
+            store: self.store.clone(),
+            limits: self.limits,
+            files,
+            groups,
+            layouts: self.layouts.clone(),
+            columns: self.columns.clone(),
+        })
+    }
+
+    pub(crate) fn rows(&self) -> u64 {
+        self.groups.last().map_or(0, |group| group.rows.end)
+    }
+
+    /// The position of the row group that holds `row`.
+    pub(crate) fn group_of(&self, row: u64) -> usize {
+        self.groups.partition_point(|group| group.rows.end <= row)
+    }
+
+    pub(crate) fn describe(&self, file: &DataFile) -> String {
+        self.store.describe(&file.entry.name)
+    }
+
+    /// Names the file that holds `row` of the dataset, and the row within it.
+    pub(crate) fn locate(&self, error: Error, row: u64) -> Error {
+        let group = &self.groups[self.group_of(row)];
+        error
+            .in_file(self.describe(&self.files[group.file]))
+            .in_row(group.first_row_in_file + row - group.rows.start)
+    }
+}
+
+const MAX_ROWS: u64 = 1 << 40;
+
+impl DataFile {
+    pub(crate) fn rows(&self) -> u64 {
+        self.groups.iter().map(|(rows, _)| rows).sum()
+    }
+
+    fn new(entry: &Entry, footer: &Footer) -> Result<Self> {
+        let metadata = &footer.metadata;
+        // Each seal runs from its offset index up to the next one.
+        let mut index_end = footer.data_end;
+        let mut groups = Vec::new();
+        for group in metadata.row_groups().iter().rev() {
+            let rows = u64::try_from(group.num_rows())
+                .ok()
+                .filter(|rows| *rows <= MAX_ROWS)
+                .ok_or_else(|| damaged("a row count is out of range"))?;
+            if rows == 0 {
+                continue;
+            }
+            if group.num_columns() != metadata.file_metadata().schema_descr().num_columns() {
+                return Err(damaged("a row group lacks columns"));
+            }
+            let mut chunks = Vec::with_capacity(group.num_columns());
+            for column in group.columns().iter().rev() {
+                if column.file_path().is_some_and(|path| {
+                    !path.is_empty()
+                        && !entry.name.is_empty()
+                        && !path.ends_with(entry.name.rsplit('/').next().unwrap_or(""))
+                }) {
+                    return Err(Error::new(
+                        ErrorKind::Unsupported,
+                        "the file only points to data in other files",
+                    ));
+                }
+                let mut chunk = Chunk::new(column, rows, footer.data_end)
+                    .ok_or_else(|| damaged("a column lies outside the file or has too few values"))?;
+                if footer.sealed {
+                    let index = chunk
+                        .index
+                        .as_mut()
+                        .filter(|index| index.end <= index_end)
+                        .ok_or_else(|| damaged("a column has no page index"))?;
+                    index.end = std::mem::replace(&mut index_end, index.start);
+                }
+                chunks.push(chunk);
+            }
+            groups.push((rows, chunks.into_iter().rev().collect()));
+        }
+        groups.reverse();
+        let file = Self {
+            entry: entry.clone(),
+            layout: 0,
+            sealed: footer.sealed,
+            partitions: Partitions::of(&entry.name)?,
+            identity: xxh3_64_with_seed(entry.name.as_bytes(), footer.hash ^ entry.size),
+            groups,
+        };
+        // Some old writers leave the total at 0.
+        if ![0, file.rows()].map(Ok).contains(&u64::try_from(metadata.file_metadata().num_rows())) {
+            return Err(damaged("the row groups do not add up to the file's row count"));
+        }
+        Ok(file)
+    }
+}
+
+impl Chunk {
+    fn new(column: &ColumnChunkMetaData, rows: u64, data_end: u64) -> Option<Self> {
+        let range = |start: i64, len: i64| {
+            let start = u64::try_from(start).ok()?;
+            Some(start..start + u64::try_from(len).ok()?).filter(|range| range.end <= data_end)
+        };
+        // Some writers give 0 for no dictionary.
+        let start =
+            column.dictionary_page_offset().filter(|start| (1..column.data_page_offset()).contains(start));
+        let index = match column.offset_index_offset().zip(column.offset_index_length()) {
+            Some((start, len)) => Some(range(start, len.into())?),
+            None => None,
+        };
+        Some(Self {
+            bytes: range(start.unwrap_or(column.data_page_offset()), column.compressed_size())?,
+            index,
+            codec: column.compression_codec(),
+            levels: u64::try_from(column.num_values()).ok().filter(|levels| *levels >= rows)?,
+            plain_bytes: column
+                .uncompressed_size()
+                .max(column.unencoded_byte_array_data_bytes().unwrap_or(0))
+                .try_into()
+                .ok()?,
+        })
+    }
+}

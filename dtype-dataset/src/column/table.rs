@@ -1,0 +1,119 @@
+//! The columns of a number of rows.
+
+use std::ops::Range;
+use std::sync::Weak;
+
+use dtype_core::{Result, Schema, Value};
+
+use super::{ColumnData, Pool};
+
+/// A column for each field of a schema.
+#[derive(Clone, Debug)]
+pub(crate) struct Table {
+    pub(crate) len: usize,
+    pub(crate) columns: Vec<ColumnData>,
+    /// Where the buffers go when the table is dropped.
+    pub(crate) pool: Weak<Pool>,
+}
+
+impl Table {
+    pub(crate) fn new(schema: &Schema) -> Self {
+        Self::from_columns(0, schema.fields().iter().map(|field| ColumnData::new(field.ty())).collect())
+    }
+
+    pub(crate) fn from_columns(len: usize, columns: Vec<ColumnData>) -> Self {
+        Self { len, columns, pool: Weak::new() }
+    }
+
+    /// Appends a row that the rule book has passed. Returns its weight.
+    #[inline]
+    pub(crate) fn push(&mut self, row: &Value<'_>) -> usize {
+        let Value::Struct(values) = row else { unreachable!("the row was checked") };
+        self.len += 1;
+        self.columns
+            .iter_mut()
+            .zip(values)
+            .fold(0, |weight, (column, value)| column.push(value).saturating_add(weight))
+    }
+
+    #[inline]
+    pub(crate) fn row(&self, schema: &Schema, index: usize) -> Result<Value<'_>> {
+        row(&self.columns, schema, index)
+    }
+
+    pub(crate) fn extend_from(&mut self, other: &Self, rows: Range<usize>) {
+        self.columns
+            .iter_mut()
+            .zip(&other.columns)
+            .for_each(|(column, more)| column.extend_from(more, rows.clone()));
+        self.len += rows.len();
+    }
+
+    /// The picked rows; each pick names one of `sources` and a row of it.
+    pub(crate) fn gather(
+        schema: &Schema,
+        sources: &[&Self],
+        picks: &[(usize, usize)],
+        pool: &std::sync::Arc<Pool>,
+    ) -> Self {
+        let mut table = Self::new(schema);
+        let source_rows = sources.iter().map(|source| source.len).sum::<usize>().max(1);
+        for (index, column) in table.columns.iter_mut().enumerate() {
+            let sources: Vec<_> = sources.iter().map(|source| &source.columns[index]).collect();
+            if let super::Body::Tensors(tensors) = &mut column.body {
+                let bytes: usize =
+                    sources.iter().map(|source| source.tensors().values.bytes.bytes().len()).sum();
+                tensors.values.bytes =
+                    pool.take(tensors.values.dtype, bytes.div_ceil(source_rows) * picks.len());
+            }
+            column.gather(&sources, picks);
+        }
+        (table.len, table.pool) = (picks.len(), std::sync::Arc::downgrade(pool));
+        table
+    }
+
+    /// The bytes that each leaf holds.
+    pub(crate) fn leaf_bytes(&mut self) -> Vec<usize> {
+        let mut bytes = Vec::new();
+        self.columns.iter_mut().for_each(|column| {
+            column.each_leaf(&mut |tensors| bytes.push(tensors.values.bytes.bytes().len()))
+        });
+        bytes
+    }
+
+    /// Makes room in each leaf for `times` its [`leaf_bytes`](Self::leaf_bytes), if there is the memory.
+    pub(crate) fn reserve(&mut self, leaf_bytes: &[usize], times: f64) {
+        let mut wanted = leaf_bytes.iter().map(|bytes| (*bytes as f64 * times) as usize);
+        self.columns.iter_mut().for_each(|column| {
+            column.each_leaf(&mut |tensors| _ = tensors.values.bytes.try_reserve(wanted.next().unwrap_or(0)))
+        });
+    }
+
+    pub(crate) fn truncate(&mut self, len: usize) {
+        self.columns.iter_mut().for_each(|column| column.truncate(len));
+        self.len = len;
+    }
+
+    pub(crate) fn weight(&self, rows: Range<usize>) -> usize {
+        self.columns.iter().map(|column| column.weight(rows.clone())).fold(0, usize::saturating_add)
+    }
+}
+
+impl Drop for Table {
+    fn drop(&mut self) {
+        if let Some(pool) = self.pool.upgrade() {
+            self.columns
+                .iter_mut()
+                .for_each(|column| column.each_leaf(&mut |tensors| pool.give(&mut tensors.values)));
+        }
+    }
+}
+
+#[inline]
+pub(super) fn row<'c>(columns: &'c [ColumnData], schema: &Schema, slot: usize) -> Result<Value<'c>> {
+    let mut values = Vec::with_capacity(columns.len());
+    for (column, field) in columns.iter().zip(schema.fields()) {
+        values.push(column.value(field.ty(), slot).map_err(|error| error.in_field(field.name()))?);
+    }
+    Ok(Value::Struct(values))
+}

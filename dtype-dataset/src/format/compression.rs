@@ -1,0 +1,110 @@
+//! Compression of pages.
+
+use std::cell::RefCell;
+use std::io::Read;
+
+use dtype_core::__private::memory;
+use dtype_core::{Error, ErrorKind, Result};
+pub(crate) use parquet::basic::CompressionCodec as PageCodec;
+
+use super::{damaged, take};
+
+thread_local! {
+    // Setting up a context costs as much as a small page.
+    static ZSTD_IN: RefCell<zstd::bulk::Decompressor<'static>> = RefCell::default();
+    static ZSTD_OUT: RefCell<zstd::bulk::Compressor<'static>> = RefCell::default();
+}
+
+/// The first `len` bytes of `scratch`, which only ever grows. Fresh zeros are not touched until
+/// they are written, so a false claim costs no memory.
+pub(crate) fn room(scratch: &mut Vec<u8>, len: usize) -> Result<&mut [u8]> {
+    if scratch.len() < len {
+        *scratch = Vec::new();
+        *scratch = memory::try_zeroed(len.saturating_add(len / 8))?;
+    }
+    Ok(&mut scratch[..len])
+}
+
+/// The `len` bytes that `stored` decompresses to.
+pub(crate) fn decompress<'a>(
+    codec: PageCodec,
+    stored: &'a [u8],
+    len: usize,
+    scratch: &'a mut Vec<u8>,
+) -> Result<&'a [u8]> {
+    if codec == PageCodec::UNCOMPRESSED || len == 0 {
+        return stored.get(..len).ok_or_else(|| damaged("a page is shorter than it claims"));
+    }
+    let out = room(scratch, len)?;
+    let written = match codec {
+        PageCodec::SNAPPY => snap::raw::Decoder::new().decompress(stored, out).ok(),
+        PageCodec::ZSTD => ZSTD_IN.with_borrow_mut(|context| context.decompress_to_buffer(stored, out).ok()),
+        PageCodec::GZIP => libdeflater::Decompressor::new().gzip_decompress(stored, out).ok(),
+        PageCodec::BROTLI => {
+            brotli_decompressor::Decompressor::new(stored, 1 << 16).read_exact(out).ok().map(|()| len)
+        }
+        PageCodec::LZ4_RAW => lz4_flex::block::decompress_into(stored, out).ok(),
+        // Writers disagree on whether this codec has Hadoop's framing.
+        PageCodec::LZ4 => {
+            hadoop_lz4(stored, out).or_else(|| lz4_flex::block::decompress_into(stored, out).ok())
+        }
+        _ => {
+            return Err(Error::new(
+                ErrorKind::Unsupported,
+                format!("pages compressed with {codec:?} cannot be read"),
+            ));
+        }
+    };
+    if written == Some(len) {
+        Ok(out)
+    } else {
+        Err(damaged(format_args!("a {codec:?} page does not decompress")))
+    }
+}
+
+fn hadoop_lz4(mut stored: &[u8], out: &mut [u8]) -> Option<usize> {
+    let mut written = 0;
+    while let Some((sizes, rest)) = stored.split_first_chunk::<8>() {
+        stored = rest;
+        let block = take(&mut stored, u64::from_be_bytes(*sizes) as u32 as usize).ok()?;
+        written += lz4_flex::block::decompress_into(block, &mut out[written..]).ok()?;
+    }
+    (written == out.len()).then_some(written)
+}
+
+/// How a column chunk is compressed when we write it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Compressor {
+    None,
+    Snappy,
+    Zstd(i32),
+}
+
+impl Compressor {
+    pub(crate) fn codec(self) -> PageCodec {
+        match self {
+            Self::None => PageCodec::UNCOMPRESSED,
+            Self::Snappy => PageCodec::SNAPPY,
+            Self::Zstd(_) => PageCodec::ZSTD,
+        }
+    }
+
+    /// The bytes of `plain` as they are stored.
+    pub(crate) fn compress<'a>(self, plain: &'a [u8], scratch: &'a mut Vec<u8>) -> Result<&'a [u8]> {
+        let len = match self {
+            Self::None => return Ok(plain),
+            Self::Snappy => {
+                let out = room(scratch, snap::raw::max_compress_len(plain.len()))?;
+                snap::raw::Encoder::new().compress(plain, out).map_err(std::io::Error::from)?
+            }
+            Self::Zstd(level) => {
+                let out = room(scratch, zstd::compress_bound(plain.len()))?;
+                ZSTD_OUT.with_borrow_mut(|context| {
+                    context.set_compression_level(level)?;
+                    context.compress_to_buffer(plain, out)
+                })?
+            }
+        };
+        Ok(&scratch[..len])
+    }
+}

@@ -1,0 +1,104 @@
+//! What a dataset's files and columns mean: our own layout, and adapters for other tools'.
+
+pub(crate) mod arrow_schema;
+mod files;
+mod huggingface;
+mod infer;
+mod merge;
+mod node;
+mod partition;
+pub(crate) mod petastorm;
+
+use dtype_core::{Error, ErrorKind, Field, Result, Schema};
+
+pub(crate) use files::{Listing, has_parquet_name};
+pub(crate) use infer::Facts;
+pub(crate) use merge::merge;
+pub(crate) use node::{Leaf, Node, NodeKind, TensorNote, dtype_of};
+pub(crate) use partition::Partitions;
+
+use crate::format::damaged;
+use crate::format::footer::{Footer, SCHEMA_KEY};
+
+/// The columns that some of a dataset's files have in common.
+pub(crate) struct Layout {
+    pub(crate) nodes: Vec<Node>,
+    /// The schema that we stored, in files that we wrote.
+    pub(crate) stored: Option<Schema>,
+    features: serde_json::Value,
+}
+
+impl Layout {
+    pub(crate) fn new(footer: &Footer) -> Result<Self> {
+        let file = footer.metadata.file_metadata();
+        if !footer.sealed {
+            let (nodes, notes) = Node::roots(file.schema_descr(), file.key_value_metadata());
+            let features = notes
+                .get(huggingface::KEY)
+                .map(|note| note.as_bytes())
+                .or(footer.notes.get(huggingface::KEY).map(Vec::as_slice));
+            return Ok(Self { nodes, stored: None, features: huggingface::features(features) });
+        }
+        let json = footer.notes.get(SCHEMA_KEY).and_then(|note| str::from_utf8(note).ok());
+        let schema = Schema::from_json(json.ok_or_else(|| damaged("the footer has no schema"))?)?;
+        let (mut nodes, _) = Node::roots(file.schema_descr(), None);
+        // Reading trusts that the columns are those that we would write for this schema.
+        if nodes != arrow_schema::FileSchema::new(&schema)?.nodes {
+            return Err(damaged("the footer's schema does not describe its columns"));
+        }
+        nodes.iter_mut().zip(schema.fields()).for_each(|(node, field)| node.annotate(field.ty(), true));
+        Ok(Self { nodes, stored: Some(schema), features: serde_json::Value::Null })
+    }
+
+    pub(crate) fn node(&self, name: &str) -> Option<&Node> {
+        self.nodes.iter().find(|node| node.name == name)
+    }
+
+    /// A field for each column that can hold all of its values, or why there is none.
+    pub(crate) fn fields(&mut self, facts: &Facts) -> Vec<Result<Field>> {
+        if let Some(schema) = &self.stored {
+            return schema.fields().iter().cloned().map(Ok).collect();
+        }
+        let mut seen = std::collections::HashSet::new();
+        let repeated: Vec<_> = self
+            .nodes
+            .iter()
+            .map(|node| node.name.clone())
+            .filter(|name| !seen.insert(name.clone()))
+            .collect();
+        let field = |node: &mut Node| {
+            if repeated.contains(&node.name) {
+                return Err(Error::new(ErrorKind::Unsupported, "two columns have this name"));
+            }
+            let field = infer::field(node, &self.features[&node.name], facts)?;
+            Schema::new("", [field.clone()])
+                .map_err(|error| Error::new(ErrorKind::Unsupported, error.message()))?;
+            node.annotate(field.ty(), false);
+            Ok(field)
+        };
+        self.nodes.iter_mut().map(field).collect()
+    }
+}
+
+/// `field` with `item` in place of its own item, and without the default, which no longer fits.
+pub(crate) fn with_item(field: &Field, item: Field) -> Field {
+    field.clone().with_default(None).with_item(item)
+}
+
+/// `schema` with `change` applied to every field that is not a struct, at any depth.
+pub(crate) fn map_items(schema: &Schema, change: &impl Fn(&Field) -> Field) -> Result<Schema> {
+    let fields = schema.fields().iter().map(|field| match field.item().kind() {
+        dtype_core::Kind::Struct(inner) => {
+            Ok(with_item(field, Field::structure("", map_items(inner, change)?)))
+        }
+        _ => Ok(change(field)),
+    });
+    Schema::new(schema.name(), fields.collect::<Result<Vec<_>>>()?)
+}
+
+/// Whether `test` holds for some field of `schema`, at any depth.
+pub(crate) fn any_field(fields: &[Field], test: &impl Fn(&Field) -> bool) -> bool {
+    fields.iter().any(|field| {
+        test(field) || matches!(field.item().kind(), dtype_core::Kind::Struct(inner) if any_field(inner.fields(), test))
+    })
+}

@@ -1,0 +1,280 @@
+//! A file's columns as a tree, with the levels and types that its pages use.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use arrow_schema::{DataType, Field as ArrowField, TimeUnit as ArrowUnit};
+use dtype_core::{Codec, DType, Kind, Name, TimeStep, TimeUnit, Type};
+use parquet::arrow::{ProjectionMask, parquet_to_arrow_schema, parquet_to_arrow_schema_by_columns};
+use parquet::basic::Type as ParquetType;
+use parquet::file::metadata::KeyValue;
+use parquet::schema::types::{ColumnDescriptor, SchemaDescriptor, Type as SchemaType};
+
+use crate::format::plain::Physical;
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Node {
+    pub(crate) name: String,
+    pub(crate) nullable: bool,
+    /// The least definition level at which this node is not null.
+    pub(crate) level: u8,
+    pub(crate) kind: NodeKind,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum NodeKind {
+    Leaf(Leaf),
+    List { item: Box<Node>, len: Option<usize>, tensor: Option<TensorNote> },
+    Struct(Vec<Node>),
+    Unsupported(String),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Leaf {
+    pub(crate) column: usize,
+    pub(crate) physical: Physical,
+    /// What the physical values decode to. For a complex tensor, the type of each half.
+    pub(crate) dtype: DType,
+    /// Arrow's null type: the column says nothing of what it would hold.
+    pub(crate) untyped: bool,
+    /// The names that the values are indices of.
+    pub(crate) labels: Option<Arc<[Name]>>,
+    /// How many lists make up one tensor, in a file that keeps the sizes behind empty axes.
+    pub(crate) sealed_rank: Option<usize>,
+}
+
+/// What an Arrow extension type says of a list.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum TensorNote {
+    /// `arrow.fixed_shape_tensor`: one flat list of the stored shape, whose axis
+    /// `permutation[i]` is the tensor's axis `i`.
+    Flat { stored: Vec<usize>, permutation: Vec<usize> },
+    /// Hugging Face's `Array2D` to `Array5D`: a list for each axis.
+    Nested(Vec<Option<usize>>),
+}
+
+impl Node {
+    /// The top-level columns, and the notes that `ARROW:schema` carries.
+    pub(crate) fn roots(
+        descriptor: &SchemaDescriptor,
+        notes: Option<&Vec<KeyValue>>,
+    ) -> (Vec<Self>, HashMap<String, String>) {
+        let roots = descriptor.root_schema().get_fields();
+        // The crate knows all the old list layouts. Its hints are no reason to refuse a file.
+        let whole = parquet_to_arrow_schema(descriptor, notes)
+            .ok()
+            .filter(|schema| schema.fields().len() == roots.len());
+        let mut first_leaf = 0;
+        let nodes = roots.iter().enumerate().map(|(index, root)| {
+            let leaves = (first_leaf..descriptor.num_columns())
+                .take_while(|&leaf| descriptor.get_column_root_idx(leaf) == index)
+                .count();
+            let mut columns = (first_leaf..first_leaf + leaves).map(|leaf| (leaf, descriptor.column(leaf)));
+            first_leaf += leaves;
+            let alone = |notes| {
+                parquet_to_arrow_schema_by_columns(
+                    descriptor,
+                    ProjectionMask::roots(descriptor, [index]),
+                    notes,
+                )
+            };
+            let field = match &whole {
+                Some(schema) => Ok(schema.fields().get(index).cloned()),
+                None => alone(notes).or_else(|_| alone(None)).map(|schema| schema.fields().first().cloned()),
+            };
+            match field {
+                Ok(Some(field)) => Self::new(&field, 0, 0, &mut columns),
+                Ok(None) => Self::unsupported(root.name(), "a struct with no fields".into()),
+                Err(error) => Self::unsupported(root.name(), error.to_string()),
+            }
+        });
+        let nodes = nodes.collect();
+        (
+            nodes,
+            whole
+                .iter()
+                .flat_map(|schema| schema.metadata().iter())
+                .map(|(key, value)| (key.clone(), value.clone()))
+                .collect(),
+        )
+    }
+
+    fn unsupported(name: &str, what: String) -> Self {
+        Self { name: name.into(), nullable: true, level: 0, kind: NodeKind::Unsupported(what) }
+    }
+
+    fn new(
+        field: &ArrowField,
+        parent_level: u8,
+        depth: u8,
+        columns: &mut impl Iterator<Item = (usize, Arc<ColumnDescriptor>)>,
+    ) -> Self {
+        let level = parent_level.saturating_add(field.is_nullable().into());
+        let mut list = |item: &ArrowField, len: Option<i32>| NodeKind::List {
+            item: Box::new(Self::new(item, level.saturating_add(1), depth.saturating_add(1), columns)),
+            len: len.and_then(|len| len.try_into().ok()),
+            tensor: TensorNote::of(field),
+        };
+        let kind = match field.data_type() {
+            DataType::FixedSizeList(item, len) => list(item, Some(*len)),
+            DataType::List(item)
+            | DataType::LargeList(item)
+            | DataType::ListView(item)
+            | DataType::LargeListView(item) => list(item, None),
+            DataType::Map(entries, _) => {
+                let mut kind = list(entries, None);
+                if let NodeKind::List { item, .. } = &mut kind
+                    && let NodeKind::Struct(parts) = &mut item.kind
+                {
+                    parts.iter_mut().zip(["key", "value"]).for_each(|(part, name)| part.name = name.into());
+                }
+                kind
+            }
+            DataType::Struct(fields) => {
+                NodeKind::Struct(fields.iter().map(|field| Self::new(field, level, depth, columns)).collect())
+            }
+            data_type => match columns.next() {
+                Some((index, column))
+                    if (column.max_def_level(), column.max_rep_level()) == (level.into(), depth.into())
+                        && level < u8::MAX =>
+                {
+                    Leaf::new(index, &column, data_type)
+                        .map_or_else(|| NodeKind::Unsupported(data_type.to_string()), NodeKind::Leaf)
+                }
+                _ => NodeKind::Unsupported("a nesting that Parquet does not allow".into()),
+            },
+        };
+        Self { name: field.name().clone(), nullable: field.is_nullable(), level, kind }
+    }
+
+    /// Notes what only the field can tell: label names, and in `ours` the exact dtype.
+    pub(super) fn annotate(&mut self, ty: Type<'_>, ours: bool) {
+        let field = ty.field();
+        match (&mut self.kind, field.item().kind()) {
+            (NodeKind::List { item, .. }, _) => item.annotate(ty, ours),
+            (NodeKind::Struct(nodes), Kind::Struct(schema)) => {
+                nodes
+                    .iter_mut()
+                    .zip(schema.fields())
+                    .for_each(|(node, field)| node.annotate(field.ty(), ours));
+            }
+            (NodeKind::Leaf(leaf), Kind::Label(names)) => leaf.labels = Some(names.into()),
+            (NodeKind::Leaf(leaf), Kind::Tensor { dtype, shape })
+                if ours && field.codec() == Codec::Native =>
+            {
+                leaf.dtype = dtype.component();
+                leaf.sealed_rank = Some(shape.len() + usize::from(leaf.dtype != dtype));
+            }
+            _ => {}
+        }
+    }
+
+    pub(crate) fn child(&self, name: &str) -> Option<&Self> {
+        let NodeKind::Struct(children) = &self.kind else { return None };
+        children.iter().find(|child| child.name == name)
+    }
+
+    /// Calls `visit` on every leaf below.
+    pub(crate) fn each_leaf<'n>(&'n self, visit: &mut impl FnMut(&'n Leaf)) {
+        match &self.kind {
+            NodeKind::Leaf(leaf) => visit(leaf),
+            NodeKind::List { item, .. } => item.each_leaf(visit),
+            NodeKind::Struct(children) => children.iter().for_each(|child| child.each_leaf(visit)),
+            NodeKind::Unsupported(_) => {}
+        }
+    }
+
+    pub(crate) fn is_untyped(&self) -> bool {
+        matches!(self.kind, NodeKind::Leaf(Leaf { untyped: true, .. }))
+    }
+}
+
+impl Leaf {
+    fn new(column: usize, descriptor: &ColumnDescriptor, hinted: &DataType) -> Option<Self> {
+        let physical = match descriptor.physical_type() {
+            ParquetType::BOOLEAN => Physical::Boolean,
+            ParquetType::INT32 => Physical::Int32,
+            ParquetType::INT64 => Physical::Int64,
+            ParquetType::INT96 => Physical::Int96,
+            ParquetType::FLOAT => Physical::Float,
+            ParquetType::DOUBLE => Physical::Double,
+            ParquetType::BYTE_ARRAY => Physical::ByteArray,
+            ParquetType::FIXED_LEN_BYTE_ARRAY => {
+                Physical::Fixed(usize::try_from(descriptor.type_length()).ok().filter(|len| *len > 0)?)
+            }
+        };
+        // A hint may name another unit than the one stored, so it only counts on a bare integer.
+        let alone =
+            SchemaType::group_type_builder("").with_fields(vec![descriptor.self_type_ptr()]).build().ok()?;
+        let bare = parquet_to_arrow_schema(&SchemaDescriptor::new(alone.into()), None).ok()?;
+        let mut stored = bare.fields().first()?.data_type();
+        while let DataType::List(item) = stored {
+            stored = item.data_type();
+        }
+        let is_time = matches!(
+            hinted,
+            DataType::Duration(_) | DataType::Timestamp(..) | DataType::Date64 | DataType::Time32(_)
+        );
+        let data_type =
+            if is_time && matches!(stored, DataType::Int32 | DataType::Int64) { hinted } else { stored };
+        let untyped = *data_type == DataType::Null;
+        let dtype = if untyped { DType::I32 } else { dtype_of(data_type)? };
+        (!untyped || physical == Physical::Int32).then_some(Self {
+            column,
+            physical,
+            dtype,
+            untyped,
+            labels: None,
+            sealed_rank: None,
+        })
+    }
+}
+
+/// The dtype that holds the values of an Arrow type.
+pub(crate) fn dtype_of(data_type: &DataType) -> Option<DType> {
+    let step = |unit: &ArrowUnit| {
+        TimeStep::of(match unit {
+            ArrowUnit::Second => TimeUnit::Seconds,
+            ArrowUnit::Millisecond => TimeUnit::Millis,
+            ArrowUnit::Microsecond => TimeUnit::Micros,
+            ArrowUnit::Nanosecond => TimeUnit::Nanos,
+        })
+    };
+    Some(match data_type {
+        DataType::Timestamp(unit, _) => DType::Datetime(step(unit)),
+        DataType::Date32 => DType::Datetime(TimeStep::of(TimeUnit::Days)),
+        DataType::Date64 => DType::Datetime(TimeStep::of(TimeUnit::Millis)),
+        DataType::Duration(unit) | DataType::Time32(unit) | DataType::Time64(unit) => {
+            DType::Timedelta(step(unit))
+        }
+        DataType::Decimal128(precision, scale) | DataType::Decimal256(precision @ ..=38, scale) => {
+            DType::Decimal { precision: *precision, scale: (*scale).try_into().ok()? }
+        }
+        DataType::Utf8 | DataType::LargeUtf8 | DataType::Utf8View => DType::Str,
+        DataType::Binary | DataType::LargeBinary | DataType::BinaryView | DataType::FixedSizeBinary(_) => {
+            DType::Bytes
+        }
+        _ => super::arrow_schema::PRIMITIVES.iter().find(|(_, known)| known == data_type)?.0,
+    })
+}
+
+impl TensorNote {
+    pub(crate) fn of(field: &ArrowField) -> Option<Self> {
+        let note: serde_json::Value = serde_json::from_str(field.extension_type_metadata()?).ok()?;
+        let sizes = |list: &serde_json::Value| serde_json::from_value::<Vec<usize>>(list.clone()).ok();
+        match field.extension_type_name()? {
+            "arrow.fixed_shape_tensor" => {
+                let stored = sizes(&note["shape"])?;
+                let permutation = sizes(&note["permutation"]).unwrap_or_else(|| (0..stored.len()).collect());
+                let is_valid = dtype_core::__private::element_count(&stored).is_ok()
+                    && permutation.len() == stored.len()
+                    && (0..stored.len()).all(|axis| permutation.contains(&axis));
+                is_valid.then_some(Self::Flat { stored, permutation })
+            }
+            name if name.starts_with("datasets.features.features.Array") => {
+                serde_json::from_value(note[0].clone()).ok().map(Self::Nested)
+            }
+            _ => None,
+        }
+    }
+}

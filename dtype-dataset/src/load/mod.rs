@@ -1,0 +1,166 @@
+//! Runs an epoch's order against a scan, on threads.
+
+mod in_order;
+mod position;
+mod recipe;
+mod shuffled;
+mod stream;
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use dtype_core::{Error, Result};
+
+pub use position::Position;
+pub(crate) use recipe::Recipe;
+pub(crate) use stream::{Make, Stream};
+
+use crate::batch::Shared;
+use crate::column::{Pool, Table};
+use crate::order::{Cuts, RowSet, block_bytes};
+use crate::read::{Faults, Scan};
+
+/// What all jobs of one epoch share.
+struct Loader<I> {
+    scan: Arc<Scan>,
+    units: Arc<RowSet>,
+    span: u64,
+    cuts: Cuts,
+    make: Make<I>,
+    /// The user's function may be slow, so each batch is a job of its own.
+    one_batch_a_job: bool,
+    pool: Arc<Pool>,
+}
+
+impl<I> Loader<I> {
+    /// How many batches a job should hold at this row of the dataset, and their bytes.
+    fn job_size(&self, row: u64) -> (u64, usize) {
+        let group = self.scan.catalog.group_of(row);
+        let unit_bytes = self.scan.decoded_row_bytes(group).saturating_mul(self.span as usize);
+        let units = job_rows(&self.scan, group, unit_bytes).min(1 << 14);
+        let batches = if self.one_batch_a_job { 1 } else { (units / self.cuts.size).max(1) };
+        (
+            batches,
+            unit_bytes
+                .saturating_mul(batches.saturating_mul(self.cuts.size).min(self.units.count()) as usize),
+        )
+    }
+
+    /// The rows that these units need.
+    fn rows_of(&self, units: impl Iterator<Item = Range<u64>>) -> RowList {
+        RowList::new(
+            units
+                .flat_map(|units| self.units.runs(units))
+                .map(|starts| starts.start..starts.end + self.span - 1),
+        )
+    }
+
+    /// Cuts `table` into `batches`. From the first batch with a fault on, there is only its error.
+    fn hand_out(&self, table: Table, batches: Range<u64>, fault: Option<(usize, Error)>) -> Vec<Result<I>> {
+        let first = self.cuts.start(batches.start);
+        let row = |batch| ((self.cuts.start(batch) - first) * self.span) as usize;
+        let shared = Arc::new(Shared { schema: self.scan.schema.clone(), table });
+        let mut items = Vec::with_capacity((batches.end - batches.start) as usize);
+        for batch in batches {
+            let rows = row(batch)..row(batch + 1);
+            if let Some((_, error)) = fault.as_ref().filter(|(row, _)| *row < rows.end) {
+                items.push(Err(error.clone()));
+                break;
+            }
+            items.push((self.make)(&shared, rows, batch));
+        }
+        items
+    }
+}
+
+/// How many rows of `row_bytes` are worth one job. A power of two, so that jobs end where pages do.
+pub(crate) fn job_rows(scan: &Scan, group: usize, row_bytes: usize) -> u64 {
+    let least = match (scan.catalog.store.is_remote(), scan.is_indexed(group)) {
+        (true, _) => 4 << 20,
+        (_, false) if !scan.has_cells => 4 << 20,
+        _ => 3 << 19,
+    };
+    1 << (block_bytes(scan.leaves(group)).saturating_mul(2).clamp(least, 16 << 20) / row_bytes).max(1).ilog2()
+}
+
+/// Reads and decodes `rows`.
+pub(crate) fn read(scan: &Scan, rows: &RowList, pool: &Arc<Pool>) -> Result<(Table, Faults)> {
+    let mut faults = Faults::new();
+    let mut table = scan.load(&rows.runs, pool, &mut faults)?;
+    scan.finish(&mut table, pool, &mut faults)?;
+    Ok((table, faults))
+}
+
+/// The first fault by row, told its place in the files. `row_at` maps a table's row to the dataset's.
+pub(crate) fn first_fault(
+    scan: &Scan,
+    faults: Faults,
+    row_at: impl Fn(usize) -> u64,
+) -> Option<(usize, Error)> {
+    let (row, error) = faults.into_iter().min_by_key(|(row, _)| *row)?;
+    Some((row, scan.catalog.locate(error, row_at(row))))
+}
+
+/// Some rows of the dataset, as they lie in a table that holds just them.
+#[derive(Default)]
+pub(crate) struct RowList {
+    runs: Vec<Range<u64>>,
+    /// How many rows the runs hold, up to and with each.
+    ends: Vec<usize>,
+}
+
+impl RowList {
+    /// `runs` start in rising order and may overlap.
+    pub(crate) fn new(runs: impl IntoIterator<Item = Range<u64>>) -> Self {
+        let mut list = Self::default();
+        for run in runs {
+            match list.runs.last_mut() {
+                Some(last) if run.start <= last.end => last.end = last.end.max(run.end),
+                _ => list.runs.push(run),
+            }
+        }
+        let mut end = 0;
+        list.ends.extend(list.runs.iter().map(|run| {
+            end += (run.end - run.start) as usize;
+            end
+        }));
+        list
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.ends.last().copied().unwrap_or(0)
+    }
+
+    pub(crate) fn runs(&self) -> &[Range<u64>] {
+        &self.runs
+    }
+
+    /// Where the dataset's `row` lies in the table.
+    pub(crate) fn position(&self, row: u64) -> usize {
+        let run = self.runs.partition_point(|run| run.end <= row);
+        self.ends[run] - (self.runs[run].end - row) as usize
+    }
+
+    /// The dataset's row at `position` of the table.
+    pub(crate) fn row(&self, position: usize) -> u64 {
+        let run = self.ends.partition_point(|end| *end <= position);
+        self.runs[run].end - (self.ends[run] - position) as u64
+    }
+
+    /// Cuts the list into pieces of at most `most_rows(first row)` rows.
+    pub(crate) fn pieces(&self, most_rows: impl Fn(u64) -> u64) -> Vec<Self> {
+        let (mut pieces, mut room): (Vec<Vec<Range<u64>>>, u64) = (Vec::new(), 0);
+        for mut run in self.runs.iter().cloned() {
+            while !run.is_empty() {
+                if room == 0 {
+                    room = most_rows(run.start).max(1);
+                    pieces.push(Vec::new());
+                }
+                let len = room.min(run.end - run.start);
+                pieces.last_mut().expect("one was just pushed").push(run.start..run.start + len);
+                (run.start, room) = (run.start + len, room - len);
+            }
+        }
+        pieces.into_iter().map(Self::new).collect()
+    }
+}

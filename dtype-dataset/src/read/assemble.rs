@@ -1,0 +1,310 @@
+//! Nests the flat cells of leaves into columns, and asks the rule book about each.
+
+use dtype_core::__private::{NamedAxes, check_list, check_null, check_tensor, describe, strided, unexpected};
+use dtype_core::{Error, ErrorKind, Kind, Result, Type, Value};
+
+use super::bind::{Bound, Member, Parts, Place, physical_axes};
+use super::cells::{Cells, Flaw};
+use super::leaf::{LeafReader, LeafRows};
+use super::{Faults, convert, in_field, lift_to_list};
+use crate::column::{Body, ColumnData, Pool, Shapes, Tensors, Values};
+use crate::format::damaged;
+use crate::layout::TensorNote;
+
+pub(super) struct Assembler<'a> {
+    pub(super) readers: &'a [LeafReader],
+    pub(super) leaves: Vec<LeafRows>,
+    pub(super) pool: &'a Pool,
+}
+
+impl Assembler<'_> {
+    pub(super) fn column(&mut self, bound: &Bound, ty: Type<'_>, faults: &mut Faults) -> Result<ColumnData> {
+        let (len, valid) = validity(&self.leaves[bound.leaf].cells, bound.place, ty, faults);
+        let mut column = ColumnData { len, valid, body: Body::Struct(Vec::new()) };
+        column.body = match (&bound.parts, ty.kind()) {
+            (Parts::List(item), Kind::List { len: axis, item: item_ty }) => {
+                let offsets = list_offsets(&self.leaves[bound.leaf].cells, bound.place);
+                let mut found = Faults::new();
+                let items = self.column(item, item_ty, &mut found)?;
+                if offsets.len() != len + 1 || offsets[0] != 0 || offsets[len] != items.len {
+                    return Err(damaged("a list's levels do not add up"));
+                }
+                for slot in (0..len).filter(|&slot| axis.size().is_some() && column.is_valid(slot)) {
+                    faults.extend(
+                        check_list(ty, offsets[slot + 1] - offsets[slot], &mut NamedAxes::default())
+                            .err()
+                            .map(|error| (slot, error)),
+                    );
+                }
+                lift_to_list(found, &offsets, faults);
+                Body::List { offsets, items: Box::new(items) }
+            }
+            (Parts::Struct(members), Kind::Struct(schema)) => {
+                let fields = members.iter().zip(schema.fields()).map(|(member, field)| match member {
+                    Member::Stored(bound) => {
+                        in_field(field.name(), faults, |faults| self.column(bound, field.ty(), faults))
+                    }
+                    Member::Filled(value) => {
+                        let mut filled = ColumnData::new(field.ty());
+                        (0..len).for_each(|slot| {
+                            _ = filled.push(if column.is_valid(slot) { value } else { &Value::Null })
+                        });
+                        Ok(filled)
+                    }
+                });
+                let fields = fields.collect::<Result<Vec<_>>>()?;
+                if fields.iter().any(|field| field.len != len) {
+                    return Err(damaged("the fields of a struct differ in length"));
+                }
+                Body::Struct(fields)
+            }
+            (Parts::Cells { reshape }, _) => {
+                let reader = &self.readers[bound.leaf];
+                let tensors = tensors(
+                    reader,
+                    &mut self.leaves[bound.leaf],
+                    bound.place,
+                    reshape.as_ref(),
+                    ty,
+                    &mut column,
+                    faults,
+                )?;
+                Body::Tensors(convert::to_type(tensors, &reader.leaf, ty, &mut column, self.pool, faults)?)
+            }
+            _ => unreachable!("the binding was made for this type"),
+        };
+        Ok(column)
+    }
+}
+
+/// The definition level of each entry that starts a slot at `place`.
+fn slot_levels(cells: &Cells, place: Place) -> impl Iterator<Item = (usize, u8)> {
+    let level = |entry: usize| cells.levels.get(entry).copied().unwrap_or(u8::MAX);
+    let starts_slot = move |entry: &usize| cells.depths.get(*entry).is_none_or(|depth| *depth <= place.depth);
+    (0..cells.count)
+        .filter(starts_slot)
+        .map(move |entry| (entry, level(entry)))
+        .filter(move |(_, level)| *level >= place.slot_level)
+}
+
+fn validity(cells: &Cells, place: Place, ty: Type<'_>, faults: &mut Faults) -> (usize, Vec<bool>) {
+    let valid: Vec<bool> = match (cells.depths.is_empty(), cells.levels.is_empty()) {
+        (true, true) => return (cells.count, Vec::new()),
+        (false, true) => {
+            return (cells.depths.iter().filter(|depth| **depth <= place.depth).count(), Vec::new());
+        }
+        (true, false) => cells.levels.iter().map(|level| *level >= place.level).collect(),
+        (false, false) => slot_levels(cells, place).map(|(_, level)| level >= place.level).collect(),
+    };
+    if !valid.contains(&false) {
+        return (valid.len(), Vec::new());
+    }
+    if let Err(error) = check_null(ty) {
+        let nulls = slot_levels(cells, place)
+            .enumerate()
+            .filter(|(_, (_, level))| (place.parent_level..place.level).contains(level));
+        faults.extend(nulls.map(|(slot, _)| (slot, error.clone())));
+    }
+    (valid.len(), valid)
+}
+
+fn list_offsets(cells: &Cells, place: Place) -> Vec<usize> {
+    let (mut offsets, mut items) = (Vec::new(), 0);
+    for (entry, &depth) in cells.depths.iter().enumerate() {
+        let level = cells.levels.get(entry).copied().unwrap_or(u8::MAX);
+        if depth <= place.depth && level >= place.slot_level {
+            offsets.push(items);
+        }
+        items += usize::from(depth <= place.depth + 1 && level > place.level);
+    }
+    offsets.push(items);
+    offsets
+}
+
+/// The cells as tensors of the leaf's own dtype. Those of a wrong shape become null in `column`.
+fn tensors(
+    reader: &LeafReader,
+    rows: &mut LeafRows,
+    place: Place,
+    reshape: Option<&TensorNote>,
+    ty: Type<'_>,
+    column: &mut ColumnData,
+    faults: &mut Faults,
+) -> Result<Tensors> {
+    let (spec, cells) = (&reader.spec, &mut rows.cells);
+    let mut tensors = Tensors::new(reader.leaf.dtype, &physical_axes(ty));
+    tensors.values = std::mem::replace(&mut rows.values, Values::new(reader.leaf.dtype));
+    let mut reject = |column: &mut ColumnData, slot: usize, error: Error| {
+        column.set_null(slot);
+        faults.push((slot, error));
+    };
+
+    if spec.lists.is_empty() && spec.level > place.level && !cells.levels.is_empty() {
+        for (slot, _) in slot_levels(cells, place)
+            .enumerate()
+            .filter(|(_, (_, level))| (place.level..spec.level).contains(level))
+        {
+            reject(
+                column,
+                slot,
+                Error::new(
+                    ErrorKind::Missing,
+                    "the image is only a path, and paths are never fetched; read it as a struct of `bytes` and `path`",
+                ),
+            );
+        }
+    } else if !spec.lists.is_empty() {
+        let (mut sizes, mut offsets) = (std::mem::take(&mut cells.sizes), std::mem::take(&mut cells.offsets));
+        let mut flaws = std::mem::take(&mut cells.flaws);
+        if column.len != cells.count {
+            keep_slots(cells, place, spec.lists.len(), &mut sizes, &mut offsets, &mut flaws);
+        }
+        let (rank, mut intact) = (tensors.rank(), flaws.is_empty());
+        for (slot, flaw) in flaws {
+            reject(
+                column,
+                slot,
+                match flaw {
+                    Flaw::Ragged => unexpected(ErrorKind::Shape, ty, "lists of unequal length"),
+                    Flaw::NullInside => unexpected(ErrorKind::Null, ty, "a null among its elements"),
+                },
+            );
+        }
+        if let Some(TensorNote::Flat { stored, permutation }) = reshape {
+            let (count, shape) = (
+                stored.iter().product::<usize>(),
+                permutation.iter().map(|&axis| stored[axis]).collect::<Vec<_>>(),
+            );
+            for slot in 0..column.len {
+                if column.is_valid(slot) && sizes[slot] != count {
+                    intact = false;
+                    reject(
+                        column,
+                        slot,
+                        unexpected(ErrorKind::Shape, ty, format_args!("{} elements", sizes[slot])),
+                    );
+                }
+            }
+            sizes = (0..column.len)
+                .flat_map(|slot| shape.iter().map(move |size| (slot, *size)))
+                .map(|(slot, size)| size * usize::from(column.is_valid(slot)))
+                .collect();
+            if !permutation.is_sorted() {
+                let cells = (0..column.len)
+                    .filter(|&slot| column.is_valid(slot))
+                    .map(|slot| offsets[slot]..offsets[slot + 1]);
+                transpose(&mut tensors.values, cells, stored, permutation, &shape)?;
+            }
+        }
+        let mut passed: Option<&[usize]> = None;
+        for slot in 0..column.len {
+            let shape = &sizes[slot * rank..][..rank];
+            // Not `==`, whose call to `memcmp` costs more than the few sizes do.
+            if column.is_valid(slot) && !passed.is_some_and(|passed| passed.iter().eq(shape)) {
+                match check_shape(ty, shape) {
+                    Ok(()) => passed = Some(shape),
+                    Err(error) => {
+                        intact = false;
+                        reject(column, slot, error);
+                    }
+                }
+            }
+        }
+        if !intact {
+            drop_rejected(&mut tensors.values, column, rank, &mut sizes, &mut offsets);
+        }
+        if let Shapes::Varying { .. } = tensors.shapes {
+            tensors.shapes = Shapes::Varying { rank, sizes, offsets };
+        }
+    }
+
+    if let Shapes::Fixed { count, .. } = tensors.shapes {
+        let present = if column.valid.is_empty() {
+            column.len
+        } else {
+            column.valid.iter().filter(|valid| **valid).count()
+        };
+        if present.checked_mul(count) != Some(tensors.values.len()) {
+            return Err(damaged("a column's levels and values do not add up"));
+        }
+        if present < column.len {
+            tensors.values.spread(&column.valid, count)?;
+        }
+    }
+    if tensors.elements(0..column.len).end != tensors.values.len() {
+        return Err(damaged("a column's levels and values do not add up"));
+    }
+    Ok(tensors)
+}
+
+fn check_shape(ty: Type<'_>, physical: &[usize]) -> Result<()> {
+    let Kind::Tensor { dtype, shape } = ty.kind() else {
+        unreachable!("only tensors have lists inside their cells")
+    };
+    let (sizes, halves) = physical.split_at(shape.len());
+    if halves.iter().any(|halves| *halves != 2) {
+        return Err(unexpected(ErrorKind::Shape, ty, describe(dtype.component(), physical)));
+    }
+    check_tensor(ty, dtype, sizes, &mut NamedAxes::default())?;
+    dtype_core::__private::element_count(sizes).map(drop)
+}
+
+/// Leaves out the entries that stand for an empty or null list around the cells.
+fn keep_slots(
+    cells: &Cells,
+    place: Place,
+    rank: usize,
+    sizes: &mut Vec<usize>,
+    offsets: &mut Vec<usize>,
+    flaws: &mut [(usize, Flaw)],
+) {
+    let (mut flaws, mut kept) = (flaws.iter_mut().peekable(), 0);
+    for (entry, _) in slot_levels(cells, place) {
+        sizes.copy_within(entry * rank..(entry + 1) * rank, kept * rank);
+        offsets[kept + 1] = offsets[entry + 1];
+        if let Some((flawed, _)) = flaws.next_if(|(flawed, _)| *flawed == entry) {
+            *flawed = kept;
+        }
+        kept += 1;
+    }
+    sizes.truncate(kept * rank);
+    offsets.truncate(kept + 1);
+}
+
+fn drop_rejected(
+    values: &mut Values,
+    column: &ColumnData,
+    rank: usize,
+    sizes: &mut [usize],
+    offsets: &mut Vec<usize>,
+) {
+    let (all, ends) =
+        (std::mem::replace(values, Values::new(values.dtype)), std::mem::replace(offsets, vec![0]));
+    for slot in 0..column.len {
+        match column.is_valid(slot) {
+            true => values.extend_from(&all, ends[slot]..ends[slot + 1]),
+            false => sizes[slot * rank..][..rank].fill(0),
+        }
+        offsets.push(values.len());
+    }
+}
+
+fn transpose(
+    values: &mut Values,
+    cells: impl Iterator<Item = std::ops::Range<usize>>,
+    stored: &[usize],
+    permutation: &[usize],
+    shape: &[usize],
+) -> Result<()> {
+    if values.size == 0 {
+        return Err(Error::new(ErrorKind::Unsupported, "cannot read a permuted tensor of strings"));
+    }
+    let strides = strided::strides(stored, (0..stored.len()).rev());
+    let strides: Vec<_> = permutation.iter().map(|&axis| strides[axis]).collect();
+    for elements in cells {
+        let ordered = strided::to_c_order(values.dtype, values.raw(elements.clone()), shape, &strides);
+        values.bytes.bytes_mut()[elements.start * values.size..elements.end * values.size]
+            .copy_from_slice(ordered.bytes());
+    }
+    Ok(())
+}

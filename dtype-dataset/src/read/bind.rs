@@ -1,0 +1,183 @@
+//! Ties a schema to the leaf columns of one layout.
+
+use dtype_core::__private::{NamedAxes, check_value, unexpected};
+use dtype_core::{Axis, DType, Error, ErrorKind, Field, Kind, Result, Schema, Type, Value};
+
+use super::cells::{CellSpec, ListLevel};
+use super::leaf::LeafReader;
+use crate::layout::{Layout, Leaf, Node, NodeKind, TensorNote};
+
+pub(super) struct Binding {
+    /// `None` for a field that is no column of the files.
+    pub(super) fields: Vec<Option<Bound>>,
+    pub(super) leaves: Vec<LeafReader>,
+}
+
+/// Where the values of one type come from.
+pub(super) struct Bound {
+    pub(super) place: Place,
+    /// The leaf whose levels show this node's slots: its own, or the first below it.
+    pub(super) leaf: usize,
+    pub(super) parts: Parts,
+}
+
+pub(super) enum Parts {
+    Cells { reshape: Option<TensorNote> },
+    List(Box<Bound>),
+    Struct(Vec<Member>),
+}
+
+pub(super) enum Member {
+    Stored(Bound),
+    /// The files lack the field, and this is its default or null.
+    Filled(Value<'static>),
+}
+
+/// How a node's slots show in the levels of any leaf below it.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Place {
+    /// The lists around the node. An entry that repeats at a deeper one starts no slot.
+    pub(super) depth: u8,
+    /// Below this level an enclosing list is empty or null, and there is no slot.
+    pub(super) slot_level: u8,
+    /// From this level on, what encloses the node is not null.
+    pub(super) parent_level: u8,
+    /// From this level on, the node is not null.
+    pub(super) level: u8,
+}
+
+impl Binding {
+    pub(super) fn new(schema: &Schema, layout: &Layout) -> Result<Self> {
+        let mut binding = Self { fields: Vec::new(), leaves: Vec::new() };
+        let mut errors = Vec::new();
+        for (index, field) in schema.fields().iter().enumerate() {
+            let in_place = layout.nodes.get(index).filter(|node| node.name == field.name());
+            let node = in_place.or_else(|| layout.node(field.name())).filter(|node| !node.is_untyped());
+            match node.map(|node| binding.bind(field.ty(), node, Place::default(), field.name())).transpose()
+            {
+                Ok(bound) => binding.fields.push(bound),
+                Err(error) => errors.push(error.in_field(field.name())),
+            }
+        }
+        Error::all(errors).map(|()| binding)
+    }
+
+    /// `around` has the depth and slot level of the enclosing list.
+    fn bind(&mut self, ty: Type<'_>, node: &Node, around: Place, column: &str) -> Result<Bound> {
+        let place = Place {
+            parent_level: node.level.saturating_sub(node.nullable.into()),
+            level: node.level,
+            ..around
+        };
+        let leaf = self.leaves.len();
+        let parts = match (ty.kind(), &node.kind) {
+            (
+                Kind::List { item: ty, .. },
+                NodeKind::List { item, tensor: None | Some(TensorNote::Nested(_)), .. },
+            ) => {
+                let inside = Place { depth: place.depth + 1, slot_level: node.level + 1, ..place };
+                Parts::List(Box::new(self.bind(ty, item, inside, column)?))
+            }
+            (Kind::Struct(schema), NodeKind::Struct(_)) => {
+                let mut member =
+                    |field: &Field| match node.child(field.name()).filter(|child| !child.is_untyped()) {
+                        Some(child) => self.bind(field.ty(), child, place, column).map(Member::Stored),
+                        None => filler(field).map(Member::Filled),
+                    };
+                let members = schema
+                    .fields()
+                    .iter()
+                    .map(|field| member(field).map_err(|error| error.in_field(field.name())));
+                let members = members.collect::<Result<_>>()?;
+                if self.leaves.len() == leaf {
+                    // No field is stored, but some leaf must still tell where the struct is null.
+                    let (witness, spec) = first_leaf(node, place.depth).ok_or_else(|| other_nesting(ty))?;
+                    self.leaves.push(LeafReader::new(witness, spec, column));
+                }
+                Parts::Struct(members)
+            }
+            (Kind::List { .. } | Kind::Struct(_), _) => return Err(other_nesting(ty)),
+            _ => self.bind_cells(ty, node, place, column).ok_or_else(|| other_nesting(ty))?,
+        };
+        Ok(Bound { place, leaf, parts })
+    }
+
+    fn bind_cells(&mut self, ty: Type<'_>, mut node: &Node, place: Place, column: &str) -> Option<Parts> {
+        let mut axes = physical_axes(ty);
+        let reshape = match &node.kind {
+            NodeKind::List { tensor: Some(note @ TensorNote::Flat { stored, .. }), .. } => {
+                (stored.len() == axes.len()).then(|| axes = vec![Axis::Any])?;
+                Some(note.clone())
+            }
+            NodeKind::Struct(_) if ty.field().dtype() == Some(DType::Bytes) || ty.field().stays_encoded() => {
+                node = node.child("bytes")?;
+                None
+            }
+            _ => None,
+        };
+        let mut declared = match &node.kind {
+            NodeKind::List { tensor: Some(TensorNote::Nested(sizes)), .. } => sizes.as_slice(),
+            _ => &[],
+        }
+        .iter();
+        let (level, mut lists) = (node.level, Vec::new());
+        for axis in &axes {
+            let NodeKind::List { item, len, .. } = &node.kind else { return None };
+            let size_if_hidden = len.or(declared.next().copied().flatten()).or(axis.size()).unwrap_or(0);
+            lists.push(ListLevel { level: node.level, size_if_hidden });
+            node = item;
+        }
+        let NodeKind::Leaf(leaf) = &node.kind else { return None };
+        let sealed_sizes = leaf.sealed_rank == Some(lists.len());
+        self.leaves.push(LeafReader::new(
+            leaf,
+            CellSpec { depth: place.depth, level, lists, max_level: node.level, sealed_sizes },
+            column,
+        ));
+        Some(Parts::Cells { reshape })
+    }
+}
+
+/// An axis for each list that stores a value of `ty`; a complex number is a list of two.
+pub(super) fn physical_axes(ty: Type<'_>) -> Vec<Axis> {
+    match ty.kind() {
+        Kind::Tensor { dtype, shape } if !ty.field().stays_encoded() => {
+            shape.iter().copied().chain((dtype.component() != dtype).then_some(Axis::Fixed(2))).collect()
+        }
+        _ => Vec::new(),
+    }
+}
+
+/// The checked value for data that lacks `field`.
+pub(super) fn filler(field: &Field) -> Result<Value<'static>> {
+    let value = field.when_absent()?;
+    check_value(field.ty(), &value, &mut NamedAxes::default()).map_err(|error| {
+        Error::new(
+            error.kind(),
+            format!("the files lack this field, and its default does not fit: {}", error.message()),
+        )
+    })?;
+    Ok(value)
+}
+
+fn first_leaf(node: &Node, depth: u8) -> Option<(&Leaf, CellSpec)> {
+    match &node.kind {
+        NodeKind::Leaf(leaf) => Some((
+            leaf,
+            CellSpec {
+                depth,
+                level: node.level,
+                lists: Vec::new(),
+                max_level: node.level,
+                sealed_sizes: false,
+            },
+        )),
+        NodeKind::List { item, .. } => first_leaf(item, depth + 1),
+        NodeKind::Struct(children) => children.iter().find_map(|child| first_leaf(child, depth)),
+        NodeKind::Unsupported(_) => None,
+    }
+}
+
+fn other_nesting(ty: Type<'_>) -> Error {
+    unexpected(ErrorKind::DType, ty, "a column that is nested in another way")
+}

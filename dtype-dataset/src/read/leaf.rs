@@ -1,0 +1,390 @@
+//! Reads chosen rows of one leaf column, touching only the pages that hold them.
+
+use std::ops::Range;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use dtype_codec::Limits;
+use dtype_core::Result;
+
+use super::cache::Cache;
+use super::cells::{CellSpec, Cells, count_present};
+use super::dictionary::Dictionary;
+use super::page::{DataPage, RawPage, ValueDecoder};
+use super::walk;
+use crate::catalog::Chunk;
+use crate::column::Values;
+use crate::format::header::PageKind;
+use crate::format::index::{PageEntry, PageIndex};
+use crate::format::{damaged, plain};
+use crate::layout::Leaf;
+use crate::store::Source;
+
+/// Neighbouring pages are read together up to this size, which still fits the second cache.
+const READ_BYTES: u64 = 192 << 10;
+
+/// One column chunk of an open file.
+pub(super) struct ChunkSource<'a> {
+    pub(super) source: &'a dyn Source,
+    pub(super) chunk: &'a Chunk,
+    pub(super) group: usize,
+    pub(super) rows: u64,
+    pub(super) sealed: bool,
+    pub(super) limits: &'a Limits,
+}
+
+pub(super) struct Caches {
+    pub(super) indexes: Cache<PageIndex>,
+    dictionaries: Cache<Arc<Dictionary>>,
+    /// Pages of which only some rows were wanted, so that their neighbours are likely next.
+    pages: Cache<LeafRows>,
+}
+
+impl Caches {
+    pub(super) fn new(leaves: usize) -> Self {
+        let in_use = 2 * leaves + 1;
+        Self {
+            indexes: Cache::new(16 << 20, in_use),
+            dictionaries: Cache::new(8 << 20, in_use),
+            pages: Cache::new(1 << 20, in_use),
+        }
+    }
+}
+
+/// Buffers that one thread reuses from page to page.
+#[derive(Default)]
+pub(super) struct Scratch {
+    stored: Vec<u8>,
+    page: PageScratch,
+}
+
+#[derive(Default)]
+struct PageScratch {
+    plain: Vec<u8>,
+    depths: Vec<u8>,
+    levels: Vec<u8>,
+}
+
+impl Scratch {
+    pub(super) fn weight(&self) -> usize {
+        [&self.stored, &self.page.plain, &self.page.depths, &self.page.levels]
+            .iter()
+            .map(|buffer| buffer.capacity())
+            .sum()
+    }
+}
+
+/// Some whole rows of a leaf column.
+pub(super) struct LeafRows {
+    pub(super) cells: Cells,
+    pub(super) values: Values,
+}
+
+pub(super) struct LeafReader {
+    pub(super) leaf: Leaf,
+    pub(super) spec: CellSpec,
+    /// The top-level field, for messages.
+    pub(super) column: String,
+    /// Pages of tensors of one shape have the same levels, which are then parsed once.
+    last_levels: Mutex<Option<Arc<KnownLevels>>>,
+    /// Likewise the stored bytes of a counting dictionary.
+    last_dictionary: Mutex<Option<(Vec<u8>, Arc<Dictionary>)>>,
+}
+
+struct KnownLevels {
+    count: usize,
+    depths: Vec<u8>,
+    levels: Vec<u8>,
+    cells: Cells,
+}
+
+impl LeafReader {
+    pub(super) fn new(leaf: &Leaf, spec: CellSpec, column: &str) -> Self {
+        Self {
+            leaf: leaf.clone(),
+            spec,
+            column: column.into(),
+            last_levels: Mutex::default(),
+            last_dictionary: Mutex::default(),
+        }
+    }
+
+    pub(super) fn empty(&self) -> LeafRows {
+        LeafRows { cells: Cells::new(&self.spec), values: Values::new(self.leaf.dtype) }
+    }
+
+    pub(super) fn index(&self, chunk: &ChunkSource<'_>, caches: &Caches) -> Result<Arc<PageIndex>> {
+        caches.indexes.get((chunk.group, self.leaf.column as u64), || {
+            let index = match &chunk.chunk.index {
+                Some(bytes) => {
+                    chunk.limits.check_metadata("a page index", bytes.end - bytes.start)?;
+                    PageIndex::read(
+                        chunk.source.read(bytes.clone(), &mut Vec::new())?,
+                        chunk.sealed,
+                        chunk.chunk.bytes.clone(),
+                        chunk.rows,
+                    )?
+                }
+                None => walk::index(chunk, &self.spec)?,
+            };
+            let weight =
+                index.pages.iter().map(|page| size_of_val(page) + size_of_val(&*page.hidden_sizes)).sum();
+            Ok((index, weight))
+        })
+    }
+
+    /// The bytes that [`read`](Self::read) will ask for.
+    pub(super) fn plan(
+        &self,
+        group: usize,
+        index: &PageIndex,
+        rows: &[Range<u64>],
+        caches: &Caches,
+        bytes: &mut Vec<Range<u64>>,
+    ) {
+        let dictionary =
+            index.dictionary.iter().filter(|page| !caches.dictionaries.contains((group, page.bytes.start)));
+        let pages = wanted_pages(index, rows)
+            .map(|(page, _)| page)
+            .filter(|page| !caches.pages.contains((group, page.bytes.start)));
+        bytes.extend(dictionary.chain(pages).map(|page| page.bytes.clone()));
+    }
+
+    /// Appends `rows`, which are counted within the row group, ascend and do not touch.
+    pub(super) fn read(
+        &self,
+        chunk: &ChunkSource<'_>,
+        index: &PageIndex,
+        rows: &[Range<u64>],
+        caches: &Caches,
+        scratch: &mut Scratch,
+        out: &mut LeafRows,
+    ) -> Result<()> {
+        let dictionary = index
+            .dictionary
+            .as_ref()
+            .map(|page| {
+                caches
+                    .dictionaries
+                    .get((chunk.group, page.bytes.start), || self.read_dictionary(chunk, page, scratch))
+            })
+            .transpose()?;
+        let decoder = ValueDecoder {
+            physical: self.leaf.physical,
+            dictionary: dictionary.as_deref().map(|shared| &**shared),
+            limits: chunk.limits,
+        };
+        let is_whole = |page: &PageEntry, rows: &[Range<u64>]| {
+            rows[0].start <= page.rows.start && page.rows.end <= rows[0].end
+        };
+
+        let mut pages = wanted_pages(index, rows).peekable();
+        let mut together = Vec::new();
+        while let Some((page, rows)) = pages.next() {
+            if !is_whole(page, rows) {
+                let decoded = caches.pages.get((chunk.group, page.bytes.start), || {
+                    let (mut decoded, bytes) =
+                        (self.empty(), chunk.source.read(page.bytes.clone(), &mut scratch.stored)?);
+                    decoded.cells = self.decode(
+                        chunk,
+                        &decoder,
+                        page,
+                        bytes,
+                        &mut scratch.page,
+                        &mut decoded.values,
+                        Cells::clone,
+                    )?;
+                    let weight = decoded.values.bytes.capacity()
+                        + 8 * (decoded.values.offsets.len() + decoded.cells.count);
+                    Ok((decoded, weight))
+                })?;
+                self.copy_rows(&decoded, page, rows, out)?;
+                continue;
+            }
+            let (start, mut end) = (page.bytes.start, page.bytes.end);
+            together.push(page);
+            while let Some((next, _)) = pages.next_if(|(next, rows)| {
+                next.bytes.start == end && next.bytes.end - start <= READ_BYTES && is_whole(next, rows)
+            }) {
+                end = next.bytes.end;
+                together.push(next);
+            }
+            let bytes = chunk.source.read(start..end, &mut scratch.stored)?;
+            for page in together.drain(..) {
+                let bytes = &bytes[(page.bytes.start - start) as usize..(page.bytes.end - start) as usize];
+                let append = |cells: &Cells| out.cells.extend_from(&self.spec, cells, 0..cells.count);
+                self.decode(chunk, &decoder, page, bytes, &mut scratch.page, &mut out.values, append)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn copy_rows(
+        &self,
+        decoded: &LeafRows,
+        page: &PageEntry,
+        rows: &[Range<u64>],
+        out: &mut LeafRows,
+    ) -> Result<()> {
+        let within = |row: u64| (row.clamp(page.rows.start, page.rows.end) - page.rows.start) as usize;
+        let (mut entry, mut element) = (0, 0);
+        for rows in rows {
+            let entries = decoded.cells.entries(within(rows.start)..within(rows.end));
+            let start = element + decoded.cells.elements(&self.spec, entry..entries.start);
+            (entry, element) = (entries.end, start + decoded.cells.elements(&self.spec, entries.clone()));
+            out.cells.extend_from(&self.spec, &decoded.cells, entries);
+            out.values.bytes.try_reserve(decoded.values.raw(start..element).len())?;
+            out.values.extend_from(&decoded.values, start..element);
+        }
+        Ok(())
+    }
+
+    fn read_dictionary(
+        &self,
+        chunk: &ChunkSource<'_>,
+        entry: &PageEntry,
+        scratch: &mut Scratch,
+    ) -> Result<(Arc<Dictionary>, usize)> {
+        let bytes = chunk.source.read(entry.bytes.clone(), &mut scratch.stored)?;
+        let last = || self.last_dictionary.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((_, dictionary)) = last().as_ref().filter(|(known, _)| known == bytes) {
+            return Ok((dictionary.clone(), 0));
+        }
+        let page = RawPage::take(&mut &*bytes, entry.header_crc)?;
+        if page.header.kind != PageKind::Dictionary {
+            return Err(damaged("a page is missing from the index"));
+        }
+        let mut entries = Values::new(self.leaf.dtype);
+        let plain = page.decompress(chunk.chunk.codec, chunk.limits, &mut scratch.page.plain)?;
+        plain::decode(self.leaf.physical, plain, page.header.count as usize, &mut entries)?;
+        let dictionary = Arc::new(Dictionary::new(entries));
+        if let Dictionary::Counting { .. } = *dictionary {
+            *last() = Some((bytes.to_vec(), dictionary.clone()));
+        }
+        let weight = dictionary.weight();
+        Ok((dictionary, weight))
+    }
+
+    /// Appends the values of `entry`'s rows, and hands their cells to `then`.
+    #[expect(clippy::too_many_arguments, reason = "each is borrowed from another owner")]
+    fn decode<R>(
+        &self,
+        chunk: &ChunkSource<'_>,
+        decoder: &ValueDecoder<'_>,
+        entry: &PageEntry,
+        mut bytes: &[u8],
+        scratch: &mut PageScratch,
+        values: &mut Values,
+        then: impl FnOnce(&Cells) -> R,
+    ) -> Result<R> {
+        let (spec, rows) = (&self.spec, (entry.rows.end - entry.rows.start) as usize);
+        scratch.depths.clear();
+        scratch.levels.clear();
+        if entry.spliced {
+            return self
+                .decode_spliced(chunk, decoder, rows, bytes, scratch, values)
+                .map(|cells| then(&cells));
+        }
+        let page = RawPage::take(&mut bytes, entry.header_crc)?;
+        self.check_count(&page, chunk)?;
+        let data = page.data(spec, chunk.chunk.codec, chunk.limits, &mut scratch.plain)?;
+        let last = || self.last_levels.lock().unwrap_or_else(PoisonError::into_inner);
+        let repeats = !spec.lists.is_empty() && entry.hidden_sizes.is_empty();
+        let known = repeats.then(|| last().clone()).flatten().filter(|known| {
+            (known.count, &*known.depths, &*known.levels) == (data.count, data.depths, data.levels)
+        });
+        let mut finish = |cells: &Cells| {
+            if cells.rows() != rows {
+                return Err(damaged(format_args!("a page has {} rows in place of {rows}", cells.rows())));
+            }
+            decoder.append(&page, data.values, cells.elements(spec, 0..cells.count), values)
+        };
+        if let Some(known) = known {
+            return finish(&known.cells).map(|()| then(&known.cells));
+        }
+
+        data.append_depths(spec, &mut scratch.depths)?;
+        if !data.is_dense(spec) {
+            data.append_levels(spec, &mut scratch.levels)?;
+        }
+        let cells = Cells::parse(spec, data.count, &scratch.depths, &scratch.levels, &entry.hidden_sizes)?;
+        let result = finish(&cells).map(|()| then(&cells))?;
+        if repeats && cells.is_regular(spec.lists.len()) && (cells.count > 1 || data.depths.len() < 1 << 20) {
+            let DataPage { count, depths, levels, .. } = data;
+            *last() = Some(Arc::new(KnownLevels {
+                count,
+                depths: depths.to_vec(),
+                levels: levels.to_vec(),
+                cells,
+            }));
+        }
+        Ok(result)
+    }
+
+    /// Joins the pages in `bytes`, and keeps the first `rows` rows that start there.
+    fn decode_spliced(
+        &self,
+        chunk: &ChunkSource<'_>,
+        decoder: &ValueDecoder<'_>,
+        rows: usize,
+        mut bytes: &[u8],
+        scratch: &mut PageScratch,
+        values: &mut Values,
+    ) -> Result<Cells> {
+        let (spec, PageScratch { plain, depths, levels }) = (&self.spec, scratch);
+        let mut all = Values::new(self.leaf.dtype);
+        while !bytes.is_empty() {
+            let page = RawPage::take(&mut bytes, None)?;
+            if page.header.kind != PageKind::Other {
+                self.check_count(&page, chunk)?;
+                chunk
+                    .limits
+                    .check_decoded("a row", (all.bytes.bytes().len() + depths.len() + levels.len()) as u64)?;
+                let (data, start) = (page.data(spec, chunk.chunk.codec, chunk.limits, plain)?, levels.len());
+                data.append_depths(spec, depths)?;
+                data.append_levels(spec, levels)?;
+                decoder.append(
+                    &page,
+                    data.values,
+                    count_present(&levels[start..], spec.max_level),
+                    &mut all,
+                )?;
+            }
+        }
+        let mut row_starts = memchr::memchr_iter(0, depths).chain([depths.len()]);
+        let (start, end) = row_starts
+            .next()
+            .zip(row_starts.nth(rows - 1))
+            .ok_or_else(|| damaged("a page has too few rows"))?;
+        let cells = Cells::parse(spec, end - start, &depths[start..end], &levels[start..end], &[])?;
+        let first = count_present(&levels[..start], spec.max_level);
+        values.extend_from(&all, first..first + cells.elements(spec, 0..cells.count));
+        Ok(cells)
+    }
+
+    /// A run of a few bytes can stand for any number of levels and values.
+    fn check_count(&self, page: &RawPage<'_>, chunk: &ChunkSource<'_>) -> Result<()> {
+        if u64::from(page.header.count) > chunk.chunk.levels {
+            return Err(damaged("a page claims more values than its column has"));
+        }
+        page.check_size(
+            (page.header.count as usize).saturating_mul(self.leaf.dtype.size().unwrap_or(8)),
+            chunk.limits,
+        )
+    }
+}
+
+/// Each page that holds some of `rows`, with the ranges that reach into it.
+fn wanted_pages<'a>(
+    index: &'a PageIndex,
+    mut rows: &'a [Range<u64>],
+) -> impl Iterator<Item = (&'a PageEntry, &'a [Range<u64>])> {
+    let mut pages = &index.pages[..];
+    std::iter::from_fn(move || {
+        let first_row = rows.first()?.start;
+        pages = &pages[pages.partition_point(|page| page.rows.end <= first_row)..];
+        let page = pages.split_off_first()?;
+        let inside = &rows[..rows.partition_point(|rows| rows.start < page.rows.end)];
+        rows = &rows[inside.partition_point(|rows| rows.end <= page.rows.end)..];
+        Some((page, inside))
+    })
+}

@@ -1,0 +1,229 @@
+//! One page: its checksums, its parts, and its values.
+
+use dtype_codec::Limits;
+use dtype_core::{Error, ErrorKind, Result};
+
+use super::cells::CellSpec;
+use super::dictionary::Dictionary;
+use crate::column::Values;
+use crate::format::compression::{PageCodec, decompress};
+use crate::format::header::{PageHeader, PageKind, encoding};
+use crate::format::plain::{self, Physical};
+use crate::format::{bits, damaged, delta, hybrid, take, take_u32};
+
+/// A page as it is stored, with its checksums verified.
+pub(super) struct RawPage<'a> {
+    pub(super) header: PageHeader,
+    body: &'a [u8],
+    sealed: bool,
+}
+
+/// The decompressed parts of a data page.
+pub(super) struct DataPage<'a> {
+    pub(super) count: usize,
+    pub(super) depths: &'a [u8],
+    pub(super) levels: &'a [u8],
+    pub(super) values: &'a [u8],
+}
+
+impl<'a> RawPage<'a> {
+    /// Splits the first page off `bytes`.
+    pub(super) fn take(bytes: &mut &'a [u8], header_crc: Option<u32>) -> Result<Self> {
+        let whole = *bytes;
+        let header = PageHeader::read(bytes)?;
+        if header_crc.is_some_and(|crc| crc != crc32fast::hash(&whole[..whole.len() - bytes.len()])) {
+            return Err(damaged("a page header does not match its checksum"));
+        }
+        let body = take(bytes, header.stored_bytes as usize)?;
+        if header.crc.is_some_and(|crc| crc != crc32fast::hash(body)) {
+            return Err(damaged("a page does not match its checksum"));
+        }
+        Ok(Self { header, body, sealed: header_crc.is_some() })
+    }
+
+    /// Fails if the page may not decode to this many bytes.
+    pub(super) fn check_size(&self, decoded: usize, limits: &Limits) -> Result<()> {
+        match self.sealed {
+            true => limits.check_decoded("a page", decoded as u64),
+            false => limits.check_page(self.body.len() as u64, decoded as u64),
+        }
+    }
+
+    pub(super) fn decompress<'s>(
+        &'s self,
+        codec: PageCodec,
+        limits: &Limits,
+        scratch: &'s mut Vec<u8>,
+    ) -> Result<&'s [u8]> {
+        self.check_size(self.header.plain_bytes as usize, limits)?;
+        decompress(codec, self.body, self.header.plain_bytes as usize, scratch)
+    }
+
+    /// [`data`](Self::data) with at least the repetition levels, which a V2 page holds uncompressed.
+    pub(super) fn depths_only<'s>(
+        &'s self,
+        spec: &CellSpec,
+        codec: PageCodec,
+        limits: &Limits,
+        scratch: &'s mut Vec<u8>,
+    ) -> Result<DataPage<'s>> {
+        let PageKind::DataV2 { repetition_bytes, .. } = self.header.kind else {
+            return self.data(spec, codec, limits, scratch);
+        };
+        let depths = take(&mut &*self.body, repetition_bytes as usize)?;
+        Ok(DataPage { count: self.header.count as usize, depths, levels: &[], values: &[] })
+    }
+
+    pub(super) fn data<'s>(
+        &'s self,
+        spec: &CellSpec,
+        codec: PageCodec,
+        limits: &Limits,
+        scratch: &'s mut Vec<u8>,
+    ) -> Result<DataPage<'s>> {
+        let count = self.header.count as usize;
+        match self.header.kind {
+            PageKind::DataV1 { definition_encoding, repetition_encoding } => {
+                let mut values = self.decompress(codec, limits, scratch)?;
+                let mut levels = |highest: u8, encoding: u32| match (highest, encoding) {
+                    (0, _) => Ok(&[][..]),
+                    (_, encoding::RLE) => {
+                        take_u32(&mut values).and_then(|len| take(&mut values, len as usize))
+                    }
+                    (_, encoding::BIT_PACKED) => {
+                        Err(unsupported("levels in the obsolete BIT_PACKED encoding"))
+                    }
+                    _ => Err(damaged("levels have an unknown encoding")),
+                };
+                let depths = levels(spec.max_depth(), repetition_encoding)?;
+                let levels = levels(spec.max_level, definition_encoding)?;
+                Ok(DataPage { count, depths, levels, values })
+            }
+            PageKind::DataV2 { definition_bytes, repetition_bytes, compressed, .. } => {
+                let mut stored = self.body;
+                let (depths, levels) = (
+                    take(&mut stored, repetition_bytes as usize)?,
+                    take(&mut stored, definition_bytes as usize)?,
+                );
+                let len = (self.header.plain_bytes as usize).saturating_sub(depths.len() + levels.len());
+                self.check_size(len, limits)?;
+                let values = decompress(
+                    if compressed { codec } else { PageCodec::UNCOMPRESSED },
+                    stored,
+                    len,
+                    scratch,
+                )?;
+                Ok(DataPage { count, depths, levels, values })
+            }
+            _ => Err(damaged("a data page is missing")),
+        }
+    }
+}
+
+impl DataPage<'_> {
+    /// Appends the repetition levels, if the column has any.
+    pub(super) fn append_depths(&self, spec: &CellSpec, out: &mut Vec<u8>) -> Result<()> {
+        match spec.max_depth() {
+            0 => Ok(()),
+            highest => hybrid::decode_bytes(self.depths, bits::width_of(highest.into()), self.count, out),
+        }
+    }
+
+    /// Whether it is plain to see that every entry has a value.
+    pub(super) fn is_dense(&self, spec: &CellSpec) -> bool {
+        spec.max_level == 0 || hybrid::single_value(self.levels, self.count) == Some(spec.max_level)
+    }
+
+    pub(super) fn append_levels(&self, spec: &CellSpec, out: &mut Vec<u8>) -> Result<()> {
+        hybrid::decode_bytes(self.levels, bits::width_of(spec.max_level.into()), self.count, out)
+    }
+}
+
+/// What the values of a chunk's pages need.
+pub(super) struct ValueDecoder<'a> {
+    pub(super) physical: Physical,
+    pub(super) dictionary: Option<&'a Dictionary>,
+    pub(super) limits: &'a Limits,
+}
+
+impl ValueDecoder<'_> {
+    /// Appends the `count` values in `bytes`, which is part of `page`.
+    pub(super) fn append(
+        &self,
+        page: &RawPage<'_>,
+        mut bytes: &[u8],
+        count: usize,
+        out: &mut Values,
+    ) -> Result<()> {
+        if count == 0 {
+            return Ok(());
+        }
+        // Strings can repeat a prefix or a dictionary entry any number of times.
+        let start = out.bytes.bytes().len();
+        let make_room = |out: &mut Values, more: usize| {
+            page.check_size((out.bytes.bytes().len() - start).saturating_add(more), self.limits)?;
+            if out.size == 0 { out.bytes.try_reserve(more) } else { Ok(()) }
+        };
+        out.try_reserve(count)?;
+        let mut push =
+            |string: &[u8]| make_room(out, string.len()).and_then(|()| plain::push_string(out, string));
+        match (page.header.encoding, self.physical) {
+            (encoding::PLAIN, physical) => plain::decode(physical, bytes, count, out),
+            (encoding::RLE_DICTIONARY | encoding::PLAIN_DICTIONARY, _) => {
+                let dictionary =
+                    self.dictionary.ok_or_else(|| damaged("a page needs a dictionary that is missing"))?;
+                let width = take(&mut bytes, 1)?[0].into();
+                dictionary.append(bytes, width, count, out, &make_room)
+            }
+            (encoding::RLE, Physical::Boolean) => {
+                let mut flags = Vec::new();
+                hybrid::decode_bytes(
+                    take_u32(&mut bytes).and_then(|len| take(&mut bytes, len as usize))?,
+                    1,
+                    count,
+                    &mut flags,
+                )?;
+                if flags.iter().any(|flag| *flag > 1) {
+                    return Err(damaged("a bool is neither 0 nor 1"));
+                }
+                out.bytes.extend(&flags);
+                Ok(())
+            }
+            (encoding::DELTA_BINARY_PACKED, Physical::Int64) => plain::decode(
+                Physical::Int64,
+                bytemuck::cast_slice(&delta::decode(&mut bytes, count)?),
+                count,
+                out,
+            ),
+            (encoding::DELTA_BINARY_PACKED, Physical::Int32) => {
+                let ints: Vec<_> = delta::decode(&mut bytes, count)?.iter().map(|&int| int as i32).collect();
+                plain::decode(Physical::Int32, bytemuck::cast_slice(&ints), count, out)
+            }
+            (encoding::DELTA_LENGTH_BYTE_ARRAY, Physical::ByteArray) => {
+                delta::each_string(bytes, count, &mut push)
+            }
+            (encoding::DELTA_BYTE_ARRAY, Physical::ByteArray | Physical::Fixed(_)) => {
+                delta::each_prefixed_string(bytes, count, &mut push)
+            }
+            (encoding::BYTE_STREAM_SPLIT, physical) if let Some(size) = physical.size() => {
+                let streams = take(&mut bytes, count.saturating_mul(size))?;
+                let mut joined = vec![0; streams.len()];
+                for (byte, stream) in streams.chunks_exact(count).enumerate() {
+                    joined[byte..]
+                        .iter_mut()
+                        .step_by(size)
+                        .zip(stream)
+                        .for_each(|(slot, value)| *slot = *value);
+                }
+                plain::decode(physical, &joined, count, out)
+            }
+            (other, physical) => {
+                Err(unsupported(format_args!("{physical:?} values in Parquet's encoding number {other}")))
+            }
+        }
+    }
+}
+
+fn unsupported(what: impl std::fmt::Display) -> Error {
+    Error::new(ErrorKind::Unsupported, format!("cannot read {what}"))
+}

@@ -1,0 +1,339 @@
+//! One schema's view of a dataset: reads any rows of it into a table.
+
+use std::ops::Range;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use dtype_core::{Error, Field, Kind, Result, Schema, Value};
+
+use super::assemble::Assembler;
+use super::bind::{Binding, filler};
+use super::finish::{Finisher, is_cell};
+use super::fit::{Fit, fit};
+use super::leaf::{Caches, ChunkSource, LeafReader, LeafRows, Scratch};
+use super::{Faults, in_field};
+use crate::catalog::{Catalog, DataFile, Group};
+use crate::column::{ColumnData, Pool, Table};
+use crate::format::damaged;
+use crate::layout::any_field;
+use crate::store::Source;
+
+pub(crate) struct Scan {
+    pub(crate) catalog: Arc<Catalog>,
+    /// As the user asked for it.
+    pub(crate) schema: Arc<Schema>,
+    fit: Fit,
+    /// By layout; `None` for one that no file has.
+    bindings: Vec<Option<Binding>>,
+    caches: Caches,
+    scratch: Mutex<Vec<Scratch>>,
+    /// The bytes that each row takes whatever the files hold, as stored and as decoded.
+    least_row_bytes: [usize; 2],
+    pub(crate) has_cells: bool,
+}
+
+/// The wanted rows of one row group, counted within it.
+struct Part {
+    group: usize,
+    rows: Vec<Range<u64>>,
+    len: usize,
+}
+
+impl Scan {
+    pub(crate) fn new(catalog: &Arc<Catalog>, schema: &Schema) -> Result<Self> {
+        let fit = fit(schema, &catalog.columns).map_err(|error| error.in_file(catalog.store.describe("")))?;
+        let least_row_bytes = [&fit.stored, &fit.decoded].map(|schema| fixed_bytes(schema.fields()));
+        catalog
+            .limits
+            .check_decoded("one row", least_row_bytes[1] as u64)
+            .map_err(|error| error.in_file(catalog.store.describe("")))?;
+
+        let mut bindings: Vec<_> = catalog.layouts.iter().map(|_| None).collect();
+        for file in &catalog.files {
+            let locate = |error: Error| error.in_file(catalog.describe(file));
+            if bindings[file.layout].is_none() {
+                let binding = Binding::new(&fit.stored, &catalog.layouts[file.layout]).map_err(locate)?;
+                let absent = fit.stored.fields().iter().zip(&binding.fields).filter(|(field, bound)| {
+                    bound.is_none() && !catalog.columns.untyped.contains(field.name())
+                });
+                Error::all(
+                    absent.filter_map(|(field, _)| {
+                        filler(field).err().map(|error| error.in_field(field.name()))
+                    }),
+                )
+                .map_err(locate)?;
+                bindings[file.layout] = Some(binding);
+            }
+        }
+        let leaves = bindings.iter().flatten().map(|binding| binding.leaves.len()).max().unwrap_or(0);
+        Ok(Self {
+            catalog: catalog.clone(),
+            schema: Arc::new(schema.clone()),
+            has_cells: has_cells(fit.decoded.fields(), fit.stored.fields()),
+            fit,
+            bindings,
+            caches: Caches::new(leaves),
+            scratch: Mutex::default(),
+            least_row_bytes,
+        })
+    }
+
+    fn file(&self, group: usize) -> &DataFile {
+        &self.catalog.files[self.catalog.groups[group].file]
+    }
+
+    fn binding(&self, group: usize) -> &Binding {
+        self.bindings[self.file(group).layout].as_ref().expect("every file's layout is bound")
+    }
+
+    /// The schema of the tables that [`load`](Self::load) gives.
+    pub(crate) fn stored_schema(&self) -> &Schema {
+        &self.fit.stored
+    }
+
+    /// How many leaf columns a read of `group` touches.
+    pub(crate) fn leaves(&self, group: usize) -> usize {
+        self.binding(group).leaves.len()
+    }
+
+    /// Whether all of them have an offset index.
+    pub(crate) fn is_indexed(&self, group: usize) -> bool {
+        self.binding(group)
+            .leaves
+            .iter()
+            .all(|reader| self.catalog.groups[group].chunks[reader.leaf.column].index.is_some())
+    }
+
+    /// About how many bytes a row of `group` takes once loaded. The shuffled order depends on it.
+    pub(crate) fn row_bytes(&self, group: usize) -> usize {
+        let Group { rows, .. } = &self.catalog.groups[group];
+        let bytes = self.binding(group).leaves.iter().map(|reader| {
+            let shapes = 8
+                * (reader.spec.lists.len() as u64 + 1)
+                * u64::from(reader.spec.max_depth() > 0 || reader.leaf.dtype.size().is_none());
+            self.value_bytes(group, reader).div_ceil(rows.end - rows.start).saturating_add(shapes)
+        });
+        (bytes.fold(0, u64::saturating_add).min(1 << 40) as usize).max(self.least_row_bytes[0]).max(1)
+    }
+
+    /// About how many bytes it takes once its cells are decoded.
+    pub(crate) fn decoded_row_bytes(&self, group: usize) -> usize {
+        // Photos are about a tenth of their pixels.
+        let inflates = any_field(self.fit.decoded.fields(), &|field| {
+            field.codec().is_image() && !field.stays_encoded() && field.shape().sizes().is_none()
+        });
+        (self.row_bytes(group) * if inflates { 12 } else { 1 }).max(self.least_row_bytes[1])
+    }
+
+    fn value_bytes(&self, group: usize, reader: &LeafReader) -> u64 {
+        let chunk = &self.catalog.groups[group].chunks[reader.leaf.column];
+        reader.leaf.dtype.size().map_or(chunk.plain_bytes, |size| chunk.levels.saturating_mul(size as u64))
+    }
+
+    /// Reads `rows`, which ascend and do not touch, and leaves codec cells as bytes.
+    pub(crate) fn load(&self, rows: &[Range<u64>], pool: &Arc<Pool>, faults: &mut Faults) -> Result<Table> {
+        let scratch = self.scratch.lock().unwrap_or_else(PoisonError::into_inner).pop();
+        let mut scratch = scratch.unwrap_or_default();
+        let mut table: Option<Table> = None;
+        for parts in self
+            .split(rows)
+            .chunk_by(|left, right| self.file(left.group).layout == self.file(right.group).layout)
+        {
+            let mut found = Faults::new();
+            let mut more = self.load_parts(parts, &mut scratch, pool, &mut found)?;
+            more.pool = Arc::downgrade(pool);
+            let before = table.as_ref().map_or(0, |table| table.len);
+            faults.extend(found.into_iter().map(|(row, error)| (before + row, error)));
+            match &mut table {
+                Some(table) => table.extend_from(&more, 0..more.len),
+                None => table = Some(more),
+            }
+        }
+        let mut idle = self.scratch.lock().unwrap_or_else(PoisonError::into_inner);
+        if idle.is_empty() || scratch.weight() < 8 << 20 {
+            idle.push(scratch);
+        }
+        Ok(table.unwrap_or_else(|| Table::new(&self.fit.stored)))
+    }
+
+    /// Decodes the cells of a loaded table, and checks its named axes.
+    pub(crate) fn finish(&self, table: &mut Table, pool: &Pool, faults: &mut Faults) -> Result<()> {
+        Finisher { limits: &self.catalog.limits, pool }.columns(
+            &self.fit.decoded,
+            &self.fit.stored,
+            &mut table.columns,
+            faults,
+        )
+    }
+
+    fn split(&self, rows: &[Range<u64>]) -> Vec<Part> {
+        let mut parts: Vec<Part> = Vec::new();
+        for mut rows in rows.iter().cloned() {
+            while !rows.is_empty() {
+                if parts.last().is_none_or(|part| self.catalog.groups[part.group].rows.end <= rows.start) {
+                    parts.push(Part { group: self.catalog.group_of(rows.start), rows: Vec::new(), len: 0 });
+                }
+                let part = parts.last_mut().expect("one was just pushed");
+                let group = &self.catalog.groups[part.group].rows;
+                let end = rows.end.min(group.end);
+                part.rows.push(rows.start - group.start..end - group.start);
+                part.len += (end - rows.start) as usize;
+                rows.start = end;
+            }
+        }
+        parts
+    }
+
+    /// All `parts` have one layout.
+    fn load_parts(
+        &self,
+        parts: &[Part],
+        scratch: &mut Scratch,
+        pool: &Pool,
+        faults: &mut Faults,
+    ) -> Result<Table> {
+        let binding = self.binding(parts[0].group);
+        let start = |reader: &LeafReader| {
+            let share = |part: &Part| {
+                let rows = &self.catalog.groups[part.group].rows;
+                (self.value_bytes(part.group, reader).div_ceil(rows.end - rows.start) as usize)
+                    .saturating_mul(part.len)
+            };
+            let mut rows = reader.empty();
+            rows.values.bytes =
+                pool.take(reader.leaf.dtype, parts.iter().map(share).fold(0, usize::saturating_add));
+            rows
+        };
+        let mut leaves: Vec<_> = binding.leaves.iter().map(start).collect();
+        for parts in parts.chunk_by(|left, right| {
+            self.catalog.groups[left.group].file == self.catalog.groups[right.group].file
+        }) {
+            let file = self.file(parts[0].group);
+            if !leaves.is_empty() {
+                self.read_file(file, parts, scratch, &mut leaves)
+                    .map_err(|error| error.in_file(self.catalog.describe(file)))?;
+            }
+        }
+
+        let len = parts.iter().map(|part| part.len).sum();
+        let mut assembler = Assembler { readers: &binding.leaves, leaves, pool };
+        let columns = self.fit.stored.fields().iter().zip(&binding.fields).map(|(field, bound)| {
+            in_field(field.name(), faults, |faults| match bound {
+                Some(bound) => {
+                    assembler.column(bound, field.ty(), faults).and_then(|column| match column.len == len {
+                        true => Ok(column),
+                        false => Err(damaged("a column's levels do not add up to its rows")),
+                    })
+                }
+                None => Ok(self.constant(field, parts, faults)),
+            })
+        });
+        let columns = columns
+            .collect::<Result<_>>()
+            .map_err(|error| error.in_file(self.catalog.describe(self.file(parts[0].group))))?;
+        Ok(Table::from_columns(len, columns))
+    }
+
+    /// Fetches first all indexes and then all pages at once, so that a network is waited for twice.
+    fn read_file(
+        &self,
+        file: &DataFile,
+        parts: &[Part],
+        scratch: &mut Scratch,
+        leaves: &mut [LeafRows],
+    ) -> Result<()> {
+        let readers = &self.binding(parts[0].group).leaves;
+        let chunks = || {
+            parts.iter().flat_map(|part| {
+                readers.iter().enumerate().map(move |(position, reader)| (part, position, reader))
+            })
+        };
+        let mut source = self.catalog.store.open(&file.entry)?;
+        let remote = self.catalog.store.is_remote();
+        if remote {
+            let unknown = chunks().filter(|(part, _, reader)| {
+                !self.caches.indexes.contains((part.group, reader.leaf.column as u64))
+            });
+            source.prefetch(
+                &unknown
+                    .filter_map(|(part, _, reader)| {
+                        self.catalog.groups[part.group].chunks[reader.leaf.column].index.clone()
+                    })
+                    .collect::<Vec<_>>(),
+            )?;
+        }
+        let indexes = chunks().map(|(part, _, reader)| {
+            reader
+                .index(&self.chunk(&*source, part, reader), &self.caches)
+                .map_err(|error| error.in_field(&reader.column))
+        });
+        let indexes = indexes.collect::<Result<Vec<_>>>()?;
+        if remote {
+            let mut bytes = Vec::new();
+            chunks().zip(&indexes).for_each(|((part, _, reader), index)| {
+                reader.plan(part.group, index, &part.rows, &self.caches, &mut bytes)
+            });
+            source.prefetch(&bytes)?;
+        }
+        chunks().zip(&indexes).try_for_each(|((part, position, reader), index)| {
+            let chunk = self.chunk(&*source, part, reader);
+            reader
+                .read(&chunk, index, &part.rows, &self.caches, scratch, &mut leaves[position])
+                .map_err(|error| error.in_field(&reader.column))
+        })
+    }
+
+    fn chunk<'a>(&'a self, source: &'a dyn Source, part: &Part, reader: &LeafReader) -> ChunkSource<'a> {
+        let Group { chunks, rows, .. } = &self.catalog.groups[part.group];
+        let sealed = self.file(part.group).sealed;
+        ChunkSource {
+            source,
+            chunk: &chunks[reader.leaf.column],
+            group: part.group,
+            rows: rows.end - rows.start,
+            sealed,
+            limits: &self.catalog.limits,
+        }
+    }
+
+    /// The column of a field that comes from a partition folder, or that the files lack.
+    fn constant(&self, field: &Field, parts: &[Part], faults: &mut Faults) -> ColumnData {
+        let mut column = ColumnData::new(field.ty());
+        for part in parts {
+            let partitions = &self.file(part.group).partitions;
+            let value = match self.catalog.columns.untyped.contains(field.name()) {
+                true => partitions.value(field).and_then(|value| {
+                    field
+                        .check(&value)
+                        .map(|()| value)
+                        .map_err(|error| Error::new(error.kind(), error.message()))
+                }),
+                false => filler(field),
+            };
+            if let Err(error) = &value {
+                faults.extend((column.len..column.len + part.len).map(|row| (row, error.clone())));
+            }
+            let value = value.unwrap_or(Value::Null);
+            (0..part.len).for_each(|_| _ = column.push(&value));
+        }
+        column
+    }
+}
+
+fn has_cells(fields: &[Field], stored: &[Field]) -> bool {
+    fields.iter().zip(stored).any(|(field, stored)| match (field.item().kind(), stored.item().kind()) {
+        (Kind::Struct(schema), Kind::Struct(stored)) => has_cells(schema.fields(), stored.fields()),
+        _ => is_cell(field, stored),
+    })
+}
+
+/// The bytes of a row's tensors of fixed shape, which even a null takes.
+fn fixed_bytes(fields: &[Field]) -> usize {
+    let bytes = fields.iter().map(|field| match field.ty().kind() {
+        Kind::Tensor { dtype, shape } if !field.stays_encoded() => shape
+            .sizes()
+            .map_or(0, |sizes| sizes.into_iter().fold(dtype.size().unwrap_or(8), usize::saturating_mul)),
+        Kind::Struct(schema) => fixed_bytes(schema.fields()),
+        _ => 0,
+    });
+    bytes.fold(0, usize::saturating_add)
+}

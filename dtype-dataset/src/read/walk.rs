@@ -1,0 +1,90 @@
+//! An index for a chunk that has none, made by walking its pages.
+
+use std::ops::Range;
+
+use dtype_core::Result;
+
+use super::cells::CellSpec;
+use super::leaf::ChunkSource;
+use super::page::RawPage;
+use crate::format::damaged;
+use crate::format::header::{PageHeader, PageKind};
+use crate::format::index::{PageEntry, PageIndex};
+
+pub(super) fn index(chunk: &ChunkSource<'_>, spec: &CellSpec) -> Result<PageIndex> {
+    let mut index = PageIndex::default();
+    let mut headers = Vec::new();
+    for (bytes, header) in read_headers(chunk)? {
+        match header.kind {
+            PageKind::Dictionary => index.dictionary = Some(PageEntry { bytes, ..PageEntry::default() }),
+            PageKind::DataV1 { .. } | PageKind::DataV2 { .. } if header.count > 0 => {
+                headers.push((bytes, header))
+            }
+            _ => {}
+        }
+    }
+
+    let (mut stored, mut plain, mut depths) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut next_row, alone) = (0, headers.len() == 1);
+    for (bytes, header) in headers {
+        let (rows, continues) = match header.kind {
+            _ if spec.max_depth() == 0 => (header.count.into(), false),
+            _ if alone => (chunk.rows, false),
+            // Only the levels tell how many rows a page of lists starts, and whether the first is whole.
+            _ => {
+                let page = RawPage::take(&mut chunk.source.read(bytes.clone(), &mut stored)?, None)?;
+                page.check_size(header.count as usize, chunk.limits)?;
+                depths.clear();
+                page.depths_only(spec, chunk.chunk.codec, chunk.limits, &mut plain)?
+                    .append_depths(spec, &mut depths)?;
+                (memchr::memchr_iter(0, &depths).count() as u64, depths[0] != 0)
+            }
+        };
+        if continues {
+            let before = index.pages.last_mut().ok_or_else(|| damaged("a column starts within a row"))?;
+            (before.bytes.end, before.spliced) = (bytes.end, true);
+        }
+        if rows > 0 {
+            index.pages.push(PageEntry {
+                bytes,
+                rows: next_row..next_row + rows,
+                spliced: continues,
+                ..PageEntry::default()
+            });
+            next_row += rows;
+        }
+    }
+    if next_row != chunk.rows {
+        return Err(damaged(format_args!("a column has {next_row} rows in a row group of {}", chunk.rows)));
+    }
+    Ok(index)
+}
+
+fn read_headers(chunk: &ChunkSource<'_>) -> Result<Vec<(Range<u64>, PageHeader)>> {
+    let Range { start: mut position, end } = chunk.chunk.bytes;
+    let (mut headers, mut levels, mut scratch) = (Vec::new(), 0, Vec::new());
+    let mut step = chunk.source.cheap_bytes();
+    while position < end && levels < chunk.chunk.levels {
+        let (start, stop) = (position, end.min(position + step));
+        let window = chunk.source.read(start..stop, &mut scratch)?;
+        while position < stop && levels < chunk.chunk.levels {
+            let mut rest = &window[(position - start) as usize..];
+            let header = match PageHeader::read(&mut rest) {
+                Ok(header) => header,
+                // Statistics can make a header longer than what we read.
+                Err(_) if stop < end && (position > start || step < 16 << 20) => {
+                    step *= if position == start { 16 } else { 1 };
+                    break;
+                }
+                Err(error) => return Err(error),
+            };
+            let next = stop - rest.len() as u64 + u64::from(header.stored_bytes);
+            if next > end {
+                return Err(damaged("a page runs past the end of its column"));
+            }
+            levels += if header.kind == PageKind::Dictionary { 0 } else { header.count.into() };
+            headers.push((std::mem::replace(&mut position, next)..next, header));
+        }
+    }
+    Ok(headers)
+}

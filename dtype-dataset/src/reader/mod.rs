@@ -1,0 +1,269 @@
+//! The builder that says which rows to read, and in which order.
+
+mod iter;
+mod key;
+mod select;
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use dtype_core::{Error, FieldRef, Result, Schema};
+
+pub use iter::{Batches, Rows};
+pub use key::Key;
+
+use crate::batch::{Batch, OwnedColumn};
+use crate::catalog::Catalog;
+use crate::column::{Pool, Table};
+use crate::load::{Recipe, Stream};
+use crate::{Dynamic, Lead, Row, Single, Windowed};
+
+/// Reads a [`Dataset`](crate::Dataset) as rows of `T`. Cloning it is cheap.
+///
+/// The settings combine in any order of calls: filters and splits select rows, windows group
+/// them, a shuffle orders those, and a shard takes one rank's share. A setting that makes no
+/// sense, such as a batch size of 0, is reported by whatever reads next.
+pub struct Reader<T, L = Single> {
+    recipe: Recipe,
+    types: PhantomData<fn() -> (T, L)>,
+}
+
+impl<T, L> Reader<T, L> {
+    pub(crate) fn new(catalog: &Arc<Catalog>, schema: &Schema) -> Result<Self> {
+        Recipe::new(catalog, schema).map(Self::of)
+    }
+
+    fn of(recipe: Recipe) -> Self {
+        Self { recipe, types: PhantomData }
+    }
+
+    fn with(&self, change: impl FnOnce(&mut Recipe)) -> Self {
+        let mut recipe = self.recipe.clone();
+        change(&mut recipe);
+        Self::of(recipe)
+    }
+
+    /// The schema of the rows.
+    pub fn schema(&self) -> &Schema {
+        &self.recipe.scan.schema
+    }
+
+    /// The number of selected rows, or of windows, over all ranks.
+    pub fn len(&self) -> usize {
+        self.recipe.units().count() as usize
+    }
+
+    /// Whether [`len`](Self::len) is 0.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// Shuffles. The order depends on the seed, the [`epoch`](Self::epoch), the files, the fields
+    /// and the other settings, and never on the run, the platform or the thread count.
+    #[must_use]
+    pub fn shuffle(&self, seed: u64) -> Self {
+        self.with(|recipe| recipe.settings.seed = Some(seed))
+    }
+
+    /// Picks the epoch, each of which has its own shuffled order. The default is 0.
+    #[must_use]
+    pub fn epoch(&self, epoch: u64) -> Self {
+        self.with(|recipe| recipe.settings.epoch = epoch)
+    }
+
+    /// Sets how many bytes of rows a shuffle may hold; the default is 256 MiB. A share that fits is
+    /// permuted whole. Images count with their encoded size.
+    #[must_use]
+    pub fn shuffle_window(&self, bytes: usize) -> Self {
+        self.with(|recipe| {
+            recipe.require(bytes > 0, || "a shuffle window cannot be 0 bytes".into());
+            recipe.settings.window_bytes = bytes as u64;
+        })
+    }
+
+    /// Takes the share of `rank`, counted from 0, among `world` processes.
+    ///
+    /// Every row goes to exactly one rank, and all ranks get the same number of batches. To that
+    /// end a rank may get its last full batch as two halves.
+    #[must_use]
+    pub fn shard(&self, rank: usize, world: usize) -> Self {
+        self.with(|recipe| {
+            recipe.require(rank < world, || format!("there is no rank {rank} in a world of {world}"));
+            (recipe.settings.rank, recipe.settings.world) = (rank as u64, world as u64);
+        })
+    }
+
+    /// Yields only full batches, as many on every rank, and leaves out the rest of the epoch.
+    #[must_use]
+    pub fn drop_remainder(&self) -> Self {
+        self.with(|recipe| recipe.settings.drop_remainder = true)
+    }
+
+    /// Sets how many threads read and decode. The default is one a core, and more on an object store.
+    #[must_use]
+    pub fn threads(&self, threads: usize) -> Self {
+        self.with(|recipe| {
+            recipe.require(threads > 0, || "reading needs at least one thread".into());
+            recipe.threads = Some(threads);
+        })
+    }
+}
+
+impl<T: 'static, L: Lead> Reader<T, L> {
+    /// Batches of exactly `size` rows or windows, across row groups and files; the last may be shorter.
+    pub fn batches(&self, size: usize) -> Batches<Batch<T, L>> {
+        let reader = self.with(|recipe| recipe.require(size > 0, || "a batch cannot have 0 rows".into()));
+        Batches::new(reader.recipe, Some(size as u64))
+    }
+}
+
+impl<T: Row> Reader<T> {
+    /// The rows, one at a time.
+    pub fn rows(&self) -> Rows<T> {
+        Rows(Stream::new(
+            self.recipe.clone(),
+            None,
+            Arc::new(|shared, rows, _| T::from_row(shared.table.row(&shared.schema, rows.start)?)),
+        ))
+    }
+
+    /// The selected row at `index` in stored order, whatever the shuffle and the shard.
+    ///
+    /// # Errors
+    /// Fails if there is no such row, or it cannot be read.
+    pub fn get(&self, index: usize) -> Result<T::Owned> {
+        Ok(self.take([index])?.swap_remove(0))
+    }
+
+    /// Like [`get`](Self::get) for each index, in the order given. It reads only the pages that
+    /// hold those rows, on all cores.
+    ///
+    /// # Errors
+    /// As [`get`](Self::get).
+    pub fn take(
+        &self,
+        indices: impl IntoIterator<Item = impl std::borrow::Borrow<usize>>,
+    ) -> Result<Vec<T::Owned>> {
+        let (tables, picks) = self.recipe.take(&collect(indices))?;
+        picks.into_iter().map(|(table, row)| T::from_row(tables[table].row(self.schema(), row)?)).collect()
+    }
+}
+
+fn collect(indices: impl IntoIterator<Item = impl std::borrow::Borrow<usize>>) -> Vec<usize> {
+    indices.into_iter().map(|index| *index.borrow()).collect()
+}
+
+impl<T> Reader<T> {
+    /// [`take`](Self::take), as one batch.
+    ///
+    /// # Errors
+    /// As [`get`](Self::get).
+    pub fn take_batch(
+        &self,
+        indices: impl IntoIterator<Item = impl std::borrow::Borrow<usize>>,
+    ) -> Result<Batch<T>> {
+        let (tables, picks) = self.recipe.take(&collect(indices))?;
+        let table =
+            Table::gather(self.schema(), &tables.iter().collect::<Vec<_>>(), &picks, &Arc::new(Pool::new(0)));
+        Ok(Batch::whole(self.recipe.scan.schema.clone(), table))
+    }
+
+    /// One field of all selected rows, in stored order. No other column is read.
+    ///
+    /// # Errors
+    /// Fails at the first row that cannot be read.
+    pub fn column<F>(&self, field: FieldRef<T, F>) -> Result<OwnedColumn<F>> {
+        self.whole_column(field.index())
+    }
+
+    /// [`column`](Self::column), by name.
+    ///
+    /// # Errors
+    /// Also fails if the schema has no such field.
+    pub fn column_named(&self, name: &str) -> Result<OwnedColumn<Dynamic>> {
+        self.whole_column(self.schema().require(name)?)
+    }
+
+    fn whole_column<F>(&self, index: usize) -> Result<OwnedColumn<F>> {
+        let schema = Schema::new(self.schema().name(), [self.schema().fields()[index].clone()])?;
+        let mut whole = Table::new(&schema);
+        self.recipe.project(&schema)?.each_table(|_, table| {
+            whole.extend_from(table, 0..table.len);
+            if whole.len == table.len {
+                let first = whole.leaf_bytes();
+                whole.reserve(&first, self.recipe.rows.count() as f64 / table.len as f64 - 1.0);
+            }
+            Ok(())
+        })?;
+        Ok(OwnedColumn::new(schema.fields()[0].clone(), whole.columns.swap_remove(0), None))
+    }
+
+    /// Reads all selected rows and yields every violation and all damage, where other reads stop
+    /// at the first. It yields nothing if the rows are all right.
+    pub fn violations(&self) -> impl Iterator<Item = Error> + use<T> {
+        let catalog = self.recipe.scan.catalog.clone();
+        let tables = self.recipe.error.is_none().then(|| self.recipe.tables());
+        self.recipe.error.clone().into_iter().chain(tables.into_iter().flatten().flat_map(
+            move |(rows, table)| match table {
+                Err(error) => vec![error],
+                Ok((_, mut faults)) => {
+                    faults.sort_by_key(|(position, _)| *position);
+                    faults
+                        .into_iter()
+                        .map(|(position, error)| catalog.locate(error, rows.row(position)))
+                        .collect()
+                }
+            },
+        ))
+    }
+
+    /// Groups the rows into windows of `len` neighbours, one starting at each row.
+    ///
+    /// Windows span row groups and files, but never a row that a filter rejected. Iterating
+    /// gives each as a [`Batch`]; [`batches`](Self::batches) gives several with two leading axes.
+    /// Shuffling, sharding and resuming then count windows.
+    #[must_use]
+    pub fn windows(&self, len: usize) -> Reader<T, Windowed> {
+        let reader = self.with(|recipe| {
+            recipe.require(len > 0, || "a window cannot have 0 rows".into());
+            recipe.settings.span = len.max(1) as u64;
+        });
+        Reader::of(reader.recipe)
+    }
+}
+
+impl<T> Reader<T, Windowed> {
+    /// Starts a window at every `stride`-th row, counted anew wherever windows are broken off.
+    #[must_use]
+    pub fn stride(&self, stride: usize) -> Self {
+        self.with(|recipe| {
+            recipe.require(stride > 0, || "a stride cannot be 0".into());
+            recipe.settings.stride = stride.max(1) as u64;
+        })
+    }
+}
+
+impl<T: 'static> IntoIterator for Reader<T, Windowed> {
+    type Item = Result<Batch<T>>;
+    type IntoIter = Batches<Batch<T>>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        Batches::new(self.recipe, None)
+    }
+}
+
+impl<T, L> Clone for Reader<T, L> {
+    fn clone(&self) -> Self {
+        Self::of(self.recipe.clone())
+    }
+}
+
+impl<T, L> fmt::Debug for Reader<T, L> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Reader")
+            .field("schema", &self.schema().name())
+            .field("settings", &self.recipe.settings)
+            .finish_non_exhaustive()
+    }
+}

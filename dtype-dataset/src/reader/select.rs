@@ -1,0 +1,153 @@
+//! Filters, splits and window bounds: each scans its key columns into a set of rows.
+
+use std::sync::Arc;
+
+use dtype_core::__private::Elements;
+use dtype_core::{DType, Error, ErrorKind, Kind, Result, Schema, Type, Value};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+use super::key::Part;
+use super::{Key, Reader};
+use crate::Windowed;
+use crate::column::Table;
+use crate::order::{RowSet, RowSetBuilder};
+
+impl<T, L> Reader<T, L> {
+    /// Keeps the rows for which `predicate` holds.
+    ///
+    /// It reads the key's columns now, of the rows that are still selected. Later reads skip the
+    /// files and pages that hold no match, and decode nothing else of a rejected row. A partition
+    /// column costs no reading, so filter by it first.
+    ///
+    /// # Errors
+    /// Fails if a key is unknown or cannot be read.
+    pub fn filter<K: Key<T>>(&self, key: K, mut predicate: impl FnMut(K::Value) -> bool) -> Result<Self> {
+        let mut kept = RowSetBuilder::default();
+        self.scan_key(&key, |schema, table, position, row| {
+            let mut columns = table.columns.iter().zip(schema.fields());
+            let value = K::value(&mut || {
+                columns.next().map_or(Ok(Value::Null), |(column, field)| column.value(field.ty(), position))
+            })?;
+            kept.set(row, predicate(value));
+            Ok(())
+        })?;
+        Ok(self.with_rows(kept.finish()))
+    }
+
+    /// Splits the rows into `(training, validation)`, where validation gets about `fraction` of the
+    /// distinct keys.
+    ///
+    /// A row's side depends on its key's value and `seed` alone. So rows of one key stay
+    /// together, and no row changes sides when the dataset grows.
+    ///
+    /// # Errors
+    /// Fails if `fraction` is not from 0 to 1, or a key is unknown or cannot be read.
+    pub fn split(&self, key: impl Key<T>, fraction: f64, seed: u64) -> Result<(Self, Self)> {
+        if !(0.0..=1.0).contains(&fraction) {
+            return Err(Error::new(
+                ErrorKind::Usage,
+                format!("expected a fraction from 0 to 1, found {fraction}"),
+            ));
+        }
+        let (mut training, mut validation, mut bytes) =
+            (RowSetBuilder::default(), RowSetBuilder::default(), Vec::new());
+        self.scan_key(&key, |schema, table, position, row| {
+            spell_row(schema, table, position, &mut bytes)?;
+            let held_out = ((xxh3_64_with_seed(&bytes, seed) >> 11) as f64) < fraction * (1u64 << 53) as f64;
+            training.set(row, !held_out);
+            validation.set(row, held_out);
+            Ok(())
+        })?;
+        Ok((self.with_rows(training.finish()), self.with_rows(validation.finish())))
+    }
+
+    fn with_rows(&self, rows: RowSet) -> Self {
+        self.with(|recipe| recipe.rows = Arc::new(rows))
+    }
+
+    /// Calls `visit` for each selected row, with its position in a table of the key's columns.
+    fn scan_key(
+        &self,
+        key: &impl Key<T>,
+        mut visit: impl FnMut(&Schema, &Table, usize, u64) -> Result<()>,
+    ) -> Result<()> {
+        let (scan, mut fields) = (&self.recipe.scan, Vec::new());
+        let find = |part: Part<'_>| match part {
+            Part::Index(index) => Ok(scan.schema.fields()[index].clone()),
+            Part::Name(name) => {
+                scan.schema.field(name).map_or_else(|| scan.catalog.columns.require(name), Ok).cloned()
+            }
+        };
+        key.fields(&find, &mut fields)?;
+        let schema = Schema::new("key", fields)?;
+        self.recipe.project(&schema)?.each_table(|rows, table| {
+            let mut position = 0;
+            for row in rows.runs().iter().cloned().flatten() {
+                visit(&schema, table, position, row).map_err(|error| scan.catalog.locate(error, row))?;
+                position += 1;
+            }
+            Ok(())
+        })
+    }
+}
+
+impl<T> Reader<T, Windowed> {
+    /// Lets no window cross a change in `key`. It reads the key's columns now.
+    #[must_use]
+    pub fn within(&self, key: impl Key<T>) -> Self {
+        let (mut breaks, mut before, mut bytes) = (RowSetBuilder::default(), Vec::new(), Vec::new());
+        let scanned = self.scan_key(&key, |schema, table, position, row| {
+            spell_row(schema, table, position, &mut bytes)?;
+            breaks.set(
+                row,
+                bytes != before || self.recipe.breaks.as_ref().is_some_and(|breaks| breaks.contains(row)),
+            );
+            std::mem::swap(&mut before, &mut bytes);
+            Ok(())
+        });
+        self.with(|recipe| (recipe.breaks, recipe.error) = (Some(Arc::new(breaks.finish())), scanned.err()))
+    }
+}
+
+fn spell_row(schema: &Schema, table: &Table, position: usize, out: &mut Vec<u8>) -> Result<()> {
+    out.clear();
+    table.columns.iter().zip(schema.fields()).try_for_each(|(column, field)| {
+        column.value(field.ty(), position).map(|value| spell(field.ty(), &value, out))
+    })
+}
+
+/// Bytes that are equal exactly for equal keys. Splits depend on them, so they must never change,
+/// also not when a tool widens an integer column or an enum gains a variant.
+fn spell(ty: Type<'_>, value: &Value<'_>, out: &mut Vec<u8>) {
+    fn string(bytes: &[u8], out: &mut Vec<u8>) {
+        out.extend((bytes.len() as u64).to_le_bytes());
+        out.extend_from_slice(bytes);
+    }
+    out.push((*value != Value::Null).into());
+    match (value, ty.kind(), value.view()) {
+        (Value::Label(index), Kind::Label(names), _) => string(names[*index].as_bytes(), out),
+        (Value::Encoded(image), ..) => string(image.bytes(), out),
+        (Value::List(items), Kind::List { item, .. }, _) => {
+            out.extend((items.len() as u64).to_le_bytes());
+            items.iter().for_each(|value| spell(item, value, out));
+        }
+        (Value::Struct(values), Kind::Struct(schema), _) => {
+            values.iter().zip(schema.fields()).for_each(|(value, field)| spell(field.ty(), value, out))
+        }
+        (_, _, Some(tensor)) => {
+            tensor.shape.iter().for_each(|size| out.extend((*size as u64).to_le_bytes()));
+            let is_signed = matches!(tensor.dtype, DType::I8 | DType::I16 | DType::I32 | DType::I64);
+            match tensor.elements {
+                Elements::Raw(bytes) => bytes.chunks(tensor.dtype.size().unwrap_or(1)).for_each(|element| {
+                    let mut wide =
+                        [if is_signed && element[element.len() - 1] >= 0x80 { 0xff } else { 0 }; 16];
+                    wide[..element.len()].copy_from_slice(element);
+                    out.extend(wide);
+                }),
+                Elements::Texts(texts) => texts.iter().for_each(|text| string(text.as_bytes(), out)),
+                Elements::Blobs(blobs) => blobs.iter().for_each(|blob| string(blob, out)),
+            }
+        }
+        _ => {}
+    }
+}

@@ -1,0 +1,116 @@
+//! Reading a local folder.
+
+use std::fs::File;
+use std::io;
+use std::ops::Range;
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
+
+use dtype_core::{Error, ErrorKind, Result};
+
+use super::{Entry, Publication, Source, Staged, Store, staging};
+use crate::format::compression::room;
+
+#[derive(Clone)]
+pub(super) struct Folder {
+    /// As the user wrote it.
+    shown: PathBuf,
+    /// Absolute, so that a later change of the working directory does no harm.
+    pub(super) root: PathBuf,
+}
+
+impl Folder {
+    pub(super) fn new(path: &Path) -> Result<Self> {
+        let root = std::path::absolute(path).map_err(|error| Error::from(error).in_file(path.display()))?;
+        Ok(Self { shown: path.to_owned(), root })
+    }
+
+    pub(super) fn locate(&self, error: impl Into<Error>) -> Error {
+        error.into().in_file(self.shown.display())
+    }
+
+    /// [`Store::list`] for a caller that holds the folder's lock.
+    pub(super) fn list_locked(&self) -> Result<Vec<Entry>> {
+        let walk = walkdir::WalkDir::new(&self.root).follow_links(true).into_iter();
+        let mut entries = Vec::new();
+        for found in walk.filter_entry(|found| {
+            found.depth() == 0 || !found.file_name().as_encoded_bytes().starts_with(b".")
+        }) {
+            let found = found.map_err(|error| self.locate(io::Error::from(error)))?;
+            if !found.file_type().is_file() {
+                continue;
+            }
+            let name =
+                found.path().strip_prefix(&self.root).ok().and_then(Path::to_str).ok_or_else(|| {
+                    Error::new(ErrorKind::Unsupported, "the name is not UTF-8")
+                        .in_file(found.path().display())
+                })?;
+            let metadata = found.metadata().map_err(|error| self.locate(io::Error::from(error)))?;
+            entries.push(Entry {
+                name: name.to_owned(),
+                size: metadata.len(),
+                modified: metadata.modified()?,
+            });
+        }
+        entries.sort_unstable_by(|left, right| left.name.cmp(&right.name));
+        Ok(entries)
+    }
+}
+
+fn join(root: &Path, name: &str) -> PathBuf {
+    if name.is_empty() { root.to_owned() } else { root.join(name) }
+}
+
+impl Store for Folder {
+    fn list(&self) -> Result<Vec<Entry>> {
+        // A listing that ran beside two commits could see the second and miss the first.
+        let is_folder = std::fs::metadata(&self.root).map_err(|error| self.locate(error))?.is_dir();
+        let _lock = is_folder
+            .then(|| staging::lock(&self.root, File::lock_shared))
+            .transpose()
+            .map_err(|error| self.locate(error))?;
+        self.list_locked()
+    }
+
+    fn open(&self, entry: &Entry) -> Result<Box<dyn Source>> {
+        let changed =
+            |how| Error::new(ErrorKind::Io, format!("the file was {how} after the dataset was opened"));
+        let file = File::open(join(&self.root, &entry.name)).map_err(|error| match error.kind() {
+            io::ErrorKind::NotFound => changed("removed or replaced").with_source(error),
+            _ => error.into(),
+        })?;
+        let metadata = file.metadata()?;
+        if (metadata.len(), metadata.modified()?) != (entry.size, entry.modified) {
+            return Err(changed("changed"));
+        }
+        Ok(Box::new(file))
+    }
+
+    fn describe(&self, name: &str) -> String {
+        join(&self.shown, name).display().to_string()
+    }
+
+    fn is_remote(&self) -> bool {
+        false
+    }
+
+    fn stage(&self, publication: Publication, durable: bool) -> Result<Box<dyn Staged>> {
+        Ok(Box::new(
+            staging::StagedFile::new(self.clone(), publication, durable)
+                .map_err(|error| self.locate(error))?,
+        ))
+    }
+}
+
+// Not mapped: a mapped file that is cut while it is read kills the process.
+impl Source for File {
+    fn cheap_bytes(&self) -> u64 {
+        4096
+    }
+
+    fn read<'a>(&'a self, range: Range<u64>, scratch: &'a mut Vec<u8>) -> Result<&'a [u8]> {
+        let bytes = room(scratch, (range.end - range.start) as usize)?;
+        self.read_exact_at(bytes, range.start)?;
+        Ok(bytes)
+    }
+}

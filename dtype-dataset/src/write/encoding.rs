@@ -1,0 +1,261 @@
+//! Chooses how a chunk's values are encoded, and encodes a page of them.
+//!
+//! Every choice is one that all engines read. Tensors get only those that cost about a copy.
+
+use std::hash::Hash;
+use std::ops::Range;
+
+use dtype_core::{DType, Element};
+
+use crate::column::Values;
+use crate::format::header::encoding;
+use crate::format::plain::{self, Physical};
+use crate::format::{bits, delta, hybrid};
+
+const BLOCK: usize = 512;
+/// Readers hold a dictionary in memory, and pyarrow's own stop at about this size.
+const MOST_DICTIONARY_BYTES: usize = 1 << 20;
+
+pub(super) enum Encoding {
+    Plain,
+    /// A dictionary of `len` consecutive bit patterns. From 0 and at full width, a page's indices
+    /// are the elements' own bytes, where `PLAIN` would widen each to four.
+    Counting {
+        first: i64,
+        len: usize,
+    },
+    Listed {
+        entries: Values,
+        indices: Vec<u32>,
+    },
+    Delta,
+}
+
+/// Calls `$function::<T>` with the integer type of `$dtype`, or gives `None`.
+macro_rules! for_integers {
+    ($dtype:expr, $function:ident $arguments:tt) => {
+        match $dtype {
+            DType::I8 => Some($function::<i8> $arguments),
+            DType::U8 => Some($function::<u8> $arguments),
+            DType::I16 => Some($function::<i16> $arguments),
+            DType::U16 => Some($function::<u16> $arguments),
+            DType::I32 => Some($function::<i32> $arguments),
+            DType::U32 => Some($function::<u32> $arguments),
+            // Wrapping arithmetic on the bits is right for `u64` too.
+            DType::I64 | DType::U64 | DType::Datetime(_) | DType::Timedelta(_) => Some($function::<i64> $arguments),
+            _ => None,
+        }
+    };
+}
+
+impl Encoding {
+    pub(super) fn choose(values: &Values, physical: Physical, is_tensor: bool) -> Self {
+        let count = values.len();
+        let plain_size = physical.size().unwrap_or(0);
+        let plain_bytes = if physical == Physical::ByteArray {
+            values.bytes.bytes().len() + 4 * count
+        } else {
+            count * plain_size
+        };
+        let dictionary_bytes =
+            |len: usize| len.saturating_mul(plain_size).saturating_add(count * width_for(len) / 8);
+        // A choice must save a fifth to be worth its time.
+        let mut best = (plain_bytes / 5 * 4, Self::Plain);
+        let mut consider = |bytes: usize, encoding: Self| {
+            if bytes < best.0 {
+                best = (bytes, encoding);
+            }
+            best.0
+        };
+        if count < 16 || physical == Physical::Boolean || values.dtype.component() != values.dtype {
+            return Self::Plain;
+        }
+        if values.size.is_power_of_two() && values.size <= 2 {
+            let len = 1 << (8 * values.size);
+            if consider(dictionary_bytes(len), Self::Counting { first: 0, len }) == dictionary_bytes(len)
+                && is_tensor
+            {
+                return best.1;
+            }
+        }
+        let mut smallest = usize::MAX;
+        if let Some((least, most)) = for_integers!(values.dtype, bounds(values)) {
+            let len =
+                usize::try_from(most.abs_diff(least)).map_or(usize::MAX, |range| range.saturating_add(1));
+            if len <= MOST_DICTIONARY_BYTES / plain_size {
+                smallest = consider(dictionary_bytes(len), Self::Counting { first: least, len });
+            }
+            // Sums of 32-bit deltas must not wrap, since readers disagree on what happens then.
+            let may_delta = values.size == 8 || values.size == 4 && least > -(1 << 30) && most < 1 << 30;
+            // Reading deltas is slower, and they beat a small dictionary only on sorted values.
+            if may_delta
+                && (!is_tensor || len.saturating_mul(plain_size) > smallest / 12 || smallest == usize::MAX)
+            {
+                let spread =
+                    for_integers!(values.dtype, delta_spread(values)).filter(|spread| *spread < 1 << 31);
+                let bytes =
+                    spread.map_or(usize::MAX, |spread| count * bits::width_of(spread) / 8 + count / 16);
+                smallest = consider(bytes.saturating_add(bytes / 32), Self::Delta);
+            }
+        }
+        let repeats_may_pay =
+            (!is_tensor || values.size == 0) && values.size != 1 && smallest > count * 3 / 2;
+        if repeats_may_pay && let Some((entries, indices)) = list_distinct(values) {
+            let entry_bytes = entries.bytes.bytes().len()
+                + 4 * entries.len() * usize::from(values.size != plain_size || values.size == 0);
+            consider(entry_bytes + count * width_for(entries.len()) / 8, Self::Listed { entries, indices });
+        }
+        best.1
+    }
+
+    pub(super) fn number(&self) -> u32 {
+        match self {
+            Self::Plain => encoding::PLAIN,
+            Self::Counting { .. } | Self::Listed { .. } => encoding::RLE_DICTIONARY,
+            Self::Delta => encoding::DELTA_BINARY_PACKED,
+        }
+    }
+
+    /// The number of entries of the dictionary and their plain bytes, if there is one.
+    pub(super) fn dictionary(&self, dtype: DType, physical: Physical) -> Option<(usize, Vec<u8>)> {
+        fn count_up<const N: usize>(bytes: &mut [u8], first: i64) {
+            for (entry, index) in bytes.as_chunks_mut::<N>().0.iter_mut().zip(0..) {
+                entry.copy_from_slice(&first.wrapping_add(index).to_le_bytes()[..N]);
+            }
+        }
+        let mut counting = Values::new(dtype);
+        let entries = match self {
+            Self::Plain | Self::Delta => return None,
+            Self::Listed { entries, .. } => entries,
+            Self::Counting { first, len } => {
+                counting.push_blanks(*len);
+                [count_up::<1>, count_up::<2>, count_up::<4>, count_up::<8>][counting.size.ilog2() as usize](
+                    counting.bytes.bytes_mut(),
+                    *first,
+                );
+                &counting
+            }
+        };
+        let mut bytes = Vec::new();
+        plain::encode(physical, entries, 0..entries.len(), &mut bytes);
+        Some((entries.len(), bytes))
+    }
+
+    /// Encodes `elements`. Their encoding is what is appended to `out`, then the returned bytes of
+    /// `values`, then the returned number of zeros.
+    pub(super) fn encode<'v>(
+        &self,
+        values: &'v Values,
+        physical: Physical,
+        elements: Range<usize>,
+        out: &mut Vec<u8>,
+    ) -> (&'v [u8], usize) {
+        let (raw, count) = (values.raw(elements.clone()), elements.len());
+        let mut start_indices = |len: usize| {
+            out.push(width_for(len) as u8);
+            if count > 0 {
+                hybrid::start_packed(out, count);
+            }
+            width_for(len)
+        };
+        match self {
+            Self::Plain if physical.is_raw(values.dtype.component()) => return (raw, 0),
+            Self::Plain => plain::encode(physical, values, elements, out),
+            Self::Counting { first, len } => match start_indices(*len) {
+                width if *first == 0 && width == 8 * values.size => {
+                    return (raw, (count.next_multiple_of(8) - count) * values.size);
+                }
+                width => [pack_offsets::<1>, pack_offsets::<2>, pack_offsets::<4>, pack_offsets::<8>]
+                    [values.size.ilog2() as usize](raw, *first, width, out),
+            },
+            Self::Listed { entries, indices } => {
+                let width = start_indices(entries.len());
+                pack_blocks(&indices[elements], width, out, |index| *index);
+            }
+            Self::Delta if values.size == 8 => delta::encode(bytemuck::cast_slice(raw), out),
+            Self::Delta => delta::encode(
+                &bytemuck::cast_slice::<_, i32>(raw).iter().map(|int| i64::from(*int)).collect::<Vec<_>>(),
+                out,
+            ),
+        }
+        (&[], 0)
+    }
+}
+
+fn width_for(dictionary_len: usize) -> usize {
+    bits::width_of(dictionary_len as u64 - 1).max(1)
+}
+
+fn bounds<T: Element + Ord + Into<i64>>(values: &Values) -> (i64, i64) {
+    let ints = values.typed::<T>();
+    let (least, most) =
+        ints.iter().fold((ints[0], ints[0]), |(least, most), int| (least.min(*int), most.max(*int)));
+    (least.into(), most.into())
+}
+
+/// How far the largest step between neighbours lies from the smallest.
+fn delta_spread<T: Element + Into<i64>>(values: &Values) -> u64 {
+    let ints = values.typed::<T>();
+    let (mut least, mut most) = (i64::MAX, i64::MIN);
+    for (block, next) in ints.chunks(BLOCK).zip(ints[1..].chunks(BLOCK)) {
+        let deltas =
+            block.iter().zip(next).map(|(before, after)| (*after).into().wrapping_sub((*before).into()));
+        (least, most) =
+            deltas.fold((least, most), |(least, most), delta| (least.min(delta), most.max(delta)));
+        if most.abs_diff(least) >= 1 << 31 {
+            break;
+        }
+    }
+    most.abs_diff(least)
+}
+
+fn pack_offsets<const N: usize>(raw: &[u8], first: i64, width: usize, out: &mut Vec<u8>) {
+    let mask = u32::MAX >> (32 - width);
+    pack_blocks(raw.as_chunks::<N>().0, width, out, |element| {
+        u32::from_le_bytes(std::array::from_fn(|byte| element.get(byte).copied().unwrap_or(0)))
+            .wrapping_sub(first as u32)
+            & mask
+    });
+}
+
+#[inline]
+fn pack_blocks<T>(items: &[T], width: usize, out: &mut Vec<u8>, index: impl Fn(&T) -> u32) {
+    let mut block = [0; BLOCK];
+    for items in items.chunks(BLOCK) {
+        let padded = items.len().next_multiple_of(8);
+        block.iter_mut().zip(items).for_each(|(slot, item)| *slot = index(item));
+        block[items.len()..padded].fill(0);
+        bits::pack(&block[..padded], width, out);
+    }
+}
+
+/// The distinct values and each value's index among them, unless it turns out that few repeat.
+fn list_distinct(values: &Values) -> Option<(Values, Vec<u32>)> {
+    fn list<K: Hash + Eq>(values: &Values, keys: impl Iterator<Item = K>) -> Option<(Values, Vec<u32>)> {
+        const SAMPLE: usize = 1024;
+        let (mut entries, mut indices) = (Values::new(values.dtype), Vec::with_capacity(values.len()));
+        let mut known =
+            foldhash::HashMap::with_capacity_and_hasher(SAMPLE.min(values.len()), Default::default());
+        for (position, key) in keys.enumerate() {
+            let next = known.len() as u32;
+            let index = *known.entry(key).or_insert(next);
+            if index == next {
+                entries.extend_from(values, position..position + 1);
+                let all_differ = position >= SAMPLE && known.len() > position - position / 32;
+                if all_differ
+                    || known.len() > values.len() / 2
+                    || entries.bytes.bytes().len() > MOST_DICTIONARY_BYTES
+                {
+                    return None;
+                }
+            }
+            indices.push(index);
+        }
+        Some((entries, indices))
+    }
+    match values.size {
+        4 => list(values, values.typed::<u32>().iter().copied()),
+        8 => list(values, values.typed::<u64>().iter().copied()),
+        _ => list(values, (0..values.len()).map(|index| values.raw(index..index + 1))),
+    }
+}

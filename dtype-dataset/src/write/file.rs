@@ -1,0 +1,114 @@
+//! One data file on its way out: while the caller fills a row group, one thread has the one
+//! before it encoded, and another writes the one before that.
+
+use std::sync::Arc;
+use std::sync::mpsc::{self, Receiver, SyncSender};
+use std::thread::{self, JoinHandle};
+
+use dtype_core::{Error, ErrorKind, Result};
+
+use super::group::{self, EncodedGroup, SpareBuffers};
+use super::output::Output;
+use crate::column::Table;
+use crate::layout::arrow_schema::FileSchema;
+use crate::store::Staged;
+
+pub(super) struct FileWriter {
+    encoder: Arc<Encoder>,
+    /// Here until the threads start, which a small file never needs.
+    output: Option<Output>,
+    threads: Option<Threads>,
+}
+
+struct Encoder {
+    schema: Arc<FileSchema>,
+    zstd: Option<i32>,
+    spare: SpareBuffers,
+}
+
+impl Encoder {
+    fn encode(&self, table: &Table) -> Result<EncodedGroup> {
+        group::encode(table, &self.schema.nodes, self.zstd, &self.spare)
+    }
+}
+
+struct Threads {
+    full: SyncSender<Table>,
+    emptied: Receiver<Table>,
+    encoding: JoinHandle<()>,
+    writing: JoinHandle<Result<Output>>,
+}
+
+impl Threads {
+    fn start(encoder: &Arc<Encoder>, mut output: Output) -> Result<Self> {
+        let ((full, tables), (encoded, groups)) = (mpsc::sync_channel::<Table>(0), mpsc::sync_channel(0));
+        let (give_back, emptied) = mpsc::channel();
+        let (for_encoding, for_writing) = (encoder.clone(), encoder.clone());
+        let encoding = thread::Builder::new().name("dtype-encode".into()).spawn(move || {
+            _ = tables.into_iter().try_for_each(|mut table| {
+                let group = for_encoding.encode(&table);
+                table.truncate(0);
+                _ = give_back.send(table);
+                encoded.send(group).map_err(drop)
+            });
+        })?;
+        let write = move || {
+            groups
+                .into_iter()
+                .try_for_each(|group: Result<_>| output.append(group?, &for_writing.spare))
+                .map(|()| output)
+        };
+        Ok(Self {
+            full,
+            emptied,
+            encoding,
+            writing: thread::Builder::new().name("dtype-write".into()).spawn(write)?,
+        })
+    }
+
+    fn join(self) -> Result<Output> {
+        drop(self.full);
+        let (encoded, written) = (self.encoding.join(), self.writing.join());
+        encoded
+            .and(written)
+            .unwrap_or_else(|_| Err(Error::new(ErrorKind::Io, "a thread of the writer panicked")))
+    }
+}
+
+impl FileWriter {
+    pub(super) fn new(staged: Box<dyn Staged>, schema: &Arc<FileSchema>, zstd: Option<i32>) -> Self {
+        let encoder = Arc::new(Encoder { schema: schema.clone(), zstd, spare: SpareBuffers::default() });
+        Self { encoder, output: Some(Output::new(staged, schema.descriptor.clone())), threads: None }
+    }
+
+    /// Takes a row group, and may return an empty table to fill next. After an error, the file is lost.
+    pub(super) fn submit(&mut self, table: Table) -> Result<Option<Table>> {
+        let threads = self
+            .threads
+            .take()
+            .map_or_else(|| Threads::start(&self.encoder, self.output.take().ok_or_else(lost)?), Ok)?;
+        if threads.full.send(table).is_err() {
+            return Err(threads.join().err().unwrap_or_else(lost));
+        }
+        Ok(self.threads.insert(threads).emptied.try_recv().ok())
+    }
+
+    /// Takes the last row group, and waits until all are written.
+    pub(super) fn finish(mut self, last: &Table) -> Result<Output> {
+        let last = (last.len > 0).then(|| self.encoder.encode(last));
+        let mut output =
+            self.threads.take().map_or_else(|| self.output.take().ok_or_else(lost), Threads::join)?;
+        last.map_or(Ok(()), |last| output.append(last?, &self.encoder.spare))?;
+        Ok(output)
+    }
+}
+
+fn lost() -> Error {
+    Error::new(ErrorKind::Io, "the file was lost to an earlier error")
+}
+
+impl Drop for FileWriter {
+    fn drop(&mut self) {
+        _ = self.threads.take().map(Threads::join);
+    }
+}

@@ -1,0 +1,265 @@
+//! Encodes one row group into pages, on all cores.
+
+use std::borrow::Cow;
+use std::ops::Range;
+use std::sync::{Mutex, PoisonError};
+
+use dtype_core::{DType, Error, ErrorKind, Result};
+
+use super::encoding::Encoding;
+use super::levels::{LeafPath, Levels};
+use crate::column::{Shapes, Table, Values};
+use crate::format::compression::Compressor;
+use crate::format::header::{PageHeader, PageKind, encoding};
+use crate::format::index::{PageEntry, PageIndex};
+use crate::layout::Node;
+use crate::order::block_bytes;
+use crate::workers;
+
+/// Pages hold a power of two of rows, and so come to between half of this and this.
+const PAGE_BYTES: usize = 96 << 10;
+/// The pages that one thread encodes at a time.
+const SEGMENT_BYTES: usize = 1 << 20;
+
+pub(super) struct EncodedGroup {
+    pub(super) rows: usize,
+    pub(super) chunks: Vec<EncodedChunk>,
+}
+
+pub(super) struct EncodedChunk {
+    /// The stored pages, in order.
+    pub(super) segments: Vec<Vec<u8>>,
+    /// With offsets from the chunk's start.
+    pub(super) index: PageIndex,
+    pub(super) compressor: Compressor,
+    pub(super) encoding: u32,
+    pub(super) levels: usize,
+    pub(super) plain_bytes: usize,
+    pub(super) string_bytes: Option<usize>,
+}
+
+/// Buffers that have been written, and can hold the next group's pages.
+#[derive(Default)]
+pub(super) struct SpareBuffers(Mutex<Vec<Vec<u8>>>);
+
+impl SpareBuffers {
+    fn take(&self, bytes: usize) -> Vec<u8> {
+        let spare = (bytes >= SEGMENT_BYTES / 8)
+            .then(|| self.0.lock().unwrap_or_else(PoisonError::into_inner).pop())
+            .flatten();
+        let mut buffer = spare.unwrap_or_default();
+        dtype_core::__private::memory::reserve(&mut buffer, bytes + bytes / 4);
+        buffer
+    }
+
+    pub(super) fn give(&self, mut buffer: Vec<u8>) {
+        let mut spare = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if buffer.capacity() >= SEGMENT_BYTES / 8 && spare.iter().map(Vec::capacity).sum::<usize>() < 24 << 20
+        {
+            buffer.clear();
+            spare.push(buffer);
+        }
+    }
+}
+
+/// The most rows, a power of two, that take `bytes` if `rows` take `all_bytes`.
+pub(super) fn rows_within(bytes: usize, rows: usize, all_bytes: usize) -> usize {
+    1 << (bytes / all_bytes.div_ceil(rows.max(1)).max(1)).max(1).ilog2()
+}
+
+pub(super) fn encode(
+    table: &Table,
+    nodes: &[Node],
+    zstd: Option<i32>,
+    spare: &SpareBuffers,
+) -> Result<EncodedGroup> {
+    let mut paths = Vec::new();
+    nodes
+        .iter()
+        .zip(&table.columns)
+        .for_each(|(node, data)| LeafPath::collect(node, data, &mut Vec::new(), &mut paths));
+    let bytes = table.weight(0..table.len);
+    // A shuffle reads blocks, so every column starts a page where a block starts.
+    let block_rows = rows_within(block_bytes(paths.len()), table.len, bytes);
+    let parallel = bytes > 64 << 10;
+    let chunks =
+        workers::map_if(parallel, &paths, |path| Ok(Chunk::plan(path, table.len, block_rows, zstd)))?;
+
+    let jobs: Vec<_> =
+        chunks.iter().flat_map(|chunk| chunk.segments().map(move |pages| (chunk, pages))).collect();
+    let mut segments =
+        workers::map_if(parallel, &jobs, |(chunk, pages)| chunk.encode(pages.clone(), spare))?.into_iter();
+    let chunks = chunks.iter().map(|chunk| chunk.join(segments.by_ref().take(chunk.segments().count())));
+    Ok(EncodedGroup { rows: table.len, chunks: chunks.collect() })
+}
+
+struct Chunk<'t> {
+    path: &'t LeafPath<'t>,
+    /// Without the blanks that stand in for nulls.
+    values: Cow<'t, Values>,
+    encoding: Encoding,
+    compressor: Compressor,
+    /// The rows and the elements of each page.
+    pages: Vec<(Range<usize>, Range<usize>)>,
+}
+
+#[derive(Default)]
+struct Segment {
+    bytes: Vec<u8>,
+    index: PageIndex,
+    levels: usize,
+    plain_bytes: usize,
+}
+
+impl<'t> Chunk<'t> {
+    fn plan(path: &'t LeafPath<'t>, rows: usize, block_rows: usize, zstd: Option<i32>) -> Self {
+        let (cells, tensors) = (path.cells(), path.tensors());
+        let blanks = match tensors.shapes {
+            Shapes::Fixed { count, .. } if !cells.valid.is_empty() => Some(count),
+            _ => None,
+        };
+        let values = match blanks {
+            _ if path.is_blank => Cow::Owned(Values::new(DType::Str)),
+            Some(count) => Cow::Owned(tensors.values.without_blanks(&cells.valid, count)),
+            None => Cow::Borrowed(&tensors.values),
+        };
+
+        let mut pages = Vec::new();
+        let weight = |rows: Range<usize>| if path.is_blank { 0 } else { cells.weight(path.slots(rows)) };
+        let page_rows = rows_within(PAGE_BYTES, rows, weight(0..rows)).min(block_rows);
+        let mut unplanned: Vec<_> =
+            (0..rows).step_by(page_rows).rev().map(|start| start..rows.min(start + page_rows)).collect();
+        let mut end = 0;
+        while let Some(rows) = unplanned.pop() {
+            if rows.len() > 1 && weight(rows.clone()) > 3 * PAGE_BYTES {
+                let middle = rows.start + rows.len().next_power_of_two() / 2;
+                unplanned.extend([middle..rows.end, rows.start..middle]);
+                continue;
+            }
+            let (start, slots) = (end, path.slots(rows.clone()));
+            end += match blanks {
+                _ if path.is_blank => 0,
+                Some(count) => count * cells.valid[slots].iter().filter(|valid| **valid).count(),
+                None => tensors.elements(slots).len(),
+            };
+            pages.push((rows, start..end));
+        }
+
+        let encoding = Encoding::choose(&values, path.leaf.physical, tensors.rank() > 0);
+        // Short texts that do not repeat, such as names and ids, mostly share long parts.
+        let is_short_text =
+            values.dtype == DType::Str && (1024..64 * values.len()).contains(&values.bytes.bytes().len());
+        let compressor = match (zstd, &encoding) {
+            (Some(level), _) => Compressor::Zstd(level),
+            (None, Encoding::Plain) if is_short_text => Compressor::Snappy,
+            _ => Compressor::None,
+        };
+        Self { path, values, encoding, compressor, pages }
+    }
+
+    fn segments(&self) -> impl Iterator<Item = Range<usize>> + use<> {
+        let count = self.pages.len();
+        let each = (SEGMENT_BYTES * count / self.values.bytes.bytes().len().max(1)).clamp(1, count);
+        (0..count).step_by(each).map(move |start| start..count.min(start + each))
+    }
+
+    fn encode(&self, pages: Range<usize>, spare: &SpareBuffers) -> Result<Segment> {
+        let (physical, is_first, pages) = (self.path.leaf.physical, pages.start == 0, &self.pages[pages]);
+        let elements = pages[0].1.start..pages[pages.len() - 1].1.end;
+        let mut segment =
+            Segment { bytes: spare.take(self.values.raw(elements).len()), ..Segment::default() };
+        let (mut levels, mut head, mut scratch) = (Levels::default(), Vec::new(), Vec::new());
+
+        if is_first && let Some((count, mut entries)) = self.encoding.dictionary(self.values.dtype, physical)
+        {
+            let header =
+                PageHeader { kind: PageKind::Dictionary, encoding: encoding::PLAIN, ..PageHeader::default() };
+            segment.index.dictionary =
+                Some(segment.add(header, count, &mut entries, (&[], 0), self.compressor, &mut scratch)?);
+        }
+        for (rows, elements) in pages {
+            levels.make(self.path, rows.clone());
+            head.clone_from(&levels.encoded);
+            let tail = self.encoding.encode(&self.values, physical, elements.clone(), &mut head);
+            let kind =
+                PageKind::DataV1 { definition_encoding: encoding::RLE, repetition_encoding: encoding::RLE };
+            let header = PageHeader { kind, encoding: self.encoding.number(), ..PageHeader::default() };
+            let entry = segment.add(header, levels.count, &mut head, tail, self.compressor, &mut scratch)?;
+            segment.index.pages.push(PageEntry {
+                rows: rows.start as u64..rows.end as u64,
+                hidden_sizes: levels.hidden_sizes.clone(),
+                ..entry
+            });
+            segment.levels += levels.count;
+        }
+        Ok(segment)
+    }
+
+    fn join(&self, segments: impl Iterator<Item = Segment>) -> EncodedChunk {
+        let mut chunk = EncodedChunk {
+            segments: Vec::new(),
+            index: PageIndex::default(),
+            compressor: self.compressor,
+            encoding: self.encoding.number(),
+            levels: 0,
+            plain_bytes: 0,
+            string_bytes: (self.values.size == 0).then(|| self.values.bytes.bytes().len()),
+        };
+        let mut offset = 0;
+        for mut segment in segments {
+            segment.index.shift(offset);
+            offset += segment.bytes.len() as u64;
+            chunk.index.dictionary = chunk.index.dictionary.or(segment.index.dictionary);
+            chunk.index.pages.extend(segment.index.pages);
+            chunk.levels += segment.levels;
+            chunk.plain_bytes += segment.plain_bytes;
+            chunk.segments.push(segment.bytes);
+        }
+        chunk
+    }
+}
+
+impl Segment {
+    /// Appends a page whose body is `head`, then `raw`, then some zeros.
+    fn add(
+        &mut self,
+        header: PageHeader,
+        count: usize,
+        head: &mut Vec<u8>,
+        (raw, zeros): (&[u8], usize),
+        compressor: Compressor,
+        scratch: &mut Vec<u8>,
+    ) -> Result<PageEntry> {
+        let plain_bytes = head.len() + raw.len() + zeros;
+        let body = if compressor == Compressor::None {
+            [&head[..], raw, &[0; 16][..zeros]]
+        } else {
+            head.extend_from_slice(raw);
+            head.resize(plain_bytes, 0);
+            [compressor.compress(head, scratch)?, &[], &[]]
+        };
+        let mut crc = crc32fast::Hasher::new();
+        body.iter().for_each(|part| crc.update(part));
+        let size = |size: usize| match i32::try_from(size) {
+            Ok(size) => Ok(size as u32),
+            Err(_) => Err(Error::new(
+                ErrorKind::Limit,
+                "one field of one row needs more than the 2 GiB of a Parquet page",
+            )),
+        };
+        let stored_bytes = size(body.iter().map(|part| part.len()).sum())?;
+        let start = self.bytes.len();
+        PageHeader {
+            plain_bytes: size(plain_bytes)?,
+            stored_bytes,
+            crc: Some(crc.finalize()),
+            count: size(count)?,
+            ..header
+        }
+        .write(&mut self.bytes);
+        let header_crc = Some(crc32fast::hash(&self.bytes[start..]));
+        self.plain_bytes += self.bytes.len() - start + plain_bytes;
+        body.iter().for_each(|part| self.bytes.extend_from_slice(part));
+        Ok(PageEntry { bytes: start as u64..self.bytes.len() as u64, header_crc, ..PageEntry::default() })
+    }
+}

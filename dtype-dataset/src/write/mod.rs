@@ -1,0 +1,216 @@
+//! Writing datasets.
+
+mod destination;
+mod encoding;
+mod file;
+mod group;
+mod levels;
+mod options;
+mod output;
+mod remap;
+mod session;
+
+use std::borrow::Borrow;
+use std::fmt;
+use std::io::Write;
+use std::marker::PhantomData;
+use std::path::Path;
+
+use dtype_core::__private::Escaped;
+use dtype_core::{Result, Schema, Unischema, Value};
+
+pub use options::{Compression, Mode, WriteOptions};
+use session::Session;
+
+use crate::{Batch, Dynamic};
+
+/// Writes rows of `T` to a dataset. No reader sees them before a commit.
+///
+/// A commit adds one Parquet file, whole or not at all, and is on disk when it returns. Several
+/// processes may append at once. [`WriteOptions`] has compression and Petastorm's layout.
+///
+/// A writer that is dropped commits nothing, and says on stderr how many rows that cost.
+///
+/// ```
+/// use dtype_dataset::{Dataset, Writer};
+/// # use dtype_derive::Unischema;
+///
+/// #[derive(Unischema)]
+/// struct Text { #[unischema(shape = [3])] tokens: Vec<i32> }
+///
+/// # let folder = tempfile::tempdir()?;
+/// # let path = folder.path().join("texts");
+/// let mut writer = Writer::<Text>::create(&path)?;
+/// writer.write(&Text { tokens: vec![5, 6, 7] })?;
+/// assert!(writer.write(&Text { tokens: vec![5] }).is_err());
+/// writer.finish()?;
+/// assert_eq!(Dataset::open(&path)?.len(), 1);
+/// # Ok::<(), dtype_core::Error>(())
+/// ```
+#[must_use = "rows are lost unless `finish` is called"]
+pub struct Writer<T> {
+    session: Session,
+    row: PhantomData<fn(&T)>,
+}
+
+impl<T: Unischema> Writer<T> {
+    /// Starts a new dataset at a path or URL.
+    ///
+    /// # Errors
+    /// Fails if the folder holds anything.
+    pub fn create(location: impl AsRef<Path>) -> Result<Self> {
+        WriteOptions::new().open(location, Mode::Create)
+    }
+
+    /// Adds to the dataset at a path or URL, or starts one.
+    ///
+    /// # Errors
+    /// Fails if a file there is damaged or in another tool's layout, or if the stored schema is not
+    /// `T`'s. Fields and labels may come in another order, but a new one is refused.
+    pub fn append(location: impl AsRef<Path>) -> Result<Self> {
+        WriteOptions::new().open(location, Mode::Append)
+    }
+
+    /// Writes a dataset that takes the place of the one at a path, in one step at the first commit.
+    ///
+    /// # Errors
+    /// Fails if the folder holds anything but a dataset, and on an object store.
+    pub fn replace(location: impl AsRef<Path>) -> Result<Self> {
+        WriteOptions::new().open(location, Mode::Replace)
+    }
+
+    /// Checks a row and takes a copy. It is a `T`, with any lifetimes.
+    ///
+    /// # Errors
+    /// A row that does not fit is refused, and the writer stays usable. After a failure to write,
+    /// the rows since the last commit are lost and every later call fails.
+    #[inline]
+    pub fn write<R: Unischema<Family = T::Family>>(&mut self, row: &R) -> Result<()> {
+        self.session.write(&row.to_row())
+    }
+
+    /// Writes all `rows` and [`finish`](Self::finish)es.
+    ///
+    /// # Errors
+    /// Stops at the first row that does not fit, and then commits nothing.
+    pub fn write_all(mut self, rows: impl IntoIterator<Item = impl Borrow<T>>) -> Result<()> {
+        let written = rows.into_iter().try_for_each(|row| self.write::<T>(row.borrow()));
+        self.finish_if(written)
+    }
+}
+
+impl Writer<Dynamic> {
+    /// [`create`](Writer::create) with a schema from run time.
+    ///
+    /// # Errors
+    /// As [`create`](Writer::create).
+    pub fn create_with(location: impl AsRef<Path>, schema: &Schema) -> Result<Self> {
+        WriteOptions::new().open_with(location, Mode::Create, schema)
+    }
+
+    /// [`append`](Writer::append) with a schema from run time.
+    ///
+    /// # Errors
+    /// As [`append`](Writer::append).
+    pub fn append_with(location: impl AsRef<Path>, schema: &Schema) -> Result<Self> {
+        WriteOptions::new().open_with(location, Mode::Append, schema)
+    }
+
+    /// [`replace`](Writer::replace) with a schema from run time.
+    ///
+    /// # Errors
+    /// As [`replace`](Writer::replace).
+    pub fn replace_with(location: impl AsRef<Path>, schema: &Schema) -> Result<Self> {
+        WriteOptions::new().open_with(location, Mode::Replace, schema)
+    }
+
+    /// Checks a row and takes a copy.
+    ///
+    /// # Errors
+    /// A row that does not fit is refused, and the writer stays usable.
+    pub fn write(&mut self, row: &Value<'_>) -> Result<()> {
+        self.session.write(row)
+    }
+
+    /// Writes all `rows` and [`finish`](Self::finish)es.
+    ///
+    /// # Errors
+    /// Stops at the first row that does not fit, and then commits nothing.
+    pub fn write_all<'a>(mut self, rows: impl IntoIterator<Item = impl Borrow<Value<'a>>>) -> Result<()> {
+        let written = rows.into_iter().try_for_each(|row| self.write(row.borrow()));
+        self.finish_if(written)
+    }
+}
+
+impl<T> Writer<T> {
+    fn new(session: Session) -> Self {
+        Self { session, row: PhantomData }
+    }
+
+    /// The schema that rows are checked against.
+    pub fn schema(&self) -> &Schema {
+        &self.session.schema
+    }
+
+    /// Takes a copy of all rows of a batch. Read images as `Encoded` to copy their files; pixels
+    /// are encoded anew.
+    ///
+    /// # Errors
+    /// Fails if the batch has another schema, and as `write`.
+    pub fn write_batch<L>(&mut self, batch: &Batch<T, L>) -> Result<()> {
+        let (table, rows) = batch.parts();
+        self.session.write_table(batch.schema(), table, rows)
+    }
+
+    /// Publishes the rows so far as one file, and goes on.
+    ///
+    /// # Errors
+    /// If it fails the dataset is as it was, and the rows since the last commit are lost.
+    pub fn commit(&mut self) -> Result<()> {
+        self.session.commit(false)
+    }
+
+    /// Commits, and ends the writer. A new dataset with no rows is still written, with its schema.
+    ///
+    /// # Errors
+    /// As [`commit`](Self::commit).
+    pub fn finish(self) -> Result<()> {
+        self.finish_if(Ok(()))
+    }
+
+    fn finish_if(mut self, written: Result<()>) -> Result<()> {
+        let finished = written.and_then(|()| self.session.commit(true));
+        self.abort();
+        finished
+    }
+
+    /// Discards the rows since the last commit, quietly.
+    pub fn abort(mut self) {
+        self.session.uncommitted = 0;
+    }
+}
+
+impl<T> Drop for Writer<T> {
+    fn drop(&mut self) {
+        if self.session.uncommitted > 0 {
+            let (rows, place) = (self.session.uncommitted, self.session.destination.describe());
+            let noun = if rows == 1 { "row was" } else { "rows were" };
+            _ = writeln!(
+                std::io::stderr(),
+                "dtype: {rows} {noun} not written to {}, since the writer was dropped without `finish`",
+                Escaped(&place)
+            );
+        }
+    }
+}
+
+impl<T> fmt::Debug for Writer<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            f,
+            "Writer({:?}, {} rows to commit)",
+            self.session.destination.describe(),
+            self.session.uncommitted
+        )
+    }
+}

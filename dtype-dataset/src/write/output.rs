@@ -1,0 +1,145 @@
+//! Lays encoded row groups out as a Parquet file.
+
+use dtype_core::{Error, ErrorKind, Result};
+use parquet::basic::Encoding;
+use parquet::file::metadata::{
+    ColumnChunkMetaData, FileMetaData, KeyValue, ParquetMetaData, RowGroupMetaData,
+};
+use parquet::schema::types::SchemaDescPtr;
+
+use super::group::{EncodedChunk, EncodedGroup, SpareBuffers};
+use crate::format::footer::{self, CREATED_BY, MAGIC};
+use crate::format::header::encoding;
+use crate::store::Staged;
+
+/// Smaller pieces are gathered, to spare system calls.
+const DIRECT_BYTES: usize = 128 << 10;
+
+pub(super) struct Output {
+    staged: Box<dyn Staged>,
+    descriptor: SchemaDescPtr,
+    gathered: Vec<u8>,
+    position: u64,
+    /// The indexes of all chunks so far, which go behind the last page.
+    indexes: Vec<u8>,
+    /// Offset indexes are counted from the start of `indexes` for now.
+    groups: Vec<RowGroupMetaData>,
+}
+
+fn footer_error(error: parquet::errors::ParquetError) -> Error {
+    Error::new(ErrorKind::Limit, error)
+}
+
+impl Output {
+    pub(super) fn new(staged: Box<dyn Staged>, descriptor: SchemaDescPtr) -> Self {
+        Self {
+            staged,
+            descriptor,
+            gathered: MAGIC.to_vec(),
+            position: MAGIC.len() as u64,
+            indexes: Vec::new(),
+            groups: Vec::new(),
+        }
+    }
+
+    fn write(&mut self, bytes: &[u8]) -> Result<()> {
+        self.position += bytes.len() as u64;
+        if bytes.len() < DIRECT_BYTES {
+            self.gathered.extend_from_slice(bytes);
+            return if self.gathered.len() < 4 * DIRECT_BYTES { Ok(()) } else { self.flush() };
+        }
+        self.flush()?;
+        self.staged.write(bytes)
+    }
+
+    fn flush(&mut self) -> Result<()> {
+        self.staged.write(&self.gathered).map(|()| self.gathered.clear())
+    }
+
+    pub(super) fn append(&mut self, group: EncodedGroup, spare: &SpareBuffers) -> Result<()> {
+        let (start, plain_bytes) =
+            (self.position, group.chunks.iter().map(|chunk| chunk.plain_bytes as i64).sum());
+        let columns = group
+            .chunks
+            .into_iter()
+            .enumerate()
+            .map(|(column, chunk)| self.append_chunk(column, chunk, spare))
+            .collect::<Result<_>>()?;
+        let metadata = RowGroupMetaData::builder(self.descriptor.clone())
+            .set_num_rows(group.rows as i64)
+            .set_total_byte_size(plain_bytes)
+            .set_file_offset(start as i64)
+            .set_column_metadata(columns);
+        self.groups.push(metadata.build().map_err(footer_error)?);
+        Ok(())
+    }
+
+    fn append_chunk(
+        &mut self,
+        column: usize,
+        mut chunk: EncodedChunk,
+        spare: &SpareBuffers,
+    ) -> Result<ColumnChunkMetaData> {
+        let (start, index_start) = (self.position, self.indexes.len());
+        for segment in chunk.segments {
+            self.write(&segment)?;
+            spare.give(segment);
+        }
+        chunk.index.shift(start);
+        let index_len = chunk.index.write(&mut self.indexes);
+        let encodings = match chunk.encoding {
+            encoding::RLE_DICTIONARY => vec![Encoding::PLAIN, Encoding::RLE, Encoding::RLE_DICTIONARY],
+            encoding::DELTA_BINARY_PACKED => vec![Encoding::RLE, Encoding::DELTA_BINARY_PACKED],
+            _ => vec![Encoding::PLAIN, Encoding::RLE],
+        };
+        ColumnChunkMetaData::builder(self.descriptor.column(column))
+            .set_encodings(encodings)
+            .set_compression_codec(chunk.compressor.codec())
+            .set_num_values(chunk.levels as i64)
+            .set_total_compressed_size((self.position - start) as i64)
+            .set_total_uncompressed_size(chunk.plain_bytes as i64)
+            .set_unencoded_byte_array_data_bytes(chunk.string_bytes.map(|bytes| bytes as i64))
+            .set_dictionary_page_offset(chunk.index.dictionary.map(|page| page.bytes.start as i64))
+            .set_data_page_offset(chunk.index.pages[0].bytes.start as i64)
+            .set_offset_index_offset(Some(index_start as i64))
+            .set_offset_index_length(Some(index_len as i32))
+            .build()
+            .map_err(footer_error)
+    }
+
+    /// Ends the file. Returns it with its number of row groups.
+    pub(super) fn finish(mut self, notes: Vec<KeyValue>) -> Result<(Box<dyn Staged>, usize)> {
+        let mut groups = std::mem::take(&mut self.groups);
+        for column in groups.iter_mut().flat_map(|group| group.columns_mut()) {
+            let offset = column.offset_index_offset().map(|offset| offset + self.position as i64);
+            *column = column
+                .clone()
+                .into_builder()
+                .set_offset_index_offset(offset)
+                .build()
+                .map_err(footer_error)?;
+        }
+        let (count, mut tail) = (groups.len(), std::mem::take(&mut self.indexes));
+        footer::write(&metadata(&self.descriptor, groups, notes), &mut tail)?;
+        self.write(&tail)?;
+        self.flush().map(|()| (self.staged, count))
+    }
+}
+
+fn metadata(
+    descriptor: &SchemaDescPtr,
+    groups: Vec<RowGroupMetaData>,
+    notes: Vec<KeyValue>,
+) -> ParquetMetaData {
+    let rows = groups.iter().map(RowGroupMetaData::num_rows).sum();
+    ParquetMetaData::new(
+        FileMetaData::new(2, rows, Some(CREATED_BY.into()), Some(notes), descriptor.clone(), None),
+        groups,
+    )
+}
+
+/// A whole file with no rows.
+pub(super) fn empty_file(descriptor: &SchemaDescPtr, notes: Vec<KeyValue>) -> Result<Vec<u8>> {
+    let mut bytes = MAGIC.to_vec();
+    footer::write(&metadata(descriptor, Vec::new(), notes), &mut bytes).map(|()| bytes)
+}

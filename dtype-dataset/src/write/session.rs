@@ -1,0 +1,334 @@
+//! A writer with no row type: checks rows, gathers them into row groups, and commits.
+
+use std::ops::Range;
+use std::path::Path;
+use std::sync::Arc;
+
+use dtype_core::{Codec, DType, Error, ErrorKind, Field, Kind, Result, Schema, Type, Value};
+use parquet::file::metadata::KeyValue;
+
+use super::destination::Destination;
+use super::file::FileWriter;
+use super::group::rows_within;
+use super::remap::Remap;
+use super::{Mode, WriteOptions, output};
+use crate::column::Table;
+use crate::format::footer::{SCHEMA_KEY, VERSION, VERSION_KEY};
+use crate::layout::arrow_schema::FileSchema;
+use crate::layout::{any_field, map_items, petastorm, with_item};
+use crate::order::block_bytes;
+use crate::{cells, workers};
+
+/// A field of one row lies in one page, and a page holds 2 GiB with its levels.
+const MOST_FIELD_BYTES: usize = 1 << 30;
+/// Rows wait until there is this much to encode on all cores.
+const UNENCODED_BYTES: usize = 16 << 20;
+
+pub(super) struct Session {
+    /// What rows are checked against.
+    pub(super) schema: Schema,
+    remap: Remap,
+    /// The fields in the dataset's order, with the codecs that encode them.
+    target: Schema,
+    /// What the footer says.
+    stored: Schema,
+    /// What a row group holds: `bytes` in place of each cell.
+    staged: Schema,
+    file_schema: Arc<FileSchema>,
+    options: WriteOptions,
+    pub(super) destination: Destination,
+
+    unencoded: Vec<Value<'static>>,
+    unencoded_bytes: usize,
+    group: Table,
+    group_bytes: usize,
+    full_bytes: usize,
+    file: Option<FileWriter>,
+    has_cells: bool,
+
+    offered: u64,
+    pub(super) uncommitted: u64,
+    /// Set once rows have been lost, so that no later commit can hide the gap.
+    failure: Option<Error>,
+}
+
+impl Session {
+    pub(super) fn open(location: &Path, schema: &Schema, mode: Mode, options: &WriteOptions) -> Result<Self> {
+        options.check(mode)?;
+        if cfg!(not(feature = "image")) && any_field(schema.fields(), &|field| field.codec().is_image()) {
+            return Err(Error::new(ErrorKind::Unsupported, "image fields need the `image` feature"));
+        }
+        let storable =
+            if options.petastorm { crate::petastorm::storable_schema(schema)? } else { schema.clone() };
+        let (destination, existing) = Destination::open(location, mode, options.petastorm, options.durable)?;
+        let remap = existing
+            .as_ref()
+            .map_or(Ok(Remap::Nothing), |existing| Remap::new(schema, existing))
+            .map_err(|error| destination.locate(error))?;
+        let target = existing.as_ref().map_or(Ok(storable), |existing| with_our_codecs(existing, schema))?;
+
+        let staged = map_items(&target, &|field| match field.item().kind() {
+            Kind::Label(_) if options.petastorm => with_item(field, Field::scalar("", DType::Str)),
+            _ if field.codec() != Codec::Native => with_item(field, Field::scalar("", DType::Bytes)),
+            _ => field.clone(),
+        })?;
+        // Defaults and `Encoded` say how one program reads, not what the data is.
+        let as_stored = |field: &Field| {
+            field.clone().with_default(None).keep_encoded(matches!(field.item().kind(), Kind::Image))
+        };
+        let stored = existing
+            .map_or_else(|| map_items(if options.petastorm { &staged } else { &target }, &as_stored), Ok)?;
+        let file_schema = Arc::new(FileSchema::new(&stored)?);
+        let file = Some(FileWriter::new(destination.stage()?, &file_schema, options.zstd_level()));
+        Ok(Self {
+            schema: schema.clone(),
+            remap,
+            has_cells: any_field(target.fields(), &|field| {
+                field.codec() != Codec::Native
+                    || options.petastorm && matches!(field.item().kind(), Kind::Label(_))
+            }),
+            target,
+            stored,
+            group: Table::new(&staged),
+            staged,
+            full_bytes: options
+                .row_group_bytes
+                .unwrap_or((file_schema.descriptor.num_columns() * (400 << 10)).clamp(8 << 20, 16 << 20)),
+            file_schema,
+            options: options.clone(),
+            destination,
+            unencoded: Vec::new(),
+            unencoded_bytes: 0,
+            group_bytes: 0,
+            file,
+            offered: 0,
+            uncommitted: 0,
+            failure: None,
+        })
+    }
+
+    #[inline]
+    pub(super) fn write(&mut self, row: &Value<'_>) -> Result<()> {
+        self.check_usable()?;
+        self.offered += 1;
+        let accepted = self.schema.check(row).and_then(|()| {
+            if self.has_cells || self.remap != Remap::Nothing {
+                self.accept_changed(row)
+            } else {
+                self.stage(row)
+            }
+        });
+        accepted.map_err(|error| self.destination.locate(error.in_row(self.offered - 1)))?;
+        self.uncommitted += 1;
+        if self.unencoded_bytes >= UNENCODED_BYTES && self.unencoded.len() >= workers::cores()
+            || self.group_bytes >= self.full_bytes
+        {
+            self.guard(Self::move_on)?;
+        }
+        Ok(())
+    }
+
+    /// Takes rows that have passed the check of `schema`.
+    pub(super) fn write_table(&mut self, schema: &Schema, table: &Table, rows: Range<usize>) -> Result<()> {
+        self.check_usable()?;
+        let remap = if *schema == self.schema {
+            Remap::Nothing
+        } else {
+            Remap::new(schema, &self.schema).map_err(|error| self.destination.locate(error))?
+        };
+        let bytes = table.weight(rows.clone());
+        if self.has_cells
+            || remap != Remap::Nothing
+            || self.remap != Remap::Nothing
+            || bytes > MOST_FIELD_BYTES
+        {
+            return rows.into_iter().try_for_each(|index| {
+                let mut row = table.row(schema, index)?;
+                remap.apply(&mut row);
+                self.write(&row)
+            });
+        }
+        let mut start = rows.start;
+        while start < rows.end {
+            let step = rows_within(self.block_bytes(), rows.len(), bytes);
+            let slice = start..rows.end.min(start + step - self.group.len % step);
+            self.group.extend_from(table, slice.clone());
+            self.group_bytes += table.weight(slice.clone());
+            (self.offered, self.uncommitted, start) =
+                (self.offered + slice.len() as u64, self.uncommitted + slice.len() as u64, slice.end);
+            self.guard(Self::move_on)?;
+        }
+        Ok(())
+    }
+
+    fn accept_changed(&mut self, row: &Value<'_>) -> Result<()> {
+        let mut row = row.borrowed();
+        self.remap.apply(&mut row);
+        if !self.has_cells {
+            return self.stage(&row);
+        }
+        if self.options.petastorm {
+            // Its codecs hold less than ours.
+            self.target.check(&row)?;
+        }
+        let Value::Struct(values) = &row else { unreachable!("the row was checked") };
+        let sizes = || values.iter().map(unencoded_bytes);
+        check_field_sizes(&self.target, sizes())?;
+        self.unencoded_bytes += sizes().sum::<usize>();
+        self.unencoded.push(row.into_owned());
+        Ok(())
+    }
+
+    #[inline]
+    fn stage(&mut self, row: &Value<'_>) -> Result<()> {
+        let (bytes, last) = (self.group.push(row), self.group.len - 1);
+        if bytes > MOST_FIELD_BYTES {
+            let sizes = self.group.columns.iter().map(|column| column.weight(last..last + 1));
+            check_field_sizes(&self.target, sizes).inspect_err(|_| self.group.truncate(last))?;
+        }
+        self.group_bytes += bytes;
+        Ok(())
+    }
+
+    fn block_bytes(&self) -> usize {
+        block_bytes(self.file_schema.descriptor.num_columns()).min(self.full_bytes / 4)
+    }
+
+    /// Encodes the waiting rows if they are enough, and hands over the row group if it is full.
+    fn move_on(&mut self) -> Result<()> {
+        if self.unencoded_bytes >= UNENCODED_BYTES { self.encode_cells() } else { self.submit_if_full() }
+    }
+
+    fn encode_cells(&mut self) -> Result<()> {
+        let rows = std::mem::take(&mut self.unencoded);
+        let change = |ty: Type<'_>, value: &Value<'_>| match (value, ty.kind()) {
+            (Value::Label(index), Kind::Label(names)) if self.options.petastorm => {
+                Ok(Some(names[*index].to_string().into()))
+            }
+            (Value::Encoded(_), _) => Ok(None),
+            _ => (ty.field().codec() != Codec::Native).then(|| cells::encode(ty, value)).transpose(),
+        };
+        let encoded = workers::map(&rows, false, |row| {
+            let mut row = row.borrowed();
+            cells::change_items(&self.target, &mut row, &change).map(|()| row)
+        })?;
+        self.unencoded_bytes = 0;
+        encoded.iter().try_for_each(|row| self.stage(row).and_then(|()| self.submit_if_full()))
+    }
+
+    fn submit_if_full(&mut self) -> Result<()> {
+        let (rows, bytes) = (self.group.len, self.group_bytes);
+        // Whole blocks, so that batches of a power of two of rows start where pages do.
+        if bytes < self.full_bytes
+            || !rows.is_multiple_of(rows_within(self.block_bytes(), rows, bytes))
+                && bytes < self.full_bytes + self.full_bytes / 2
+        {
+            return Ok(());
+        }
+        let like = self.group.leaf_bytes();
+        let group = std::mem::replace(&mut self.group, Table::new(&self.staged));
+        match self.take_file().and_then(|file| self.file.insert(file).submit(group))? {
+            Some(emptied) => self.group = emptied,
+            None => self.group.reserve(&like, 1.125),
+        }
+        self.group_bytes = 0;
+        Ok(())
+    }
+
+    fn take_file(&mut self) -> Result<FileWriter> {
+        self.file.take().map_or_else(
+            || Ok(FileWriter::new(self.destination.stage()?, &self.file_schema, self.options.zstd_level())),
+            Ok,
+        )
+    }
+
+    pub(super) fn commit(&mut self, is_last: bool) -> Result<()> {
+        self.check_usable()?;
+        if self.options.petastorm && !is_last {
+            return Err(Error::new(
+                ErrorKind::Usage,
+                "Petastorm's layout lists its files, so it is committed once, by `finish`",
+            ));
+        }
+        if self.uncommitted == 0 && !(self.destination.is_new && is_last) {
+            return Ok(());
+        }
+        self.guard(|this| {
+            this.encode_cells()?;
+            let (file, groups) = this.take_file()?.finish(&this.group)?.finish(this.notes())?;
+            let (notes, descriptor) = (this.notes(), &this.file_schema.descriptor);
+            let companions = |name: &str| {
+                let notes =
+                    || notes.iter().cloned().chain(petastorm::notes(&this.target, name, groups)).collect();
+                let metadata =
+                    this.options.petastorm.then(|| output::empty_file(descriptor, notes())).transpose()?;
+                Ok(metadata.map(|bytes| (petastorm::COMMON_METADATA, bytes)).into_iter().collect())
+            };
+            this.destination.publish(file, &this.stored, &companions)?;
+            this.group.truncate(0);
+            (this.group_bytes, this.uncommitted) = (0, 0);
+            Ok(())
+        })
+    }
+
+    fn notes(&self) -> Vec<KeyValue> {
+        let ours = [
+            KeyValue::new(VERSION_KEY.into(), VERSION.to_string()),
+            KeyValue::new(SCHEMA_KEY.into(), self.stored.to_json()),
+        ];
+        ours.into_iter().chain(self.file_schema.notes()).collect()
+    }
+
+    #[inline]
+    fn check_usable(&self) -> Result<()> {
+        self.failure.as_ref().map_or(Ok(()), |failure| Err(failure.clone()))
+    }
+
+    /// Runs a step whose failure loses the rows since the last commit.
+    fn guard(&mut self, step: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+        step(self).map_err(|error| {
+            self.file = None;
+            self.failure.insert(self.destination.locate(error)).clone()
+        })
+    }
+}
+
+/// `existing`, with the JPEG qualities of `ours`.
+fn with_our_codecs(existing: &Schema, ours: &Schema) -> Result<Schema> {
+    let fields = existing.fields().iter().map(|field| {
+        let ours = &ours.fields()[ours.require(field.name())?];
+        Ok(match (field.item().kind(), ours.item().kind()) {
+            (Kind::Struct(existing), Kind::Struct(ours)) => {
+                with_item(field, Field::structure("", with_our_codecs(existing, ours)?))
+            }
+            _ => field.clone().with_codec(ours.codec()),
+        })
+    });
+    Schema::new(existing.name(), fields.collect::<Result<Vec<_>>>()?)
+}
+
+/// About how much memory a value takes.
+fn unencoded_bytes(value: &Value<'_>) -> usize {
+    use dtype_core::__private::Elements;
+
+    size_of::<Value<'_>>()
+        + match (value, value.view().map(|tensor| tensor.elements)) {
+            (_, Some(Elements::Raw(bytes))) => bytes.len(),
+            (_, Some(Elements::Texts(texts))) => texts.iter().map(|text| text.len()).sum(),
+            (_, Some(Elements::Blobs(blobs))) => blobs.iter().map(|blob| blob.len()).sum(),
+            (Value::Encoded(image), _) => image.bytes().len(),
+            (Value::List(values) | Value::Struct(values), _) => values.iter().map(unencoded_bytes).sum(),
+            _ => 0,
+        }
+}
+
+fn check_field_sizes(schema: &Schema, sizes: impl Iterator<Item = usize>) -> Result<()> {
+    schema.fields().iter().zip(sizes).find(|(_, bytes)| *bytes > MOST_FIELD_BYTES).map_or(
+        Ok(()),
+        |(field, bytes)| {
+            let message =
+                format!("expected at most {MOST_FIELD_BYTES} bytes in one field of one row, found {bytes}");
+            Err(Error::new(ErrorKind::Limit, message).in_field(field.name()))
+        },
+    )
+}
