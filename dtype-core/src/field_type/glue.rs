@@ -31,6 +31,10 @@ impl<T: Default> HasDefault for T {
 /// Panics if a field without attributes cannot have this type.
 #[track_caller]
 pub const fn assert_type(info: &'static TypeInfo) {
+    // Constants are interpreted, so the usual types skip the full rules.
+    if info.is_plain() {
+        return;
+    }
     let attributes = Attributes { shape: None, codec: None, to_rgb: false, default_value: false };
     assert_aspect(&Declared::<0>::new(info, attributes), Aspect::Type);
 }
@@ -114,16 +118,15 @@ impl<'a> FieldReader<'a> {
         }
     }
 
-    /// The next field's value.
+    /// The next field, made by `from_value`.
     #[inline]
-    pub fn take(&mut self) -> Value<'a> {
-        self.values.next().unwrap_or_default()
+    pub fn read<T>(&mut self, from_value: impl FnOnce(Value<'a>) -> Result<T>) -> Result<T> {
+        from_value(self.values.next().unwrap_or_default()).map_err(|error| self.locate(error))
     }
 
-    /// `error`, located in the field that was taken last.
     #[cold]
-    pub fn fail<T>(&self, error: Error) -> Result<T> {
-        Err(error.in_field(self.fields[self.fields.len() - self.values.len() - 1].name()))
+    fn locate(&self, error: Error) -> Error {
+        error.in_field(self.fields[self.fields.len() - self.values.len() - 1].name())
     }
 }
 

@@ -102,6 +102,15 @@ impl TypeInfo {
         }
     }
 
+    /// Whether the type has nothing that any rule concerns.
+    pub(crate) const fn is_plain(&self) -> bool {
+        matches!(
+            self,
+            Self { refusal: None, any_rank: false, codec: Codec::Native, to_rgb: false, encoded: false, .. }
+        ) && matches!((self.shape, self.lists), ([] | [_] | [_, _] | [_, _, _], [] | [_]))
+            && !matches!(self.item, Item::Image | Item::Elements(DType::Decimal { .. }))
+    }
+
     pub(crate) const fn optional(self) -> Self {
         let refusal = match self.nullable & 1 {
             1 => Some(

@@ -1,7 +1,7 @@
 //! A struct with named fields: a row, or a nested struct.
 
 use proc_macro2::TokenStream;
-use quote::{ToTokens, quote};
+use quote::{ToTokens, format_ident, quote};
 use syn::ext::IdentExt;
 use syn::{Generics, Ident, Type, Visibility};
 
@@ -26,19 +26,12 @@ impl Target<'_> {
         let row = quote!(#dtype::Value::Struct(::std::vec![#(#values),*]));
         let unischema = self.unischema(&generics(false), quote!(#(#declarations),*), row);
 
-        let members = fields.iter().map(|Named { ident, item, .. }| {
-            let value = if item.is_stored() { self.read(item) } else { self.default_value(item) };
-            quote!(#ident: #value)
-        });
         let schema = quote!(<Self as #dtype::Unischema>::SCHEMA);
         let types = stored().map(|field| self.as_field_type(&field.item));
         let methods = Methods {
             info: quote!(&#dtype::__private::TypeInfo::record(#schema, &[#(#types::INFO),*])),
             to_value: quote!(<Self as #dtype::Unischema>::to_row(self)),
-            from_value: quote! {
-                let mut __fields = #dtype::__private::FieldReader::new(#schema, __value)?;
-                ::core::result::Result::Ok(Self { #(#members),* })
-            },
+            from_value: self.read_fields(fields, &schema),
         };
         let field_type = self.field_type(&generics(true), methods, self.packing(fields));
         let column_type = self.column_of(quote!(Self));
@@ -87,14 +80,31 @@ impl Target<'_> {
         quote!(#dtype::Field::from_static(#name, #description, *#info, #default))
     }
 
-    fn read(&self, field: &Field<'_>) -> TokenStream {
-        let of_type = self.as_field_type(field);
-        // A `match` builds faster than `?`.
+    /// Reads each field in a statement of its own. Early returns from inside the struct expression would
+    /// each get a copy of all the drops before them, which is quadratic. A `match` builds faster than `?`.
+    fn read_fields(&self, fields: &[Named<'_, Field<'_>>], schema: &TokenStream) -> TokenStream {
+        let dtype = self.dtype();
+        let (mut reads, mut members) = (TokenStream::new(), TokenStream::new());
+        for (index, Named { ident, item: field, .. }) in fields.iter().enumerate() {
+            let value = if field.is_stored() {
+                let (local, of_type) = (format_ident!("__field_{index}"), self.as_field_type(field));
+                reads.extend(quote! {
+                    let #local = match __fields.read(#of_type::from_value) {
+                        __Ok(__value) => __value,
+                        __Err(__error) => return __Err(__error),
+                    };
+                });
+                local.into_token_stream()
+            } else {
+                self.default_value(field)
+            };
+            members.extend(quote!(#ident: #value,));
+        }
         quote! {
-            match #of_type::from_value(__fields.take()) {
-                ::core::result::Result::Ok(__value) => __value,
-                ::core::result::Result::Err(__error) => return __fields.fail(__error),
-            }
+            use ::core::result::Result::{Err as __Err, Ok as __Ok};
+            let mut __fields = #dtype::__private::FieldReader::new(#schema, __value)?;
+            #reads
+            __Ok(Self { #members })
         }
     }
 
