@@ -86,6 +86,8 @@ def run(bench: Bench) -> Iterator[Result]:
     shutil.copy(ROOT / "Cargo.lock", bench.scratch)
     for command in ["check", "build", "build --release"]:
         for kind in ["50 structs of 10 fields", "a struct of 500 fields", "an enum of 2,000 variants"]:
+            if "release" in command and "500" in kind:
+                continue  # Optimizing serde's code for it takes minutes.
             if bench.wants(case := f"time added to cargo {command}, {kind}"):
                 nothing, ours, serde = (build_time(bench.scratch, command, kind, name) for name in LIBRARIES)
                 yield Result(case, ours - nothing, {"serde": serde - nothing}, target=1)

@@ -10,7 +10,7 @@ struct Meters(f32);
 
 fn from_value<T: for<'a> FieldType<'a>>(field: &T) {
     // Making the value is timed too. It borrows, as one that is decoded from a row's bytes does.
-    time("dtype", || T::from_value(black_box(field).to_value()).unwrap());
+    time("dtype", || assert!(black_box(&T::from_value(black_box(field).to_value())).is_ok()));
 }
 
 fn main() {
