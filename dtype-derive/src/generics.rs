@@ -31,12 +31,12 @@ impl Mentions {
         for token in tokens {
             match &token {
                 TokenTree::Group(group) => self.scan(input, group.stream()),
-                TokenTree::Ident(ident) if after_apostrophe => {
-                    if ident == "static" || is_lifetime_param(input, ident) {
-                        self.lifetimes.push(Lifetime { apostrophe: ident.span(), ident: ident.clone() });
-                    }
+                TokenTree::Ident(ident)
+                    if after_apostrophe && (ident == "static" || is_lifetime_param(input, ident)) =>
+                {
+                    self.lifetimes.push(Lifetime { apostrophe: ident.span(), ident: ident.clone() });
                 }
-                TokenTree::Ident(ident) => {
+                TokenTree::Ident(ident) if !after_apostrophe => {
                     self.types |=
                         generics.type_params().any(|param| param.ident == *ident || ident == "Self");
                     self.consts |=

@@ -5,7 +5,7 @@ use ndarray::Dimension;
 pub use super::generic::GenericField;
 use crate::schema::{Aspect, Attributes, Declared, TypeInfo};
 use crate::value::Dims;
-use crate::{Error, ErrorKind, Field, Name, Result, Schema, Value};
+use crate::{Error, ErrorKind, Field, FieldType, Name, Result, Schema, Value};
 
 /// A container's shape, and its items in C order.
 pub type Items<'v> = (Dims, Box<dyn Iterator<Item = Value<'v>> + 'v>);
@@ -118,10 +118,10 @@ impl<'a> FieldReader<'a> {
         }
     }
 
-    /// The next field, made by `from_value`.
+    /// The next field.
     #[inline]
-    pub fn read<T>(&mut self, from_value: impl FnOnce(Value<'a>) -> Result<T>) -> Result<T> {
-        from_value(self.values.next().unwrap_or_default()).map_err(|error| self.locate(error))
+    pub(super) fn read<T: FieldType<'a>>(&mut self) -> Result<T> {
+        T::from_value(self.values.next().unwrap_or_default()).map_err(|error| self.locate(error))
     }
 
     #[cold]

@@ -65,6 +65,14 @@ pub trait FieldType<'a>: Sized {
     /// Fails if the type cannot hold it. Attributes such as `shape` are for the schema to check.
     fn from_value(value: Value<'a>) -> Result<Self>;
 
+    /// The next field of a struct value. As a method it needs no bound of its own, which would
+    /// report an unsupported type a second time.
+    #[doc(hidden)]
+    #[inline]
+    fn read_field(fields: &mut glue::FieldReader<'a>) -> Result<Self> {
+        fields.read()
+    }
+
     /// The elements of `items`, if they lie in memory as a tensor's do.
     #[doc(hidden)]
     fn slice_bytes(_items: &[Self]) -> Option<&[u8]> {

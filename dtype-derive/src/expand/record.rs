@@ -89,7 +89,7 @@ impl Target<'_> {
             let value = if field.is_stored() {
                 let (local, of_type) = (format_ident!("__field_{index}"), self.as_field_type(field));
                 reads.extend(quote! {
-                    let #local = match __fields.read(#of_type::from_value) {
+                    let #local = match #of_type::read_field(&mut __fields) {
                         __Ok(__value) => __value,
                         __Err(__error) => return __Err(__error),
                     };
