@@ -42,7 +42,7 @@ fn the_first_index_is_the_same_in_any_memory_order() {
 
 #[test]
 fn rounding_goes_to_even_and_never_overflows() {
-    assert_eq!(vec![0.5, 1.5, 2.5, -0.5, 255.4].cast_nearest::<u8>().unwrap(), [0, 2, 2, 0, 255]);
+    assert_eq!([0.5, 1.5, 2.5, -0.5, 255.4].cast_nearest::<u8>().unwrap(), [0, 2, 2, 0, 255]);
     assert_eq!(65519f32.cast_nearest::<f16>().unwrap(), f16::MAX);
     assert_eq!(464f32.cast_nearest::<F8E4M3>().unwrap().to_f32(), 448.);
     assert_eq!(f32::INFINITY.cast::<F8E5M2>().unwrap().to_bits(), 0x7c);
