@@ -37,7 +37,9 @@ ELEMENTS = {
     "label": np.array("Rain"),
     "camera/fx": np.array(1.5, np.float32),
 }
-PARTICLES = np.array([(1, [2, 3], "é"), (-4, [5, 6], "abc")], [("id", "i8"), ("position", "f4", (2,)), ("name", "U3")])
+PARTICLES = np.array(
+    [(1, [2, 3], "é"), (-4, [5, 6], "abc")], [("id", "i8"), ("position", "f4", (2,)), ("name", "U3")]
+)
 
 
 @pytest.fixture
@@ -54,7 +56,9 @@ def saved(array, version=None):
 def random_bits(dtype, shape):
     """Any bit pattern, so NaN payloads too."""
     count, dtype = int(np.prod(shape)), np.dtype(dtype)
-    raw = np.random.default_rng(0).integers(0, 2 if dtype == bool else 256, count * dtype.itemsize, np.uint8)
+    raw = np.random.default_rng(0).integers(
+        0, 2 if dtype.kind == "b" else 256, count * dtype.itemsize, np.uint8
+    )
     return raw.view(dtype).reshape(shape)
 
 
@@ -107,7 +111,9 @@ def test_other_layouts_of_structured_arrays_are_read(ours, tmp_path):
     assert_rewritten(ours, tmp_path, [*pairs, (saved(twice), np.ones(1, [("a", "u1", (3, 2))]))])
 
 
-@pytest.mark.parametrize("array", [random_bits("i2", (70, 3, 90)), random_bits("c16", (2, 3)), np.array([["a", "bc"]] * 3)])
+@pytest.mark.parametrize(
+    "array", [random_bits("i2", (70, 3, 90)), random_bits("c16", (2, 3)), np.array([["a", "bc"]] * 3)]
+)
 def test_typed_arrays_are_saved_as_numpy_does(ours, tmp_path, array):
     np.save(path := tmp_path / "a.npy", array)
     ours("transpose", "str" if array.dtype.kind == "U" else array.dtype.name, path)
@@ -117,7 +123,12 @@ def test_typed_arrays_are_saved_as_numpy_does(ours, tmp_path, array):
 def test_derived_structs_are_structured_elements(ours, tmp_path):
     ours("write-particles", path := tmp_path / "a.npy")
     assert path.read_bytes() == saved(PARTICLES)
-    np.save(path, PARTICLES[["name", "id", "position"]].astype([("name", "U9"), ("id", ">i8"), ("position", "f4", (2,))]))
+    np.save(
+        path,
+        PARTICLES[["name", "id", "position"]].astype(
+            [("name", "U9"), ("id", ">i8"), ("position", "f4", (2,))]
+        ),
+    )
     ours("check-particles", path)
 
 

@@ -32,7 +32,9 @@ def saved(save: Callable[..., None], *args: Array, **members: Any) -> io.BytesIO
 
 
 def numbers(dtype: str, size: int, *inner: int) -> Array:
-    values = np.random.default_rng(0).integers(0, 2 if dtype == "bool" else 100, size // np.dtype(dtype).itemsize)
+    values = np.random.default_rng(0).integers(
+        0, 2 if dtype == "bool" else 100, size // np.dtype(dtype).itemsize
+    )
     return values.astype(dtype).reshape(-1, *inner)
 
 
@@ -59,7 +61,9 @@ def npy(
     elif kind == "strings":
         times["NumPy"] = best(lambda: np.load(io.BytesIO(file)).tolist())
     else:
-        times["NumPy"] = best(lambda: np.load(io.BytesIO(file)).astype(array.dtype.newbyteorder("="), copy=False))
+        times["NumPy"] = best(
+            lambda: np.load(io.BytesIO(file)).astype(array.dtype.newbyteorder("="), copy=False)
+        )
     if against != "memcpy":
         times.pop("memcpy", None)
     yield Result(case, times.pop("dtype"), times, target, against)
@@ -85,7 +89,9 @@ def arrays(bench: Bench) -> Iterator[Result]:
         yield from case("100,000 strings", strings, kind="strings")
         yield from case("100,000 structs", structs, kind="structs")
     for dtype in [">i2", ">f4", ">f8"]:
-        yield from npy(bench, "decode", f"1 MiB big-endian {np.dtype(dtype).name}", partial(numbers, dtype, MIB, 256))
+        yield from npy(
+            bench, "decode", f"1 MiB big-endian {np.dtype(dtype).name}", partial(numbers, dtype, MIB, 256)
+        )
     for job, dtype, inner in [
         ("transposed", "float32", (768,)),
         ("every-other", "float32", (768,)),
@@ -108,11 +114,19 @@ def files(bench: Bench) -> Iterator[Result]:
 
 
 def npz(
-    bench: Bench, what: str, kind: str, members: dict[str, Any], save: Callable[..., None], targets: tuple[float, float]
+    bench: Bench,
+    what: str,
+    kind: str,
+    members: dict[str, Any],
+    save: Callable[..., None],
+    targets: tuple[float, float],
 ) -> Iterator[Result]:
     path = bench.scratch / "a.npz"
     path.write_bytes(file := saved(save, **members).getvalue())
-    jobs = {"encode": partial(saved, save, **members), "decode": lambda: dict(np.load(io.BytesIO(file)))}
+    jobs: dict[str, Callable[[], object]] = {
+        "encode": partial(saved, save, **members),
+        "decode": lambda: dict(np.load(io.BytesIO(file))),
+    }
     for (job, numpy), target in zip(jobs.items(), targets, strict=True):
         if bench.wants(case := what.format(job)):
             times = bench.rust(kind, job, path)
@@ -142,7 +156,9 @@ def archives(bench: Bench) -> Iterator[Result]:
         "weights": random.standard_normal((512, 512), np.float32),
     }.items():
         kind = f"deflated-{array.dtype}"
-        yield from npz(bench, f"deflated npz {{}}, {what}", kind, {"arr": array}, np.savez_compressed, (2.5, 2))
+        yield from npz(
+            bench, f"deflated npz {{}}, {what}", kind, {"arr": array}, np.savez_compressed, (2.5, 2)
+        )
 
 
 def run(bench: Bench) -> Iterator[Result]:

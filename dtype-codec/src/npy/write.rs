@@ -31,10 +31,16 @@ pub(crate) fn write_tensor(tensor: TensorView<'_>, out: &mut Vec<u8>) -> Result<
 }
 
 /// Appends the header of numbers in C order, and makes room for them. Returns their length.
-#[inline]
+#[inline(always)]
 pub(super) fn write_plain_header(dtype: DType, shape: &[usize], out: &mut Vec<u8>) -> Result<usize> {
     let data_len = element_count(shape)?.saturating_mul(element_size(dtype, 0));
-    header::write(out, |out| write_typestr(out, dtype, 0), false, shape, data_len).map(|()| data_len)
+    match dtype.typestr().as_deref().map(str::as_bytes) {
+        Some(&[order, kind, size]) if shape.len() <= 6 => {
+            header::write_short(out, [order, kind, size], shape, data_len)?
+        }
+        _ => header::write(out, |out| write_typestr(out, dtype, 0), false, shape, data_len)?,
+    }
+    Ok(data_len)
 }
 
 /// The header and the data of a tensor whose elements need no conversion.
@@ -68,10 +74,6 @@ fn element_size(dtype: DType, width: usize) -> usize {
 fn write_typestr(out: &mut Vec<u8>, dtype: DType, width: usize) {
     out.push(b'\'');
     match dtype.typestr() {
-        // With a known length, the copy needs no call.
-        Some(typestr) if let &[order, kind, size] = typestr.as_bytes() => {
-            out.extend_from_slice(&[order, kind, size])
-        }
         Some(typestr) => out.extend_from_slice(typestr.as_bytes()),
         None => {
             out.extend_from_slice(if dtype == DType::Bytes { b"|S" } else { b"<U" });

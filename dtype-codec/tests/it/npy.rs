@@ -233,3 +233,14 @@ fn an_array_large_enough_for_threads_is_read_whole() {
     assert!(npy::load::<Vec<u8>>(&path).unwrap() == numbers);
     assert!(npy::decode::<Vec<u8>>(&encoded(&numbers)).unwrap() == numbers);
 }
+
+#[test]
+fn typed_arrays_and_tensors_have_the_same_header() {
+    let longest = [0, 10, 10, 10, 10, 10usize.pow(14)];
+    for shape in [&[][..], &[0], &[10], &[9, 100], &longest, &[1; 7]] {
+        let array = ArrayD::<u8>::zeros(shape);
+        let mut bytes = Vec::new();
+        npy::encode_tensor(&dtype_core::Tensor::from_view(array.view()), &mut bytes).unwrap();
+        assert_eq!(encoded(&array), bytes, "{shape:?}");
+    }
+}
