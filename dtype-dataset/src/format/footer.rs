@@ -53,7 +53,9 @@ impl Footer {
                 return Err(not_parquet("it is a Git LFS pointer; run `git lfs pull`"));
             }
             _ => {
-                return Err(not_parquet("it does not end in `PAR1`, so it is cut short or of another format"));
+                return Err(not_parquet(
+                    "it does not end in `PAR1`, so it is cut short or of another format",
+                ));
             }
         };
         let start = size

@@ -50,6 +50,8 @@ impl Folder {
                 name: name.to_owned(),
                 size: metadata.len(),
                 modified: metadata.modified()?,
+                #[cfg(feature = "cloud")]
+                version: None,
             });
         }
         entries.sort_unstable_by(|left, right| left.name.cmp(&right.name));

@@ -1,5 +1,7 @@
 //! Where a dataset's files live: a local folder or an object store.
 
+#[cfg(feature = "cloud")]
+mod cloud;
 mod local;
 mod staging;
 
@@ -17,6 +19,9 @@ pub(crate) struct Entry {
     pub(crate) name: String,
     pub(crate) size: u64,
     pub(crate) modified: SystemTime,
+    /// An object's ETag.
+    #[cfg(feature = "cloud")]
+    pub(crate) version: Option<String>,
 }
 
 pub(crate) trait Store: Send + Sync {
@@ -85,6 +90,8 @@ pub(crate) fn at(location: &Path) -> Result<Arc<dyn Store>> {
             let path = percent_encoding::percent_decode_str(path).decode_utf8_lossy();
             Ok(Arc::new(local::Folder::new(Path::new(&*path))?))
         }
+        #[cfg(feature = "cloud")]
+        Some((scheme @ ("s3" | "gs" | "az"), rest)) => Ok(Arc::new(cloud::Prefix::new(scheme, rest)?)),
         // Only the scheme is shown, since the rest of a URL may hold credentials.
         Some((scheme, _)) => Err(Error::new(
             ErrorKind::Unsupported,

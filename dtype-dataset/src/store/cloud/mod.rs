@@ -1,0 +1,136 @@
+//! Object stores: S3, Google Cloud Storage and Azure Blob Storage.
+
+mod claim;
+mod connect;
+mod errors;
+mod profile;
+mod runtime;
+mod source;
+mod upload;
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use dtype_core::{Error, ErrorKind, Result};
+use futures_util::TryStreamExt;
+use futures_util::future::join;
+use object_store::path::Path;
+use object_store::{ObjectMeta, ObjectStore, ObjectStoreExt};
+
+use self::errors::failed;
+use self::runtime::wait;
+use super::{Entry, Publication, Source, Staged, Store};
+
+/// The objects below one key of a bucket.
+#[derive(Clone)]
+pub(super) struct Prefix {
+    client: Arc<dyn ObjectStore>,
+    root: Path,
+    url: String,
+    tails: Arc<source::Tails>,
+}
+
+impl Prefix {
+    /// `rest` is what follows `://`. Keys are taken as they are typed, as the stores' own tools do.
+    pub(super) fn new(scheme: &str, rest: &str) -> Result<Self> {
+        let (bucket, key) = rest.split_once('/').unwrap_or((rest, ""));
+        let is_name = bucket.bytes().all(|c| c.is_ascii_alphanumeric() || b".-_".contains(&c));
+        if bucket.is_empty() || !is_name || errors::without_query(key) != key {
+            let message = format!(
+                "expected a URL of the form `{scheme}://bucket/path`; credentials go in the environment"
+            );
+            return Err(Error::new(ErrorKind::Usage, message));
+        }
+        let url = format!("{scheme}://{}", rest.trim_end_matches('/'));
+        let root = Path::parse(key).map_err(|error| Error::new(ErrorKind::Usage, error).in_file(&url))?;
+        let client = connect::client(scheme, bucket).map_err(|error| error.in_file(&url))?;
+        Ok(Self { client, root, url, tails: Arc::default() })
+    }
+
+    fn locate(&self, error: Error) -> Error {
+        error.in_file(&self.url)
+    }
+
+    fn key(&self, name: &str) -> Result<Path> {
+        // `parse`, since joining would escape the `%` of a partition folder once more.
+        Path::parse(format!("{}/{name}", self.root)).map_err(|error| Error::new(ErrorKind::Usage, error))
+    }
+
+    fn name<'o>(&self, object: &'o ObjectMeta) -> &'o str {
+        object.location.as_ref().strip_prefix(self.root.as_ref()).unwrap_or("").trim_start_matches('/')
+    }
+
+    /// All objects below the root, hidden ones too.
+    fn objects(&self) -> impl Future<Output = Result<Vec<ObjectMeta>>> + use<> {
+        let (client, root) = (self.client.clone(), self.root.clone());
+        async move { client.list(Some(&root)).try_collect().await.map_err(failed) }
+    }
+
+    fn entry(&self, object: &ObjectMeta) -> Entry {
+        Entry {
+            name: self.name(object).to_owned(),
+            size: object.size,
+            modified: object.last_modified.into(),
+            version: object.e_tag.clone(),
+        }
+    }
+
+    /// The visible files among `objects`.
+    fn entries(&self, objects: &[ObjectMeta]) -> Vec<Entry> {
+        // Consoles and Hadoop mark a folder with an empty object of its name.
+        let folders: HashSet<_> = objects
+            .iter()
+            .map(|object| self.name(object))
+            .flat_map(|name| name.match_indices('/').map(move |(end, _)| &name[..end]))
+            .collect();
+        let is_file = |object: &&ObjectMeta| {
+            let name = self.name(object);
+            !name.split('/').any(|part| part.is_empty() || part.starts_with('.'))
+                && (object.size > 0 || !folders.contains(name))
+        };
+        let mut entries: Vec<_> = objects.iter().filter(is_file).map(|object| self.entry(object)).collect();
+        entries.sort_unstable_by(|left, right| left.name.cmp(&right.name));
+        entries
+    }
+}
+
+impl Store for Prefix {
+    fn list(&self) -> Result<Vec<Entry>> {
+        // Both at once, so that a single file costs no second round trip and needs no right to list.
+        let (client, root) = (self.client.clone(), self.root.clone());
+        let itself = async move { if root.is_root() { None } else { client.head(&root).await.ok() } };
+        let both = join(self.objects(), itself);
+        let (below, itself) = wait(async { Ok(both.await) }).map_err(|error| self.locate(error))?;
+        match (below.map(|objects| self.entries(&objects)), itself) {
+            (Ok(entries), _) if !entries.is_empty() => Ok(entries),
+            (_, Some(object)) if object.size > 0 => Ok(vec![self.entry(&object)]),
+            (nothing, _) => nothing.map_err(|error| self.locate(error)),
+        }
+    }
+
+    fn open(&self, entry: &Entry) -> Result<Box<dyn Source>> {
+        Ok(Box::new(source::Object::new(self, entry)?))
+    }
+
+    fn describe(&self, name: &str) -> String {
+        // A signed query string that was left on a URL arrives here as a glob.
+        match errors::without_query(name) {
+            "" => self.url.clone(),
+            name => format!("{}/{name}", self.url),
+        }
+    }
+
+    fn is_remote(&self) -> bool {
+        true
+    }
+
+    fn stage(&self, publication: Publication, _durable: bool) -> Result<Box<dyn Staged>> {
+        match publication {
+            Publication::Add => Ok(Box::new(upload::Upload::new(self.clone()))),
+            Publication::Swap => Err(self.locate(Error::new(
+                ErrorKind::Unsupported,
+                "an object store cannot put a folder in place in one step, which `replace` and Petastorm's layout need; write to a new location, or to a local folder and copy that",
+            ))),
+        }
+    }
+}

@@ -1,0 +1,170 @@
+//! A data file that streams to an object store, and appears when its upload is completed.
+
+use std::collections::VecDeque;
+use std::mem;
+
+use dtype_core::__private::memory;
+use dtype_core::{Error, Result};
+use object_store::path::Path;
+use object_store::{MultipartUpload, ObjectStoreExt};
+
+use super::Prefix;
+use super::claim::Claim;
+use super::errors::failed;
+use super::runtime::{Task, wait};
+use crate::store::{Commit, Entry, Staged, next_name};
+
+/// Holds until parts are so large that two are more.
+const BYTES_IN_FLIGHT: usize = 48 << 20;
+
+/// Stores take 10,000 parts of at most 4,000 MiB. These sizes reach the 5 TiB that an object may have.
+fn part_bytes(parts_before: usize) -> usize {
+    (8usize << (parts_before / 1000).min(9)).min(4000) << 20
+}
+
+pub(super) struct Upload {
+    prefix: Prefix,
+    filling: Vec<u8>,
+    /// `None` while the file fits one request.
+    parts: Option<Parts>,
+}
+
+/// An upload in parts. Dropping it aborts it.
+struct Parts {
+    /// Chosen when the upload starts, as the stores demand.
+    key: Path,
+    /// `None` once it is completed.
+    upload: Option<Box<dyn MultipartUpload>>,
+    started: usize,
+    in_flight: VecDeque<Task<()>>,
+}
+
+impl Parts {
+    fn start(prefix: &Prefix) -> Result<Self> {
+        let key = prefix.key(&next_name(&prefix.entries(&wait(prefix.objects())?))?)?;
+        let (client, target) = (prefix.client.clone(), key.clone());
+        let upload = wait(async move { client.put_multipart(&target).await.map_err(failed) })?;
+        Ok(Self { key, upload: Some(upload), started: 0, in_flight: VecDeque::new() })
+    }
+
+    fn send(&mut self, bytes: Vec<u8>) -> Result<()> {
+        self.wait_until((BYTES_IN_FLIGHT / part_bytes(self.started)).max(2) - 1)?;
+        let part = self.upload.as_mut().expect("it is not completed").put_part(bytes.into());
+        self.in_flight.push_back(Task::start(async { part.await.map_err(failed) })?);
+        self.started += 1;
+        Ok(())
+    }
+
+    fn wait_until(&mut self, most_in_flight: usize) -> Result<()> {
+        while self.in_flight.len() > most_in_flight {
+            self.in_flight.pop_front().map_or(Ok(()), Task::wait)?;
+        }
+        Ok(())
+    }
+
+    fn complete(mut self) -> Result<()> {
+        let mut upload = self.upload.take().expect("it is not completed");
+        wait(async move {
+            let completed = upload.complete().await.map(drop).map_err(failed);
+            if completed.is_err() {
+                _ = upload.abort().await;
+            }
+            completed
+        })
+    }
+}
+
+impl Drop for Parts {
+    fn drop(&mut self) {
+        // A part that arrived after the abort would be kept, and billed.
+        self.in_flight.drain(..).for_each(|part| _ = part.wait());
+        if let Some(mut upload) = self.upload.take() {
+            _ = wait(async move { upload.abort().await.map_err(failed) });
+        }
+    }
+}
+
+impl Upload {
+    pub(super) fn new(prefix: Prefix) -> Self {
+        Self { prefix, filling: Vec::new(), parts: None }
+    }
+
+    fn try_write(&mut self, mut bytes: &[u8]) -> Result<()> {
+        while !bytes.is_empty() {
+            let full = part_bytes(self.parts.as_ref().map_or(0, |parts| parts.started));
+            if self.filling.len() == full {
+                let parts = self.parts.take().map_or_else(|| Parts::start(&self.prefix), Ok)?;
+                self.parts.insert(parts).send(mem::take(&mut self.filling))?;
+                continue;
+            }
+            let room = full - self.filling.len();
+            let (now, later) = bytes.split_at(room.min(bytes.len()));
+            memory::try_reserve(&mut self.filling, room)?;
+            self.filling.extend_from_slice(now);
+            bytes = later;
+        }
+        Ok(())
+    }
+
+    fn try_publish(&mut self, commit: &Commit<'_>) -> Result<()> {
+        if let Some(parts) = &mut self.parts {
+            parts.send(mem::take(&mut self.filling))?;
+            parts.wait_until(0)?;
+        }
+        let (_claim, present) = self.files_at_commit()?;
+        (commit.admit)(&present)?;
+        let (key, outcome) = match self.parts.take() {
+            Some(parts) => (parts.key.clone(), parts.complete()),
+            None => {
+                let key = self.prefix.key(&next_name(&present)?)?;
+                let (client, target, bytes) =
+                    (self.prefix.client.clone(), key.clone(), mem::take(&mut self.filling));
+                (key, wait(async move { client.put(&target, bytes.into()).await.map(drop).map_err(failed) }))
+            }
+        };
+        outcome.or_else(|error| self.settle(key, error))
+    }
+
+    /// The first file decides whose `create` wins and what the schema is, so it needs a claim.
+    fn files_at_commit(&self) -> Result<(Option<Claim>, Vec<Entry>)> {
+        match self.prefix.entries(&wait(self.prefix.objects())?) {
+            present if present.is_empty() => Claim::take(&self.prefix),
+            present => Ok((None, present)),
+        }
+    }
+
+    /// The request that failed may have been carried out, and only its answer lost.
+    fn settle(&self, key: Path, error: Error) -> Result<()> {
+        let (client, target) = (self.prefix.client.clone(), key.clone());
+        match wait(async move { Ok(client.head(&target).await) })? {
+            Ok(_) => Ok(()),
+            Err(object_store::Error::NotFound { .. }) => Err(error),
+            Err(_) => {
+                let name = key.filename().unwrap_or_default();
+                let message = format!("{}; the rows are committed if `{name}` exists", error.message());
+                Err(Error::new(error.kind(), message))
+            }
+        }
+    }
+}
+
+impl Staged for Upload {
+    fn write(&mut self, bytes: &[u8]) -> Result<()> {
+        self.try_write(bytes).map_err(|error| self.prefix.locate(error))
+    }
+
+    fn publish(mut self: Box<Self>, commit: &Commit<'_>) -> Result<()> {
+        self.try_publish(commit).map_err(|error| self.prefix.locate(error))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_parts_that_a_store_allows_hold_its_largest_object() {
+        assert!((0..10_000).map(part_bytes).sum::<usize>() >= 5 << 40);
+        assert!((0..10_000).map(part_bytes).all(|bytes| (5 << 20..=4000 << 20).contains(&bytes)));
+    }
+}
