@@ -45,5 +45,15 @@ def interpreter(name: str) -> Path:
     return python
 
 
+def weed() -> Path:
+    """SeaweedFS, whose `server -s3` is a real S3 server."""
+    program = home("weed") / "bin" / "weed"
+    if not program.exists():
+        create = ["micromamba", "create", "--yes", "--quiet", "--prefix", str(home("weed"))]
+        channel = ["--override-channels", "--channel", "conda-forge"]
+        subprocess.run([*create, *channel, "seaweedfs=4.18"], check=True, stdout=sys.stderr)
+    return program
+
+
 if __name__ == "__main__":
     print(interpreter(sys.argv[1]))

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use dtype_core::Result;
 
-use super::{Loader, first_fault, read};
+use super::{Loader, file_end, first_fault, read};
 use crate::column::Table;
 use crate::workers::Job;
 
@@ -17,7 +17,13 @@ pub(super) fn jobs<I: 'static>(
 ) -> impl Iterator<Item = Job<Vec<Result<I>>>> {
     iter::from_fn(move || {
         (batch < loader.cuts.count).then(|| {
-            let (count, weight) = loader.job_size(loader.units.select(first_unit + loader.cuts.start(batch)));
+            let unit = first_unit + loader.cuts.start(batch);
+            let row = loader.units.select(unit);
+            let most = match loader.scan.catalog.store.is_remote() {
+                true => (loader.units.rank(file_end(&loader.scan, row)) - unit).div_ceil(loader.cuts.size),
+                false => u64::MAX,
+            };
+            let (count, weight) = loader.job_size(row, most);
             let (loader, batches) = (loader.clone(), batch..loader.cuts.count.min(batch + count));
             batch = batches.end;
             Job {

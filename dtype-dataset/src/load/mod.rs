@@ -33,12 +33,12 @@ struct Loader<I> {
 }
 
 impl<I> Loader<I> {
-    /// How many batches a job should hold at this row of the dataset, and their bytes.
-    fn job_size(&self, row: u64) -> (u64, usize) {
+    /// How many batches, up to `most`, a job should hold at this row of the dataset, and their bytes.
+    fn job_size(&self, row: u64, most: u64) -> (u64, usize) {
         let group = self.scan.catalog.group_of(row);
         let unit_bytes = self.scan.decoded_row_bytes(group).saturating_mul(self.span as usize);
         let units = job_rows(&self.scan, group, unit_bytes).min(1 << 14);
-        let batches = if self.one_batch_a_job { 1 } else { (units / self.cuts.size).max(1) };
+        let batches = if self.one_batch_a_job { 1 } else { (units / self.cuts.size).min(most).max(1) };
         (
             batches,
             unit_bytes
@@ -81,6 +81,13 @@ pub(crate) fn job_rows(scan: &Scan, group: usize, row_bytes: usize) -> u64 {
         _ => 3 << 19,
     };
     1 << (block_bytes(scan.leaves(group)).saturating_mul(2).clamp(least, 16 << 20) / row_bytes).max(1).ilog2()
+}
+
+/// The row behind the file that holds `row`. A job fetches its files one after another, so on a
+/// network it should end there.
+fn file_end(scan: &Scan, row: u64) -> u64 {
+    let group = &scan.catalog.groups[scan.catalog.group_of(row)];
+    group.rows.start - group.first_row_in_file + scan.catalog.files[group.file].rows()
 }
 
 /// Reads and decodes `rows`.
@@ -147,16 +154,18 @@ impl RowList {
         self.runs[run].end - (self.ends[run] - position) as u64
     }
 
-    /// Cuts the list into pieces of at most `most_rows(first row)` rows.
-    pub(crate) fn pieces(&self, most_rows: impl Fn(u64) -> u64) -> Vec<Self> {
-        let (mut pieces, mut room): (Vec<Vec<Range<u64>>>, u64) = (Vec::new(), 0);
+    /// Cuts the list into pieces. For a piece's first row, `bounds` gives the most rows that it may
+    /// hold, and a later row before which it must end.
+    pub(crate) fn pieces(&self, bounds: impl Fn(u64) -> (u64, u64)) -> Vec<Self> {
+        let (mut pieces, mut room, mut end): (Vec<Vec<Range<u64>>>, u64, u64) = (Vec::new(), 0, 0);
         for mut run in self.runs.iter().cloned() {
             while !run.is_empty() {
-                if room == 0 {
-                    room = most_rows(run.start).max(1);
+                if room == 0 || run.start >= end {
+                    (room, end) = bounds(run.start);
+                    room = room.max(1);
                     pieces.push(Vec::new());
                 }
-                let len = room.min(run.end - run.start);
+                let len = room.min(run.end.min(end) - run.start);
                 pieces.last_mut().expect("one was just pushed").push(run.start..run.start + len);
                 (run.start, room) = (run.start + len, room - len);
             }

@@ -70,15 +70,16 @@ impl Recipe {
     pub(super) fn pace(&self, consumer_helps: bool) -> Pace {
         let remote = self.scan.catalog.store.is_remote();
         let threads = self.threads.unwrap_or(if remote {
-            workers::cores().max(workers::REMOTE_THREADS / 2)
+            workers::cores().max(workers::REMOTE_THREADS)
         } else {
             workers::cores()
         });
         let consumer_helps = consumer_helps && !remote;
         // Reading ahead needs a thread even on one core.
         let workers = (threads - usize::from(consumer_helps)).max(usize::from(self.threads.is_none()));
-        // Each thread needs a job, however large the batches are.
-        let most_bytes_ahead = READ_AHEAD_BYTES.max(if self.scan.has_cells { threads << 24 } else { 0 });
+        // Each core needs a job, however large the batches are.
+        let decoders = if self.scan.has_cells { threads.min(workers::cores()) } else { 0 };
+        let most_bytes_ahead = READ_AHEAD_BYTES.max(decoders << 24);
         Pace { workers, consumer_helps, most_jobs_ahead: 2 * threads + 2, most_bytes_ahead }
     }
 
@@ -132,10 +133,11 @@ impl Recipe {
         let (scan, pool) = (&self.scan, Arc::new(Pool::new(0)));
         let all = RowList::new(sorted.iter().map(|row| *row..row + 1));
         // Each row may cost a page, so a few are already worth a thread.
-        let size =
-            (all.len() as u64).div_ceil(4 * workers::cores() as u64).max(if scan.has_cells { 1 } else { 8 });
-        let pieces = all.pieces(|_| size);
-        let tables = workers::map(&pieces, scan.catalog.store.is_remote(), |rows| {
+        let remote = scan.catalog.store.is_remote();
+        let jobs = if remote { workers::REMOTE_THREADS } else { 4 * workers::cores() };
+        let size = all.len().div_ceil(jobs).max(if scan.has_cells || remote { 1 } else { 8 }) as u64;
+        let pieces = all.pieces(|_| (size, u64::MAX));
+        let tables = workers::map(&pieces, remote, |rows| {
             let (table, faults) = read(scan, rows, &pool)?;
             first_fault(scan, faults, |position| rows.row(position))
                 .map_or(Ok(table), |(_, error)| Err(error))

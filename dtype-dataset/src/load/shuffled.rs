@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use dtype_core::Result;
 
-use super::{Loader, RowList, first_fault};
+use super::{Loader, RowList, file_end, first_fault};
 use crate::column::{Pool, Table};
 use crate::order::Mix;
 use crate::read::Faults;
@@ -14,6 +14,8 @@ use crate::workers::Job;
 
 /// Large enough for huge pages.
 const PIECE_BYTES: usize = 16 << 20;
+/// Many are fetched at once, and each lies in memory twice while it is decoded.
+const REMOTE_PIECE_BYTES: usize = 2 << 20;
 /// After a resume, a mix of up to this many units loads only those that are still to come.
 const MOST_UNITS_TO_SIFT: u64 = 1 << 20;
 
@@ -36,8 +38,7 @@ impl OpenMix {
             (mix.positions.end - mix.positions.start, first_position.saturating_sub(mix.positions.start));
         let sifted = done > 0 && len - done <= MOST_UNITS_TO_SIFT;
         let rows = if sifted {
-            let mut left: Vec<_> =
-                (done..len).map(|position| units.row(mix.order.get(position) as usize)).collect();
+            let mut left: Vec<_> = (done..len).map(|position| units.row(mix.index(position))).collect();
             left.sort_unstable();
             loader.rows_of(left.into_iter().map(|unit| unit..unit + 1))
         } else {
@@ -49,7 +50,10 @@ impl OpenMix {
         let most_rows = (rows.len() as u64)
             .div_ceil(8)
             .max(rows.runs.first().map_or(1, |run| (256 << 10) / row_bytes(run.start) as u64));
-        let pieces = rows.pieces(|row| most_rows.min((PIECE_BYTES / row_bytes(row)) as u64));
+        let pieces = rows.pieces(|row| match scan.catalog.store.is_remote() {
+            true => (most_rows.min((REMOTE_PIECE_BYTES / row_bytes(row)) as u64), file_end(scan, row)),
+            false => (most_rows.min((PIECE_BYTES / row_bytes(row)) as u64), u64::MAX),
+        });
         let piece_starts = pieces.iter().map(|piece| rows.position(piece.row(0))).collect();
         let pieces = pieces.into_iter().map(|piece| (piece, OnceLock::new())).collect();
         Self { mix, units, rows, direct: loader.span == 1 && !sifted, pieces, piece_starts }
@@ -80,12 +84,13 @@ pub(super) struct Jobs<I> {
 }
 
 impl<I> Jobs<I> {
-    pub(super) fn new(loader: Arc<Loader<I>>, mut mixes: Vec<Mix>, batch: u64) -> Self {
+    pub(super) fn new(loader: Arc<Loader<I>>, mut mixes: Vec<Mix>, batch: u64, window_bytes: usize) -> Self {
         let positions = loader.cuts.positions(batch..loader.cuts.count);
         mixes.retain(|mix| mix.positions.end > positions.start && mix.positions.start < positions.end);
         Self {
             loader,
-            pool: Arc::new(Pool::new(usize::MAX)),
+            // One mix's buffers go to the next but one; more would only pile up sizes that fit nothing.
+            pool: Arc::new(Pool::new(window_bytes / 8 * 5)),
             upcoming: mixes.into_iter(),
             open: VecDeque::new(),
             to_load: VecDeque::new(),
@@ -102,10 +107,7 @@ impl<I> Jobs<I> {
             // The loads are spread over the batches of the mix before, so that none of them stalls.
             let (from, to) = (positions.start, mix.positions.start.max(positions.start));
             let open = Arc::new(OpenMix::new(mix, &self.loader, positions.start));
-            let (count, stretch) = (
-                open.pieces.len() as u64,
-                if self.loader.scan.catalog.store.is_remote() { 0 } else { to - from },
-            );
+            let (count, stretch) = (open.pieces.len() as u64, to - from);
             self.to_load.extend(
                 (0..count)
                     .map(|piece| (from + stretch / (count + 2) * (piece + 1), open.clone(), piece as usize)),
@@ -125,7 +127,7 @@ impl<I: 'static> Iterator for Jobs<I> {
             return None;
         }
         self.open_for(&loader.cuts.positions(self.batch..self.batch + 1));
-        let (count, weight) = loader.job_size(self.open[0].rows.row(0));
+        let (count, weight) = loader.job_size(self.open[0].rows.row(0), u64::MAX);
         let batches = self.batch..loader.cuts.count.min(self.batch + count);
         let positions = loader.cuts.positions(batches.clone());
         self.open_for(&positions);
@@ -166,7 +168,7 @@ fn gather<I>(
             source_rows.push(&open.pieces[piece].0);
         }
         for position in positions.start.max(own.start)..positions.end.min(own.end) {
-            let index = open.mix.order.get(position - own.start) as usize;
+            let index = open.mix.index(position - own.start);
             let start = if open.direct {
                 index
             } else {

@@ -9,7 +9,7 @@ use super::recipe::READ_AHEAD_BYTES;
 use super::{Loader, Position, Recipe, in_order, shuffled};
 use crate::batch::Shared;
 use crate::column::Pool;
-use crate::order::{Cuts, Epoch, RowSet};
+use crate::order::{Cuts, Epoch, Mix, RowSet};
 use crate::workers::Pipeline;
 
 /// Makes the item for some rows, given the batch's number. It runs on any thread.
@@ -117,10 +117,23 @@ impl<I: Send + 'static> Stream<I> {
             pool: Arc::new(Pool::new(READ_AHEAD_BYTES / 2)),
         });
         let pace = recipe.pace(!self.is_mapped);
-        Ok(match epoch {
-            Epoch::InOrder(units) => Pipeline::new(in_order::jobs(loader, units.start, self.done), pace),
-            Epoch::Shuffled(mixes) => Pipeline::new(shuffled::Jobs::new(loader, mixes, self.done), pace),
-        })
+        let (mixes, window) = match epoch {
+            Epoch::Shuffled(mixes) => {
+                (mixes, usize::try_from(recipe.settings.window_bytes).unwrap_or(usize::MAX))
+            }
+            // With a job for each batch, each would wait for the network and fetch its neighbours' pages too.
+            Epoch::InOrder(units) if self.is_mapped && recipe.scan.catalog.store.is_remote() => {
+                let row_bytes =
+                    |unit| loader.scan.row_bytes(loader.scan.catalog.group_of(loader.units.select(unit)));
+                let rows_a_unit = span.min(recipe.settings.stride);
+                let len = |unit| (READ_AHEAD_BYTES / 2 / row_bytes(unit)) as u64 / rows_a_unit;
+                (Mix::in_order(units, len), READ_AHEAD_BYTES)
+            }
+            Epoch::InOrder(units) => {
+                return Ok(Pipeline::new(in_order::jobs(loader, units.start, self.done), pace));
+            }
+        };
+        Ok(Pipeline::new(shuffled::Jobs::new(loader, mixes, self.done, window), pace))
     }
 
     #[inline]

@@ -33,8 +33,27 @@ pub(crate) struct Mix {
     pub(crate) positions: Range<u64>,
     /// Ascending.
     pub(crate) units: Vec<Range<u64>>,
+    order: Option<Permutation>,
+}
+
+impl Mix {
+    /// Mixes of `len` neighbouring units that stay in order.
+    pub(crate) fn in_order(units: Range<u64>, len: impl Fn(u64) -> u64) -> Vec<Self> {
+        let (mut mixes, mut start) = (Vec::new(), units.start);
+        while start < units.end {
+            let own = start..units.end.min(start + len(start).max(1));
+            start = own.end;
+            let positions = own.start - units.start..own.end - units.start;
+            mixes.push(Self { positions, units: vec![own], order: None });
+        }
+        mixes
+    }
+
     /// From a position within the mix to an index into its units.
-    pub(crate) order: Permutation,
+    #[inline]
+    pub(crate) fn index(&self, position: u64) -> usize {
+        self.order.as_ref().map_or(position, |order| order.get(position)) as usize
+    }
 }
 
 #[derive(Clone)]
@@ -55,15 +74,16 @@ impl Epoch {
             if bytes <= settings.window_bytes { 1 } else { bytes.div_ceil(settings.window_bytes.div_ceil(2)) }
         };
 
-        let hands = mixes_for(bytes(&blocks) / settings.world)
-            .saturating_mul(settings.world)
-            .min(blocks.len() as u64)
-            .max(1);
+        // Shares differ a little, and one that needed more mixes than it was dealt would be less even.
+        let mean = bytes(&blocks) / settings.world;
+        let planned = mixes_for(mean.saturating_add(if settings.world > 1 { mean / 16 } else { 0 }));
+        let hands = planned.saturating_mul(settings.world).min(blocks.len() as u64).max(1);
         let own = slice(deal(&blocks, hands as usize, seed), share);
         let (total, mut so_far) = (bytes(&own), 0u64);
+        let count = planned.max(mixes_for(total));
         let mut mixes: Vec<Vec<Range<u64>>> = Vec::new();
         for block in own {
-            if u128::from(so_far) * u128::from(mixes_for(total)) >= mixes.len() as u128 * u128::from(total) {
+            if u128::from(so_far) * u128::from(count) >= mixes.len() as u128 * u128::from(total) {
                 mixes.push(Vec::new());
             }
             so_far = so_far.saturating_add(block.bytes);
@@ -78,7 +98,7 @@ impl Epoch {
             Mix {
                 positions: end - len..end,
                 units,
-                order: Permutation::new(len, mix([seed, 3, settings.rank, number])),
+                order: Some(Permutation::new(len, mix([seed, 3, settings.rank, number]))),
             }
         });
         Self::Shuffled(mixes.collect())
@@ -95,7 +115,8 @@ fn blocks(units: &RowSet, groups: &[GroupSize], settings: &Settings) -> Vec<Bloc
         let window = settings.window_bytes;
         // Without an index pages are large, and smaller blocks would decode each many times.
         let bytes = if group.indexed {
-            (block_bytes(group.leaves) as u64).max(window / 1024).min(window / 512)
+            // Half as much again as the writer's, so that our other estimate of a row cuts no page in two.
+            (block_bytes(group.leaves) as u64 * 3 / 2).max(window / 1024).min(window / 256)
         } else {
             window / 64
         };

@@ -1,0 +1,45 @@
+"""What 30 ms on each S3 request cost. The peer is dtype itself without them, so 1/1.5 is the target."""
+
+import os
+from collections.abc import Iterator
+from unittest.mock import patch
+
+import s3_proxy
+import s3_server
+from harness import ROUNDS, Bench, Memory, Result
+
+MB = 1 << 20
+# The number of files, and the shuffle's window.
+CASES = {
+    "in order": (1, None),
+    "shuffled": (1, 256 * MB),
+    "shuffled, 4 windows": (1, 64 * MB),
+    "in order, 80 files": (80, None),
+    "shuffled, 80 files": (80, 256 * MB),
+}
+
+
+def run(bench: Bench) -> Iterator[Result | Memory]:
+    cases = {f"S3 epoch, 30 ms, {name}": case for name, case in CASES.items()}
+    cases = {name: case for name, case in cases.items() if bench.wants(name)}
+    if not cases:
+        return
+    with s3_server.start(bench.scratch) as port, s3_proxy.start(port) as proxy:
+
+        def timed(port: int, delay: float, *args: object) -> dict[str, float]:
+            proxy.delay = delay
+            with patch.dict(os.environ, s3_server.environment(port), clear=True):
+                return bench.rust(*args)
+
+        for files in {files for files, _ in cases.values()}:
+            timed(port, 0, "write", f"s3://{s3_server.BUCKET}/{files}", files)
+        for name, (files, window) in cases.items():
+            job = ["read", f"s3://{s3_server.BUCKET}/{files}", *([window] if window else [])]
+            ways = [(proxy.port, 0.03), (proxy.port, 0), (port, 0)]
+            rounds = [[timed(*way, *job) for way in ways] for _ in range(ROUNDS)]
+            delayed, prompt, direct = (
+                min(run["seconds"] for run in way) for way in zip(*rounds, strict=True)
+            )
+            yield Result(name, delayed, {"no delay": prompt, "no proxy": direct}, 1 / 1.5, "no delay")
+            peak = max(run["peak"] for runs in rounds for run in runs)
+            yield Memory(f"{name}, memory", peak, 128 * MB + (window or 0))

@@ -1,0 +1,288 @@
+"""Datasets on a real S3 server, reached through a proxy that counts requests and breaks them."""
+
+import json
+import os
+import subprocess
+import uuid
+from unittest.mock import patch
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from pyarrow.fs import FileSelector
+
+import s3_proxy
+import s3_server
+from s3_proxy import Fault
+from s3_server import BUCKET, HOST, KEY, SECRET
+
+LARGE = 30_000  # Rows of 1 KiB: four parts.
+
+
+@pytest.fixture(scope="module")
+def port(tmp_path_factory):
+    with s3_server.start(tmp_path_factory.mktemp("s3")) as port:
+        yield port
+
+
+@pytest.fixture(scope="module")
+def files(port):
+    return s3_server.file_system(port)
+
+
+@pytest.fixture
+def proxy(port):
+    with s3_proxy.start(port) as proxy:
+        yield proxy
+
+
+@pytest.fixture
+def s3(rust, proxy):
+    program = rust("s3")
+    with patch.dict(os.environ, s3_server.environment(proxy.port), clear=True):
+        yield program
+
+
+@pytest.fixture
+def url():
+    return f"s3://{BUCKET}/{uuid.uuid4()}"
+
+
+def key(url):
+    return url.removeprefix("s3://")
+
+
+def objects(files, url):
+    found = files.get_file_info(FileSelector(key(url), allow_not_found=True, recursive=True))
+    return sorted((info for info in found if info.is_file), key=lambda info: info.path)
+
+
+def batches(s3, url, **settings):
+    return json.loads(s3("read", url, *(f"{name}={value}" for name, value in settings.items())).stdout)
+
+
+def ids(s3, url, **settings):
+    return [id for batch in batches(s3, url, **settings) for id in batch]
+
+
+def table(rows):
+    values = (np.array(rows)[:, None] + np.arange(256)).astype(np.float32)
+    return pa.table({"id": list(rows), "values": pa.array(list(values), pa.list_(pa.float32()))})
+
+
+def paused(s3, *args):
+    pipe = subprocess.PIPE
+    process = subprocess.Popen([s3.path, *map(str, args)], stdin=pipe, stdout=pipe, stderr=pipe, text=True)
+    assert process.stdout.readline() == "ready\n", process.stderr.read()
+    return process
+
+
+def race(s3, url, mode, count, rows):
+    """Has writers commit at the same moment, and gives what each said."""
+    writers = [paused(s3, "write-after-pause", url, mode, n * rows, (n + 1) * rows) for n in range(count)]
+    for writer in writers:
+        print(file=writer.stdin, flush=True)
+    said = [writer.communicate()[1] for writer in writers]
+    assert [writer.returncode for writer in writers] == [1 if text else 0 for text in said]
+    return said
+
+
+def aborts(proxy):
+    return sum(line.startswith("DELETE") and "uploadId" in line for line in proxy.requests)
+
+
+@pytest.mark.parametrize("rows", [0, 100, LARGE])
+def test_pyarrow_reads_what_we_write(s3, files, url, rows):
+    s3("write", url, "create", 0, rows)
+    assert len(objects(files, url)) == 1
+    written = pq.read_table(key(url), filesystem=files)
+    assert written["id"].to_pylist() == ids(s3, url) == list(range(rows))
+    values = np.asarray(written["values"].combine_chunks().flatten()).reshape(rows, 256)
+    assert np.array_equal(values, np.arange(rows)[:, None] + np.arange(256))
+
+
+@pytest.mark.parametrize("index", [False, True])
+def test_we_read_what_pyarrow_writes_in_few_requests(s3, proxy, files, url, index):
+    options = {"write_page_index": index, "use_dictionary": False, "compression": None}
+    pq.write_table(
+        table(range(LARGE)), f"{key(url)}/a.parquet", filesystem=files, data_page_size=1 << 16, **options
+    )
+    assert ids(s3, url) == list(range(LARGE))
+    assert len(proxy.requests) < 80  # There are about 470 pages.
+    assert sorted(ids(s3, url, seed=1)) == list(range(LARGE))
+
+
+@pytest.mark.parametrize("rows", [50, 10_000])
+def test_concurrent_appends_all_arrive(s3, files, url, rows):
+    assert race(s3, url, "append", 4, rows) == [""] * 4
+    assert len(objects(files, url)) == 4
+    assert sorted(ids(s3, url)) == list(range(4 * rows))
+    assert pq.read_table(key(url), filesystem=files).num_rows == 4 * rows
+
+
+@pytest.mark.parametrize("rows", [50, 20_000])
+def test_one_of_racing_creates_wins(s3, proxy, files, url, rows):
+    proxy.delay = 0.05  # So that all have listed before any has committed.
+    said = race(s3, url, "create", 3, rows)
+    winner = said.index("")
+    assert sum("already holds" in text for text in said) == 2
+    assert len(objects(files, url)) == 1
+    assert ids(s3, url) == list(range(winner * rows, (winner + 1) * rows))
+    assert aborts(proxy) == (2 if rows > 50 else 0)
+
+
+def test_a_claim_that_is_left_behind_disturbs_no_reader(s3, proxy, files, url):
+    proxy.fault = lambda line: Fault.REFUSE if line.startswith("DELETE") or "?delete" in line else None
+    s3("write", url, "create", 0, 10)
+    assert [info.base_name[:5] for info in objects(files, url)] == [".dtyp", "part-"]
+    s3("write", url, "append", 10, 20)
+    assert ids(s3, url) == pq.read_table(key(url), filesystem=files)["id"].to_pylist() == list(range(20))
+    options = {"aws_access_key_id": KEY, "aws_secret_access_key": SECRET, "aws_region": "us-east-1"}
+    options |= {"aws_endpoint_url": f"http://{HOST}:{proxy.port}", "aws_allow_http": "true"}
+    assert pl.read_parquet(f"{url}/", storage_options=options, credential_provider=None).height == 20
+
+
+def test_ranks_get_the_order_of_a_local_copy_and_fetch_their_share(s3, proxy, files, url, tmp_path):
+    for start, end in [(0, 100), (100, LARGE), (LARGE, LARGE + 7000)]:
+        s3("write", url, "append", start, end)
+    for info in objects(files, url):
+        (tmp_path / info.base_name).write_bytes(files.open_input_file(info.path).read())
+    size = sum(info.size for info in objects(files, url))
+    for settings in [{}, {"map": 1}, {"seed": 7}, {"seed": 7, "map": 1}]:
+        seen = []
+        for rank in range(4):
+            proxy.answered.clear()
+            proxy.requests.clear()
+            own = batches(s3, url, rank=rank, world=4, **settings)
+            assert size / 4.1 < sum(proxy.answered) < 1.2 * size / 4, settings
+            assert len(proxy.requests) < (90 if "seed" in settings else 30), settings
+            assert own == batches(s3, tmp_path, rank=rank, world=4, **settings)
+            seen += [id for batch in own for id in batch]
+        assert sorted(seen) == list(range(LARGE + 7000))
+        assert (seen != sorted(seen)) == ("seed" in settings)
+    assert ids(s3, url, seed=1, window=8 << 20) == ids(s3, tmp_path, seed=1, window=8 << 20)
+
+
+@pytest.mark.parametrize("request_part", ["partNumber=2", "partNumber=4", "POST"])
+def test_a_failed_upload_is_aborted_and_leaves_the_dataset_as_it_was(s3, proxy, files, url, request_part):
+    s3("write", url, "create", 0, 10)
+    proxy.fault = lambda line: Fault.REFUSE if request_part in line and "uploadId" in line else None
+    error = s3("write", url, "append", 10, LARGE, status=1).stderr
+    assert error.startswith(url) and "403 Forbidden (AccessDenied)" in error
+    assert aborts(proxy) == 1
+    assert len(objects(files, url)) == 1
+    assert ids(s3, url) == list(range(10))
+
+
+def test_connections_that_break_are_tried_again(s3, proxy, url):
+    proxy.fault = lambda line: (
+        Fault.CUT if "partNumber=2" in line and proxy.requests.count(line) < 3 else None
+    )
+    s3("write", url, "create", 0, LARGE)
+    assert sum("partNumber=2" in line for line in proxy.requests) == 3
+    proxy.fault = lambda line: Fault.CUT if len(proxy.requests) % 5 == 0 else None
+    assert ids(s3, url) == list(range(LARGE))
+
+
+@pytest.mark.parametrize(("rows", "method"), [(10, "PUT"), (LARGE, "POST")])
+def test_a_commit_whose_answer_is_lost_counts_as_made(s3, proxy, url, rows, method):
+    def fault(line):
+        commits = line.startswith(method) and "/part-" in line and "?uploads" not in line
+        return Fault.HIDE_SUCCESS if commits else None
+
+    proxy.fault = fault
+    s3("write", url, "create", 0, rows)
+    assert ids(s3, url) == list(range(rows))
+
+
+def test_a_writer_that_is_dropped_or_killed_commits_nothing(s3, proxy, files, url):
+    s3("abandon", url, 2 * LARGE)
+    assert aborts(proxy) == 1
+    writer = paused(s3, "write-after-pause", url, "create", 0, 2 * LARGE)
+    writer.kill()
+    writer.communicate()
+    assert objects(files, url) == []
+    assert "found no Parquet files" in s3("read", url, status=1).stderr
+
+
+def test_writers_are_refused_when_they_are_opened(s3, proxy, files, url):
+    for mode in ["replace", "petastorm"]:
+        assert "in one step" in s3("write-after-pause", url, mode, 0, 1, status=1).stderr
+    assert not any(line.startswith(("PUT", "POST")) for line in proxy.requests)
+    s3("write", url, "create", 0, 1)
+    assert "already holds" in s3("write", url, "create", 0, 1, status=1).stderr
+    [file] = objects(files, url)
+    assert "this is a file" in s3("write", f"s3://{file.path}", "append", 0, 1, status=1).stderr
+    assert "NoSuchBucket" in s3("write", "s3://absent/a", "create", 0, 1, status=1).stderr
+
+
+@pytest.mark.parametrize("how", ["changed", "removed"])
+def test_reads_are_pinned_to_the_listed_version(s3, files, url, how):
+    s3("write", url, "create", 0, 1000)
+    [file] = objects(files, url)
+    reader = paused(s3, "read-after-pause", url)
+    if how == "changed":
+        with files.open_output_stream(file.path) as stream:
+            stream.write(bytes(file.size))
+    else:
+        files.delete_file(file.path)
+    assert f"was {how} after the dataset was opened" in reader.communicate("\n")[1]
+
+
+def test_globs_files_and_partitions(s3, files, url):
+    files.create_dir(f"{key(url)}/data")
+    for name, rows in [("train-0", range(3)), ("train-1", range(3, 5)), ("test-0", range(5, 9))]:
+        pq.write_table(table(rows), f"{key(url)}/data/{name}.parquet", filesystem=files)
+    assert ids(s3, f"{url}/data/train-*") == ids(s3, f"{url}/*/train-?.parquet") == [0, 1, 2, 3, 4]
+    assert ids(s3, f"{url}/data/test-0.parquet") == [5, 6, 7, 8]
+
+    places = ["100%", "a/b c", "é+%41"]
+    partitioned = table(range(3)).append_column("place", [places])
+    pq.write_to_dataset(partitioned, f"{key(url)}/by place", ["place"], filesystem=files)
+    assert sorted(s3("texts", f"{url}/by place/", "place").stdout.splitlines()) == places
+    assert ids(s3, f"{url}/by place/place=100%25") == [0]
+
+
+@pytest.mark.parametrize("flavour", ["current-thread", "multi-thread"])
+def test_the_blocking_api_works_inside_tokio(s3, url, flavour):
+    assert sum(json.loads(s3("in-tokio", flavour, url).stdout), []) == list(range(10_000))
+
+
+def test_keys_come_from_a_profile(s3, url, tmp_path):
+    keys = f"aws_access_key_id = {KEY}\r\naws_secret_access_key={SECRET}\r\n"
+    (tmp_path / "credentials").write_text(f"# Keys\r\n[default]\r\n{keys}\r\n[Work]\r\n{keys}")
+    (tmp_path / "config").write_text(
+        "[default]\nregion = us-east-1\n[profile role]\nrole_arn = a\n"
+        "[profile Work]\nregion = eu-west-1\ns3 =\n  max_concurrent_requests = 2\n"
+    )
+    os.environ.update(
+        AWS_CONFIG_FILE=f"{tmp_path}/config", AWS_SHARED_CREDENTIALS_FILE=f"{tmp_path}/credentials"
+    )
+    del os.environ["AWS_ACCESS_KEY_ID"], os.environ["AWS_SECRET_ACCESS_KEY"]
+    s3("write", url, "create", 0, 3)
+    os.environ["AWS_PROFILE"] = "Work"
+    assert ids(s3, url) == [0, 1, 2]
+    for profile, reason in [("role", "uses `role_arn`"), ("absent", "is in neither")]:
+        os.environ["AWS_PROFILE"] = profile
+        assert reason in s3("read", url, status=1).stderr
+
+
+def test_no_message_holds_credentials(s3, proxy, url):
+    s3("write", url, "create", 0, 3)
+    said = [
+        s3(*command, status=1).stderr
+        for bad in [f"s3://me:hunter22@{BUCKET}/a", f"s3://me:hun/ter22@{BUCKET}", f"{url}?sig=hunter22&a=[b"]
+        for command in [("read", bad), ("write", bad, "create", 0, 1)]
+    ]
+    proxy.fault = lambda line: Fault.REFUSE
+    os.environ["AWS_SESSION_TOKEN"] = "hunter22"
+    said.append(s3("read", url, status=1).stderr)
+    assert "AccessDenied" in said[-1]
+    del os.environ["AWS_SESSION_TOKEN"]
+    for endpoint in [f"http://me:hunter22@{HOST}:{proxy.port}", f"http://{HOST}:{proxy.port}/?sig=hunter22"]:
+        os.environ["AWS_ENDPOINT_URL"] = endpoint
+        said.append(s3("read", url, status=1).stderr)
+    for text in said:
+        assert not any(secret in text for secret in [KEY, SECRET, "ter22", "Signature="]), text
