@@ -1,8 +1,15 @@
 //! The `dtype` command.
 
 mod commands;
+mod contact_sheet;
+mod images;
+mod limits;
+mod parallel;
+mod report;
 mod rust_source;
 mod source;
+mod terminal;
+mod text;
 
 use std::error::Error as _;
 use std::io::{self, BufWriter, Write};
@@ -11,16 +18,19 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 use dtype::{Error, ErrorKind, Result};
 
-use commands::{cat, schema};
+use commands::{cat, check, convert, preview, schema};
 
 const EXAMPLES: &str = "\
 Examples:
-  dtype schema frame.npz
-  dtype cat frame.npz --columns id,pose
+  dtype schema drive --rust
+  dtype cat 'repo/data/train-*' --columns id,pose --limit 3
+  dtype check drive
+  dtype convert photos/ dataset/
+  dtype preview dataset/ sheet.png
 
 Exit status: 0 on success, 1 for bad or unreadable data, 2 for bad usage.";
 
-/// Shows what NumPy files hold
+/// Shows, checks and converts Parquet datasets and NumPy files
 #[derive(Parser)]
 #[command(name = "dtype", version, after_help = EXAMPLES)]
 struct Cli {
@@ -30,8 +40,11 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    Cat(cat::Args),
     Schema(schema::Args),
+    Cat(cat::Args),
+    Check(check::Args),
+    Convert(convert::Args),
+    Preview(preview::Args),
 }
 
 fn main() -> ExitCode {
@@ -41,7 +54,8 @@ fn main() -> ExitCode {
         Err(error) => {
             // Unlike `eprintln!`, this does not panic if stderr is closed too.
             _ = writeln!(io::stderr(), "error: {error}");
-            ExitCode::from(if error.kind() == ErrorKind::Usage { 2 } else { 1 })
+            let blames_arguments = error.kind() == ErrorKind::Usage && error.file().is_none();
+            ExitCode::from(if blames_arguments { 2 } else { 1 })
         }
     }
 }
@@ -49,8 +63,11 @@ fn main() -> ExitCode {
 fn run(command: Command) -> Result<()> {
     let out = &mut BufWriter::with_capacity(64 << 10, io::stdout().lock());
     match command {
-        Command::Cat(args) => cat::run(&args, out),
         Command::Schema(args) => schema::run(&args, out),
+        Command::Cat(args) => cat::run(&args, out),
+        Command::Check(args) => check::run(&args, out),
+        Command::Convert(args) => convert::run(&args, out),
+        Command::Preview(args) => preview::run(&args, out),
     }?;
     Ok(out.flush()?)
 }

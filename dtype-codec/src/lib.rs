@@ -18,4 +18,6 @@ mod zip;
 pub use field::{decode_field, decode_field_of, encode_field, encode_field_of};
 pub use image::{AnyImage, Encoded};
 pub use limits::Limits;
+#[doc(hidden)]
+pub use row::Inference;
 pub use row::{decode, decode_value, decode_with, encode, encode_value, infer_schema};

@@ -1,83 +1,110 @@
 //! `dtype cat`
 
 use std::io::Write;
-use std::path::PathBuf;
+use std::ops::ControlFlow;
 
-use dtype::__private::NamedAxes;
-use dtype::{Error, ErrorKind, Kind, Limits, Result, Schema, Type, Value, image, json};
+use dtype::{ErrorKind, Limits, Result, Schema, Value, json};
 
-use crate::source::Source;
+use crate::source::{Chunk, Input};
+use crate::{images, parallel};
 
 const EXAMPLES: &str = "\
 Examples:
   dtype cat pose.npy
-  dtype cat frame.npz --columns id,pose
-  dtype cat frame.npz | jq .id";
+  dtype cat drive --columns id,pose --limit 3
+  dtype cat 'repo/data/train-*' | jq .id";
+
+/// From here on, the text of a chunk is not held in memory.
+const LARGE_CHUNK: usize = 8 << 20;
 
 /// Print the values as JSON Lines
 ///
-/// An .npz is one object and an .npy one value. Tensors are nested lists, and images their pixels.
+/// A row or an .npz is one object, and an .npy one value. Tensors are nested lists, and images their pixels.
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(crate) struct Args {
-    /// An .npy or .npz file
-    path: PathBuf,
     /// Print only these fields, in this order
     #[arg(short, long, value_name = "NAME,...")]
     columns: Vec<String>,
     /// Print at most this many lines
     #[arg(short = 'n', long, value_name = "N")]
-    limit: Option<usize>,
+    limit: Option<u64>,
+    #[command(flatten)]
+    input: Input,
 }
 
 pub(crate) fn run(args: &Args, out: &mut dyn Write) -> Result<()> {
-    let mut source = Source::open(&args.path)?;
-    if !args.columns.is_empty() {
-        source.select(&args.columns)?;
-    }
-    let schema = source.schema();
-    // A failure of our output is not the file's.
-    let locate =
-        |error: Error| if error.kind() == ErrorKind::Io { error } else { error.in_file(args.path.display()) };
-    for row in source.rows().take(args.limit.unwrap_or(usize::MAX)) {
-        let mut row = row?;
-        decode_images(schema, &mut row).map_err(locate)?;
-        match (&row, schema.fields()) {
-            (Value::Struct(values), [array]) if source.is_lone_array() => {
-                json::stream_value(array.ty(), &values[0], out)
+    let source = args.input.open()?;
+    let schema = &source.select(&args.columns)?;
+    let printer = Printer {
+        schema,
+        limits: args.input.limits(),
+        has_image_files: schema.fields().iter().any(images::holds_files),
+        is_lone_array: source.is_lone_array(),
+    };
+    let (mut left, is_one_row) = (args.limit.unwrap_or(u64::MAX), source.extent().rows == Some(1));
+    parallel::in_order(
+        source.chunks(schema, left)?,
+        |chunk| {
+            let lines = (!is_one_row && chunk.bytes() < LARGE_CHUNK).then(|| printer.format(&*chunk).ok());
+            (chunk, lines.flatten())
+        },
+        |(chunk, lines)| {
+            match lines {
+                Some((text, count)) if count <= left => {
+                    out.write_all(&text)?;
+                    left -= count;
+                }
+                // It is large, or the limit or an error falls inside it.
+                _ => printer.stream(&*chunk, &mut left, out)?,
             }
-            _ => json::stream_row(schema, &row, out),
-        }
-        .map_err(locate)?;
-        out.write_all(b"\n")?;
-    }
-    Ok(())
+            Ok(if left == 0 { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
+        },
+    )
 }
 
-fn decode_images(schema: &Schema, row: &mut Value<'_>) -> Result<()> {
-    let Value::Struct(values) = row else { return Ok(()) };
-    schema.fields().iter().zip(values).try_for_each(|(field, value)| {
-        decode_images_in(field.ty(), value).map_err(|error| error.in_field(field.name()))
-    })
+struct Printer<'s> {
+    schema: &'s Schema,
+    limits: Limits,
+    has_image_files: bool,
+    is_lone_array: bool,
 }
 
-fn decode_images_in(ty: Type<'_>, value: &mut Value<'_>) -> Result<()> {
-    let limits = &Limits::default();
-    match (ty.kind(), &mut *value) {
-        (Kind::Struct(schema), _) => decode_images(schema, value)?,
-        (Kind::List { item, .. }, Value::List(items)) => {
-            for (index, value) in items.iter_mut().enumerate() {
-                decode_images_in(item, value).map_err(|error| error.at_index(index))?;
-            }
-        }
-        (Kind::Image, Value::Encoded(file)) => *value = image::pixels(file, limits)?.into(),
-        // The field decides on the channels.
-        (_, Value::Encoded(file)) => {
-            let field = ty.field().clone().keep_encoded(false);
-            *value =
-                image::decode(field.item(), file.bytes(), &mut NamedAxes::default(), limits)?.into_owned();
-        }
-        _ => {}
+impl Printer<'_> {
+    /// The lines, and how many they are.
+    fn format(&self, chunk: &dyn Chunk) -> Result<(Vec<u8>, u64)> {
+        let (mut text, mut count) = (Vec::with_capacity(4 * chunk.bytes()), 0);
+        chunk.visit(&mut |row, _| {
+            json::write_row(self.schema, &self.with_pixels(row?)?, &mut text)?;
+            text.push(b'\n');
+            count += 1;
+            Ok(())
+        })?;
+        Ok((text, count))
     }
-    Ok(())
+
+    /// Prints up to `left` lines, and counts them off.
+    fn stream(&self, chunk: &dyn Chunk, left: &mut u64, out: &mut dyn Write) -> Result<()> {
+        chunk.visit(&mut |row, origin| {
+            let Some(fewer) = left.checked_sub(1) else { return Ok(()) };
+            *left = fewer;
+            let row = row.and_then(|row| self.with_pixels(row)).map_err(|error| origin.locate(error))?;
+            match (&row, self.schema.fields()) {
+                (Value::Struct(values), [array]) if self.is_lone_array => {
+                    json::stream_value(array.ty(), &values[0], out)
+                }
+                _ => json::stream_row(self.schema, &row, out),
+            }
+            // A failure of our output is not the row's.
+            .map_err(|error| if error.kind() == ErrorKind::Io { error } else { origin.locate(error) })?;
+            Ok(out.write_all(b"\n")?)
+        })
+    }
+
+    fn with_pixels<'a>(&self, mut row: Value<'a>) -> Result<Value<'a>> {
+        if self.has_image_files {
+            images::decode_all(self.schema, &mut row, &self.limits)?;
+        }
+        Ok(row)
+    }
 }

@@ -1,56 +1,67 @@
 //! `dtype schema`
 
 use std::io::Write;
-use std::path::PathBuf;
 
 use dtype::__private::Escaped;
-use dtype::{Codec, Kind, Result, Schema};
-use indicatif::{DecimalBytes, HumanCount};
+use dtype::{Codec, Error, Kind, Result, Schema};
+use indicatif::DecimalBytes;
 
 use crate::rust_source::rust_source;
-use crate::source::{Extent, Source};
+use crate::source::{Extent, Input};
+use crate::terminal::{counted, warn};
 
 const EXAMPLES: &str = "\
 Examples:
   dtype schema frame.npz
-  dtype schema frame.npz --json > schema.json
-  dtype schema frame.npz --rust > src/row.rs";
+  dtype schema drive --json > schema.json
+  dtype schema 'repo/data/train-*' --rust > src/row.rs";
 
 /// Print the name, type and shape of each field
 ///
-/// An .npy is one field called `array`. Only headers are read.
+/// An .npy is one field called `array`. Only headers and footers are read.
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(crate) struct Args {
-    /// An .npy or .npz file
-    path: PathBuf,
     /// Print a schema file
     #[arg(long, group = "form")]
     json: bool,
     /// Print Rust types that read this data
     #[arg(long, group = "form")]
     rust: bool,
+    #[command(flatten)]
+    input: Input,
 }
 
 pub(crate) fn run(args: &Args, out: &mut dyn Write) -> Result<()> {
-    let source = Source::open(&args.path)?;
+    let source = args.input.open()?;
+    let schema = source.schema()?;
+    let left_out = source.unsupported().iter().map(|error| {
+        format!("The column `{}` is left out: {}", Escaped(column_of(error)), Escaped(error.message()))
+    });
     if args.json {
-        return Ok(writeln!(out, "{}", source.schema().to_json())?);
+        left_out.for_each(warn);
+        return Ok(writeln!(out, "{}", schema.to_json())?);
     }
     if args.rust {
-        if source.is_lone_array() {
-            writeln!(
-                out,
-                "// An .npy is one array: read it with `dtype::npy::load` as the type of `Row::array`."
-            )?;
+        let hint = "An .npy is one array: read it with `dtype::npy::load` as the type of `Row::array`.";
+        for comment in left_out.chain(source.is_lone_array().then(|| hint.into())) {
+            writeln!(out, "// {comment}")?;
         }
-        return Ok(out.write_all(rust_source(source.schema()).as_bytes())?);
+        return Ok(out.write_all(rust_source(&schema).as_bytes())?);
     }
     let mut lines = vec![["field", "type", "codec", "description"].map(String::from)];
-    add_lines(source.schema(), 0, &mut lines);
+    add_lines(&schema, 0, &mut lines);
+    lines.extend(source.unsupported().iter().map(|error| {
+        [column_of(error), "unsupported", "", error.message()].map(|cell| Escaped(cell).to_string())
+    }));
     write_table(&lines, out)?;
     let Extent { rows, files, bytes } = source.extent();
-    Ok(writeln!(out, "\n{}, {}, {}", counted(rows, "row"), counted(files, "file"), DecimalBytes(bytes))?)
+    let rows = counted(rows.unwrap_or(0), "row");
+    Ok(writeln!(out, "\n{rows}, {}, {}", counted(files, "file"), DecimalBytes(bytes))?)
+}
+
+fn column_of(error: &Error) -> &str {
+    error.path().fields().next().unwrap_or_default()
 }
 
 fn add_lines(schema: &Schema, indent: usize, lines: &mut Vec<[String; 4]>) {
@@ -84,8 +95,4 @@ fn write_table(lines: &[[String; 4]], out: &mut dyn Write) -> Result<()> {
         writeln!(out, "{}", text.trim_end())?;
     }
     Ok(())
-}
-
-fn counted(count: u64, noun: &str) -> String {
-    format!("{} {noun}{}", HumanCount(count), if count == 1 { "" } else { "s" })
 }

@@ -3,41 +3,30 @@
 #![expect(unsafe_code, reason = "mapping a file has no safe form")]
 
 use std::fs::File;
-use std::io::{Read, Result};
+use std::io::Read;
 use std::path::Path;
 
+use dtype::__private::memory;
+use dtype::Result;
 use memmap2::Mmap;
 
-pub(super) enum Contents {
-    /// So that the header of a huge file, or one of its members, costs only its own pages.
-    Mapped(Mmap),
-    /// A pipe, or a file system that cannot map.
-    Read(Vec<u8>),
+/// A copy of the whole file.
+pub(super) fn read(path: &Path) -> Result<Vec<u8>> {
+    let (mut file, mut bytes) = (File::open(path)?, Vec::new());
+    memory::try_reserve(&mut bytes, file.metadata()?.len() as usize)?;
+    file.read_to_end(&mut bytes)?;
+    Ok(bytes)
 }
 
-impl Contents {
-    pub(super) fn of(path: &Path, looks_right: fn(&[u8]) -> bool) -> Result<Self> {
-        let mut file = File::open(path)?;
-        if file.metadata()?.is_file() {
-            // SAFETY: the map is only read, and dtype replaces files and never changes one in place. As
-            // in any tool that maps its input, no other program may rewrite the file while it is read.
-            if let Ok(map) = unsafe { Mmap::map(&file) } {
-                return Ok(Self::Mapped(map));
-            }
-        }
-        // A stream of something else may never end.
-        let mut bytes = Vec::new();
-        file.by_ref().take(8).read_to_end(&mut bytes)?;
-        if looks_right(&bytes) {
-            file.read_to_end(&mut bytes)?;
-        }
-        Ok(Self::Read(bytes))
-    }
-
-    pub(super) fn bytes(&self) -> &[u8] {
-        match self {
-            Self::Mapped(map) => map,
-            Self::Read(bytes) => bytes,
-        }
+/// Lends the bytes to a brief `look` at their headers, which in a large file costs only their pages.
+///
+/// Values are never read this way: a mapped file that another program cuts kills the process.
+pub(super) fn glance<T>(path: &Path, look: impl FnOnce(&[u8]) -> Result<T>) -> Result<T> {
+    const LARGE: u64 = 4 << 20;
+    let file = File::open(path)?;
+    // SAFETY: the map is only read, for a moment, and dtype never changes a file in place.
+    match (file.metadata()?.len() >= LARGE).then(|| unsafe { Mmap::map(&file) }) {
+        Some(Ok(map)) => look(&map),
+        _ => look(&read(path)?),
     }
 }

@@ -1,71 +1,78 @@
-//! Opens a path as rows of one schema, whatever its format.
+//! Rows of one schema, whatever format they are stored in.
 
+mod chunk;
 mod contents;
+mod files;
+mod image_folder;
+mod input;
+mod json_lines;
+mod location;
 mod numpy;
+mod parquet;
 
-use std::path::Path;
+use dtype::{Error, ErrorKind, Result, Schema};
 
-use dtype::{Error, ErrorKind, Result, Schema, Value};
-
-use numpy::NumpyFile;
+pub(crate) use chunk::{Chunk, Chunks, Origin};
+pub(crate) use input::{Format, Input, SchemaArgs};
+pub(crate) use location::Location;
+pub(crate) use parquet::Parquet;
 
 /// How much a source holds.
 pub(crate) struct Extent {
-    pub(crate) rows: u64,
+    /// `None` if only reading tells.
+    pub(crate) rows: Option<u64>,
     pub(crate) files: u64,
     pub(crate) bytes: u64,
 }
 
-pub(crate) enum Source {
-    Numpy(NumpyFile),
-}
+pub(crate) trait Source {
+    /// A schema that holds all rows. It lacks the [`unsupported`](Self::unsupported) columns.
+    fn schema(&self) -> Result<Schema>;
 
-impl Source {
-    /// Reads no more than it takes to know the schema.
-    pub(crate) fn open(path: &Path) -> Result<Self> {
-        NumpyFile::open(path).map(Self::Numpy).map_err(|error| error.in_file(path.display()))
-    }
+    fn extent(&self) -> Extent;
 
-    /// The schema of [`rows`](Self::rows).
-    pub(crate) fn schema(&self) -> &Schema {
-        match self {
-            Self::Numpy(file) => file.schema(),
-        }
+    /// The rows as `schema`, which may be narrower than the source's own. It may stop after `limit`.
+    fn chunks<'s>(&'s self, schema: &'s Schema, limit: u64) -> Result<Chunks<'s>>;
+
+    /// Why each column that no field can hold is left out.
+    fn unsupported(&self) -> &[Error] {
+        &[]
     }
 
     /// Whether the source is one nameless array, which its schema wraps in a field.
-    pub(crate) fn is_lone_array(&self) -> bool {
-        matches!(self, Self::Numpy(file) if file.is_npy())
+    fn is_lone_array(&self) -> bool {
+        false
     }
 
-    pub(crate) fn extent(&self) -> Extent {
-        match self {
-            Self::Numpy(file) => Extent { rows: 1, files: 1, bytes: file.size() },
-        }
+    /// Enough of [`schema`](Self::schema) to tell which of the fields of `wanted` are image files.
+    fn stored_form(&self, wanted: &Schema) -> Result<Schema> {
+        Ok(wanted.clone())
     }
 
-    /// Narrows the schema and the rows to the fields that `--columns` names.
-    pub(crate) fn select(&mut self, columns: &[String]) -> Result<()> {
-        match self {
-            Self::Numpy(file) => file.select(columns),
-        }
+    fn as_parquet(&self) -> Option<&Parquet> {
+        None
     }
 
-    /// The rows, each read when it is asked for. Errors name their file.
-    pub(crate) fn rows(&self) -> Box<dyn Iterator<Item = Result<Value<'_>>> + '_> {
-        match self {
-            Self::Numpy(file) => Box::new(std::iter::once_with(|| file.row())),
-        }
+    /// The fields that `--columns` names, or all of them if it names none.
+    fn select(&self, columns: &[String]) -> Result<Schema> {
+        selected(&self.schema()?, self.unsupported(), columns)
     }
 }
 
-/// The fields that `--columns` names. An argument is one field's name, or else names between commas.
-fn selected(schema: &Schema, columns: &[String]) -> Result<Schema> {
-    let is_field = |name: &str| schema.field(name).is_some();
+/// An argument of `--columns` is one field's name, or else names between commas.
+fn selected(schema: &Schema, unsupported: &[Error], columns: &[String]) -> Result<Schema> {
+    if columns.is_empty() {
+        let hint = Error::new(ErrorKind::Unsupported, "to read the other columns, name them with --columns");
+        let errors = unsupported.iter().cloned().chain(unsupported.first().map(|_| hint));
+        return Error::all(errors).map(|()| schema.clone());
+    }
+    let refusal = |name: &str| unsupported.iter().find(|error| error.path().fields().next() == Some(name));
+    let is_column = |name: &str| schema.field(name).is_some() || refusal(name).is_some();
     let names = columns
         .iter()
-        .flat_map(|text| text.splitn(if is_field(text) { 1 } else { usize::MAX }, ','))
-        .map(|name| if is_field(name) { name } else { name.trim() });
+        .flat_map(|text| text.splitn(if is_column(text) { 1 } else { usize::MAX }, ','))
+        .map(|name| if is_column(name) { name } else { name.trim() });
+    Error::all(names.clone().filter_map(refusal).cloned())?;
     schema.select(names).map_err(|error| {
         let cause = if error.kind() == ErrorKind::Missing { error.message() } else { "it is named twice" };
         Error::new(ErrorKind::Usage, format!("--columns `{}`: {cause}", error.path()))

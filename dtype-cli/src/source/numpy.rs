@@ -1,81 +1,86 @@
-//! An `.npy` or `.npz` file as one row.
+//! `.npz` files as a row each, or one `.npy` as a row of one field.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
+use std::sync::OnceLock;
 
-use dtype::{Error, ErrorKind, Field, Kind, Limits, Result, Schema, Value, npy};
+use dtype::{Error, ErrorKind, Field, Inference, Kind, Limits, Result, Schema, Value, npy};
 
-use super::contents::Contents;
-use super::selected;
+use super::files::{Files, RowFile, RowFormat};
+use super::{Chunks, Extent, Source, selected};
 
-const NPY_MAGIC: &[u8] = b"\x93NUMPY";
-const ZIP_MAGIC: &[u8] = b"PK";
-
-pub(crate) struct NumpyFile {
-    path: PathBuf,
-    contents: Contents,
-    schema: Schema,
+pub(super) struct NumpyFiles {
+    files: Files,
+    limits: Limits,
+    is_npy: bool,
+    schema: OnceLock<Result<Schema>>,
 }
 
-impl NumpyFile {
-    /// The first bytes tell the format, whatever the file is called.
-    pub(super) fn open(path: &Path) -> Result<Self> {
-        let contents =
-            Contents::of(path, |start| start.starts_with(NPY_MAGIC) || start.starts_with(ZIP_MAGIC))?;
-        let (bytes, limits) = (contents.bytes(), &Limits::default());
-        let schema = if bytes.starts_with(NPY_MAGIC) {
-            Schema::new("Row", [npy::infer_field_of_file(bytes, limits)?])?
-        } else if bytes.starts_with(ZIP_MAGIC) {
-            dtype::infer_schema(bytes, limits)?
-        } else {
-            let found = match &bytes[..bytes.len().min(24)] {
-                [] => "an empty file".into(),
-                start => format!("one that starts with \"{}\"", start.escape_ascii()),
-            };
-            return Err(Error::new(
-                ErrorKind::Format,
-                format!("expected an .npy or .npz file, found {found}"),
-            ));
-        };
-        Ok(Self { path: path.into(), contents, schema })
+impl NumpyFiles {
+    pub(super) fn new(files: Files, limits: Limits) -> Self {
+        let is_npy =
+            |file: &RowFile| file.glance(|bytes| Ok(bytes.starts_with(b"\x93NUMPY"))).unwrap_or(false);
+        Self {
+            is_npy: matches!(&files.0[..], [file] if is_npy(file)),
+            files,
+            limits,
+            schema: OnceLock::new(),
+        }
     }
 
-    pub(super) fn schema(&self) -> &Schema {
-        &self.schema
+    fn infer(&self, files: &[RowFile]) -> Result<Schema> {
+        if self.is_npy {
+            return Schema::new(
+                "Row",
+                [files[0].glance(|bytes| npy::infer_field_of_file(bytes, &self.limits))?],
+            );
+        }
+        let mut inference = Inference::default();
+        files.iter().try_for_each(|file| file.glance(|bytes| inference.add(bytes, &self.limits)))?;
+        inference.finish().map_err(|error| error.in_file(files[0].path.display()))
+    }
+}
+
+impl Source for NumpyFiles {
+    fn schema(&self) -> Result<Schema> {
+        self.schema.get_or_init(|| self.infer(&self.files.0)).clone()
     }
 
-    pub(super) fn is_npy(&self) -> bool {
-        self.contents.bytes().starts_with(NPY_MAGIC)
+    fn extent(&self) -> Extent {
+        self.files.extent()
     }
 
-    pub(super) fn size(&self) -> u64 {
-        self.contents.bytes().len() as u64
+    fn chunks<'s>(&'s self, schema: &'s Schema, limit: u64) -> Result<Chunks<'s>> {
+        Ok(self.files.chunks(self, schema, limit))
+    }
+
+    fn is_lone_array(&self) -> bool {
+        self.is_npy
     }
 
     /// The columns of an `.npy` are the fields of its structured elements.
-    pub(super) fn select(&mut self, columns: &[String]) -> Result<()> {
-        self.schema = match self.schema.fields() {
-            [array] if self.is_npy() => {
+    fn select(&self, columns: &[String]) -> Result<Schema> {
+        let schema = self.schema()?;
+        match schema.fields() {
+            [array] if self.is_npy && !columns.is_empty() => {
                 let Kind::Struct(element) = array.item().kind() else {
                     let message =
                         format!("--columns needs named fields, but this is a plain array of {}", array.ty());
-                    return Err(Error::new(ErrorKind::Usage, message).in_file(self.path.display()));
+                    return Err(Error::new(ErrorKind::Usage, message));
                 };
-                let element = Field::structure("", selected(element, columns)?);
-                Schema::new("Row", [array.clone().with_item(element)])?
+                let element = Field::structure("", selected(element, &[], columns)?);
+                Schema::new("Row", [array.clone().with_item(element)])
             }
-            _ => selected(&self.schema, columns)?,
-        };
-        Ok(())
-    }
-
-    pub(super) fn row(&self) -> Result<Value<'_>> {
-        let (bytes, limits) = (self.contents.bytes(), &Limits::default());
-        match self.schema.fields() {
-            [array] if self.is_npy() => {
-                dtype::decode_field(array, bytes, limits).map(|value| Value::Struct(vec![value]))
-            }
-            _ => dtype::decode_value(&self.schema, bytes, limits),
+            _ => selected(&schema, &[], columns),
         }
-        .map_err(|error| error.in_file(self.path.display()))
+    }
+}
+
+impl RowFormat for NumpyFiles {
+    fn row<'a>(&self, schema: &Schema, _: &Path, bytes: &'a [u8]) -> Result<Value<'a>> {
+        match (self.is_npy, schema.fields()) {
+            (false, _) => dtype::decode_value(schema, bytes, &self.limits),
+            (true, [array]) => Ok(Value::Struct(vec![dtype::decode_field(array, bytes, &self.limits)?])),
+            (true, _) => Err(Error::new(ErrorKind::Schema, "an .npy needs a schema of one field")),
+        }
     }
 }

@@ -1,6 +1,12 @@
 //! Tests that run the `dtype` command.
 
 mod cat;
+mod check;
+mod convert;
+mod datasets;
 mod failures;
+mod folders;
+mod json_lines;
+mod preview;
 mod schema;
 mod support;

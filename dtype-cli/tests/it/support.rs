@@ -1,7 +1,8 @@
+use std::path::PathBuf;
 use std::process::Command;
 
 use dtype::ndarray::{Array2, array};
-use dtype::{Unischema, npy};
+use dtype::{Codec, Unischema, Value, Writer, npy};
 use tempfile::TempDir;
 
 #[derive(Unischema)]
@@ -18,6 +19,34 @@ struct Frame {
 struct Camera {
     fx: f32,
     on: bool,
+}
+
+#[derive(Unischema)]
+pub(crate) struct Scan {
+    id: i64,
+    ranges: Vec<f32>,
+    note: Option<String>,
+}
+
+/// Has `id % 3` ranges, and a note unless `id` is odd.
+pub(crate) fn scan(id: i64) -> Scan {
+    Scan { id, ranges: vec![0.5; id as usize % 3], note: (id % 2 == 0).then(|| "even".into()) }
+}
+
+pub(crate) fn image_file<'a>(codec: Codec, pixels: impl Into<Value<'a>>) -> Vec<u8> {
+    dtype::image::from_pixels(pixels.into().as_tensor().unwrap(), codec).unwrap().into_bytes().into_owned()
+}
+
+pub(crate) fn png<'a>(pixels: impl Into<Value<'a>>) -> Vec<u8> {
+    image_file(Codec::Png, pixels)
+}
+
+/// A PNG file whose header and end are right, and whose pixels are not.
+pub(crate) fn damaged_png() -> Vec<u8> {
+    let mut file = png(Array2::from_elem((9, 9), 7u8));
+    let data = file.windows(4).position(|window| window == b"IDAT").unwrap();
+    file[data + 8] ^= 0xff;
+    file
 }
 
 /// A folder with `frame.npz`, `matrix.npy` and `cameras.npy`, in which the command runs.
@@ -37,12 +66,36 @@ impl Folder {
         folder
     }
 
+    pub(crate) fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    /// Writes the dataset `scans` as three files of `rows` rows each, and returns their names.
+    pub(crate) fn scans(&self, rows: i64) -> Vec<String> {
+        for file in 0..3 {
+            Writer::<Scan>::append(self.path("scans"))
+                .unwrap()
+                .write_all((file * rows..(file + 1) * rows).map(scan))
+                .unwrap();
+        }
+        self.list("scans")
+    }
+
+    pub(crate) fn list(&self, folder: &str) -> Vec<String> {
+        let entries = std::fs::read_dir(self.path(folder)).unwrap();
+        let mut names: Vec<_> =
+            entries.map(|entry| format!("{folder}/{}", entry.unwrap().file_name().display())).collect();
+        names.sort();
+        names
+    }
+
     pub(crate) fn read(&self, name: &str) -> Vec<u8> {
-        std::fs::read(self.0.path().join(name)).unwrap()
+        std::fs::read(self.path(name)).unwrap()
     }
 
     pub(crate) fn write(&self, name: &str, bytes: &[u8]) {
-        std::fs::write(self.0.path().join(name), bytes).unwrap();
+        std::fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        std::fs::write(self.path(name), bytes).unwrap();
     }
 
     pub(crate) fn command(&self, args: &[&str]) -> Command {

@@ -3,19 +3,35 @@
 use std::collections::HashMap;
 
 use dtype_core::__private::{MAX_LIST_DEPTH, MAX_STRUCT_DEPTH};
-use dtype_core::{Axis, Codec, DType, Error, ErrorKind, Field, ImageFormat, Kind, Result, Schema};
+use dtype_core::{Axis, Codec, DType, Error, ErrorKind, Field, ImageFormat, Kind, Result, Schema, Type};
 
 use super::names::{Format, unescape};
 use super::read::{array_header, for_each_item, read_mask};
-use super::tree::{Entry, File, Folder};
+use super::tree::{self, Entry, File, Folder};
 use crate::budget::Budget;
 use crate::bytes::malformed;
-use crate::image;
+use crate::{Limits, image};
 
-pub(super) fn infer(root: Folder<'_, '_>, budget: &mut Budget<'_>) -> Result<Schema> {
-    let mut fields = Fields::default();
-    fields.add(root, Depth::default(), budget)?;
-    fields.into_schema("Row", 1)
+/// [`infer_schema`](super::infer_schema) for several archives. Sizes that differ become wildcards,
+/// and a member that some lack becomes optional.
+#[derive(Default)]
+pub struct Inference {
+    fields: Fields,
+    archives: usize,
+}
+
+impl Inference {
+    /// Takes in one more archive.
+    pub fn add(&mut self, bytes: &[u8], limits: &Limits) -> Result<()> {
+        self.archives += 1;
+        let budget = &mut Budget::new(limits, bytes.len() as u64);
+        self.fields.add(Folder::root(&tree::files(bytes)?), Depth::default(), budget)
+    }
+
+    /// The schema that reads them all.
+    pub fn finish(self) -> Result<Schema> {
+        self.fields.into_schema("Row", self.archives)
+    }
 }
 
 #[derive(Clone, Copy, Default)]
@@ -210,7 +226,19 @@ fn common_field(known: &Field, new: &Field) -> Option<Field> {
             let shape = shape.iter().zip(new_shape.iter()).map(|(&known, &new)| common_axis(known, new));
             Some(Field::tensor("", dtype, shape.collect()).with_codec(codec))
         }
+        (Kind::List { .. }, Kind::List { .. }) => common_lists(known.ty(), new.ty()),
         _ => codec.is_image().then(|| Field::image("")),
+    }
+}
+
+/// [`common_field`] for structured arrays, whose axes are lists.
+fn common_lists(known: Type<'_>, new: Type<'_>) -> Option<Field> {
+    match (known.kind(), new.kind()) {
+        (Kind::List { len, item }, Kind::List { len: new_len, item: new_item }) => {
+            Some(common_lists(item, new_item)?.list(common_axis(*len, *new_len)))
+        }
+        (Kind::Struct(known), Kind::Struct(new)) if known == new => Some(Field::structure("", new.clone())),
+        _ => None,
     }
 }
 
@@ -219,8 +247,5 @@ fn common_axis(known: Axis, new: Axis) -> Axis {
 }
 
 fn unlike_the_others(found: impl std::fmt::Display) -> Error {
-    Error::new(
-        ErrorKind::DType,
-        format!("expected the type that the list's earlier items have, found {found}"),
-    )
+    Error::new(ErrorKind::DType, format!("expected the type that the earlier values have, found {found}"))
 }

@@ -9,6 +9,7 @@ mod write;
 use dtype_core::__private::{NamedAxes, check_null};
 use dtype_core::{Error, ErrorKind, FieldType, Result, Schema, Type, Unischema, Value};
 
+pub use self::infer::Inference;
 use self::tree::Folder;
 use self::write::Writer;
 use crate::Limits;
@@ -111,7 +112,9 @@ pub fn decode_value<'a>(schema: &Schema, bytes: &'a [u8], limits: &Limits) -> Re
 /// # Ok::<(), dtype_core::Error>(())
 /// ```
 pub fn infer_schema(bytes: &[u8], limits: &Limits) -> Result<Schema> {
-    infer::infer(Folder::root(&tree::files(bytes)?), &mut Budget::new(limits, bytes.len() as u64))
+    let mut inference = Inference::default();
+    inference.add(bytes, limits)?;
+    inference.finish()
 }
 
 /// The key of a lone value, as in Petastorm.

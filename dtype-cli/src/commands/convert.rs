@@ -1,0 +1,146 @@
+//! `dtype convert`
+
+use std::io::Write;
+use std::ops::ControlFlow;
+use std::path::PathBuf;
+
+use dtype::__private::Escaped;
+use dtype::{
+    Codec, Compression, Dataset, Dynamic, Error, ErrorKind, Field, Kind, Mode, Result, Schema, WriteOptions,
+    Writer,
+};
+
+use crate::source::{Input, Location, SchemaArgs, Source};
+use crate::terminal::{counted, progress};
+use crate::{images, parallel};
+
+const EXAMPLES: &str = "\
+Examples:
+  dtype convert 'repo/data/train-*' train
+  dtype convert photos/ dataset/
+  dtype convert 'rows/*.npz' dataset/ --append
+  dtype convert rows.jsonl dataset/ --schema schema.json --zstd
+  dtype convert dataset/ for-petastorm/ --petastorm";
+
+/// Write a dataset from another, .npz rows, an image folder or JSON Lines
+///
+/// Image files are copied as they are. A bad row is named, and then nothing is committed.
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES, mut_arg("path", |path| path.value_name("SRC")))]
+pub(crate) struct Args {
+    /// The folder or URL of the new dataset
+    #[arg(index = 2, value_name = "DST")]
+    destination: PathBuf,
+    #[command(flatten)]
+    schema: SchemaArgs,
+    /// Keep only these fields, in this order
+    #[arg(short, long, value_name = "NAME,...", conflicts_with = "schema")]
+    columns: Vec<String>,
+    /// Add the rows to the dataset at DST, or start one
+    #[arg(long, conflicts_with_all = ["replace", "petastorm"])]
+    append: bool,
+    /// Take the place of the dataset at DST, in one step
+    #[arg(long)]
+    replace: bool,
+    /// Compress with Zstandard, at level 3 or at one from -7 to 22
+    #[arg(long, value_name = "LEVEL", num_args = 0..=1, require_equals = true, default_missing_value = "3")]
+    zstd: Option<i32>,
+    /// Write Petastorm's layout, which its `make_reader` opens
+    #[arg(long)]
+    petastorm: bool,
+    #[command(flatten)]
+    input: Input,
+}
+
+pub(crate) fn run(args: &Args, out: &mut dyn Write) -> Result<()> {
+    let given = args.schema.read(&args.input.limits())?;
+    Location::new(&args.input.path)?.refuse_overlap(&args.destination)?;
+    let source = args.input.open_with(args.schema.rounding())?;
+    let schema = given.map_or_else(|| implied_schema(args, &*source), Ok)?;
+    let schema = images::kept_as_files(&schema, &source.stored_form(&schema)?)?;
+
+    let mode = match (args.append, args.replace) {
+        (true, _) => Mode::Append,
+        (_, true) => Mode::Replace,
+        _ => Mode::Create,
+    };
+    let compression = args.zstd.map_or(Compression::None, Compression::Zstd);
+    let options = WriteOptions::new().compression(compression).petastorm(args.petastorm);
+    let mut writer = options.open_with(&args.destination, mode, &schema)?;
+    let copied = copy(&*source, &schema, &mut writer).and_then(|rows| match source.extent().rows {
+        // That is what a pipe delivers when the program before it fails.
+        None if rows == 0 && args.replace => {
+            let message = "found no rows, and so replaced nothing";
+            Err(Error::new(ErrorKind::Missing, message).in_file(args.input.path.display()))
+        }
+        _ => Ok(rows),
+    });
+    let rows = match copied {
+        Ok(rows) => writer.finish().map(|()| rows)?,
+        Err(error) => {
+            writer.abort();
+            return Err(error);
+        }
+    };
+    Ok(writeln!(out, "Wrote {} to {}", counted(rows, "row"), Escaped(&args.destination.to_string_lossy()))?)
+}
+
+fn copy(source: &dyn Source, schema: &Schema, writer: &mut Writer<Dynamic>) -> Result<u64> {
+    let (bar, mut rows) = (progress(source.extent().rows), 0);
+    parallel::in_order(
+        source.chunks(schema, u64::MAX)?,
+        |chunk| (chunk.batches(schema), chunk),
+        |(batches, chunk)| {
+            let first = rows;
+            for batch in batches? {
+                writer.write_batch(&batch).map_err(|error| chunk.relocate(error, first))?;
+                rows += batch.len() as u64;
+            }
+            bar.set_position(rows);
+            Ok(ControlFlow::Continue(()))
+        },
+    )?;
+    Ok(rows)
+}
+
+/// The schema to read and write where `--schema` gives none.
+fn implied_schema(args: &Args, source: &dyn Source) -> Result<Schema> {
+    let mut schema = source.select(&args.columns)?;
+    if source.as_parquet().is_none() {
+        schema = without_deflate(&schema)?;
+    }
+    // Sizes and nulls that were inferred from a few rows must not keep those rows out of a dataset
+    // that allows more. If it does not open, the writer says why.
+    let existing =
+        args.append.then(|| Dataset::open_with(&args.destination, &args.input.limits()).ok()).flatten();
+    Ok(existing
+        .map(|dataset| dataset.schema().clone())
+        .filter(|stored| same_items(stored, &schema))
+        .unwrap_or(schema))
+}
+
+/// That an archive was compressed is no reason to store its arrays as cells that engines cannot see into.
+fn without_deflate(schema: &Schema) -> Result<Schema> {
+    let plain = |field: &Field| match field.item().kind() {
+        Kind::Struct(inner) => Ok(field.clone().with_item(Field::structure("", without_deflate(inner)?))),
+        _ if field.codec() == Codec::Npz => Ok(field.clone().with_codec(Codec::Native)),
+        _ => Ok(field.clone()),
+    };
+    Schema::new(schema.name(), schema.fields().iter().map(plain).collect::<Result<Vec<_>>>()?)
+}
+
+/// Whether reading one as the other neither drops a field nor casts or re-encodes one.
+fn same_items(left: &Schema, right: &Schema) -> bool {
+    let agree = |left: &Field, right: &Field| match (left.item().kind(), right.item().kind()) {
+        (Kind::Struct(left), Kind::Struct(right)) => same_items(left, right),
+        _ if left.codec().is_image() || right.codec().is_image() => {
+            left.codec().is_image() == right.codec().is_image()
+        }
+        _ => left.dtype() == right.dtype(),
+    };
+    left.fields().len() == right.fields().len()
+        && left
+            .fields()
+            .iter()
+            .all(|field| right.field(field.name()).is_some_and(|other| agree(field, other)))
+}

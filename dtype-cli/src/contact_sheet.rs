@@ -1,0 +1,72 @@
+//! Draws images of any size, depth and channel count as a grid of square tiles.
+
+use dtype::ndarray::{Array3, ArrayView3, Axis, IxDyn, s};
+use dtype::{DType, Error, ErrorKind, Result, Tensor};
+
+const GAP: usize = 4;
+const BACKGROUND: u8 = 32;
+
+/// RGB pixels.
+pub(crate) type Tile = Array3<u8>;
+
+/// The image, scaled so that its longer side is `size`. Transparency shows as a chequerboard.
+pub(crate) fn tile(pixels: &Tensor<'_>, size: usize) -> Result<Tile> {
+    match (pixels.dtype(), pixels.shape()) {
+        (_, [0, ..] | [_, 0, ..]) => Ok(crossed_out(size)),
+        (DType::U8, [_, _] | [_, _, 1..=4]) => scaled::<u8>(pixels, size, 255.0),
+        (DType::U16, [_, _] | [_, _, 1..=4]) => scaled::<u16>(pixels, size, 65535.0),
+        (dtype, shape) => {
+            Err(Error::new(ErrorKind::Shape, format!("expected an image, found {dtype}{shape:?}")))
+        }
+    }
+}
+
+fn scaled<T: dtype::Element + Into<f64>>(pixels: &Tensor<'_>, size: usize, full: f64) -> Result<Tile> {
+    let pixels = pixels.view::<T, IxDyn>()?;
+    let pixels = if pixels.ndim() == 2 { pixels.insert_axis(Axis(2)) } else { pixels };
+    let pixels: ArrayView3<'_, T> = pixels.into_dimensionality().expect("the rank was checked");
+    let (height, width, channels) = pixels.dim();
+    let colours = if channels < 3 { 1 } else { 3 };
+    // Depth maps and 12-bit sensors use so little of 16 bits that they would be black.
+    let brightest = pixels.slice(s![.., .., ..colours]).fold(1f64, |most, sample| most.max((*sample).into()));
+    let white = if full > 255.0 && brightest < 4096.0 { brightest } else { full };
+
+    let side = |len: usize| (len * size / height.max(width)).max(1);
+    let (rows, columns) = (side(height), side(width));
+    let span =
+        |at: usize, from: usize, to: usize| at * from / to..((at + 1) * from / to).max(at * from / to + 1);
+    Ok(Array3::from_shape_fn((rows, columns, 3), |(y, x, colour)| {
+        let behind = if (y / 8 + x / 8) % 2 == 0 { 0.8 } else { 0.6 };
+        let (ys, xs) = (span(y, height, rows), span(x, width, columns));
+        let mut sum = 0.0;
+        for (y, x) in ys.clone().flat_map(|y| xs.clone().map(move |x| (y, x))) {
+            let alpha = if channels > colours { pixels[[y, x, colours]].into() / full } else { 1.0 };
+            sum += alpha * pixels[[y, x, colour % colours]].into() / white + (1.0 - alpha) * behind;
+        }
+        (255.0 * sum / (ys.len() * xs.len()) as f64).round() as u8
+    }))
+}
+
+/// The tile for a null or an empty image.
+pub(crate) fn crossed_out(size: usize) -> Tile {
+    Array3::from_shape_fn((size, size, 3), |(y, x, _)| if y == x || y + x + 1 == size { 128 } else { 56 })
+}
+
+/// The shape of a sheet of `count` tiles, which is about square.
+pub(crate) fn shape(count: usize, size: usize) -> (usize, usize, usize) {
+    let columns = (count.max(1) - 1).isqrt() + 1;
+    (count.div_ceil(columns) * (size + GAP) + GAP, columns * (size + GAP) + GAP, 3)
+}
+
+/// The tiles in rows, each in the middle of its square.
+pub(crate) fn sheet(tiles: &[Tile], size: usize) -> Tile {
+    let mut sheet = Array3::from_elem(shape(tiles.len(), size), BACKGROUND);
+    let columns = sheet.dim().1 / (size + GAP);
+    for (index, tile) in tiles.iter().enumerate() {
+        let (height, width, _) = tile.dim();
+        let start = |cell: usize, len: usize| GAP + cell * (size + GAP) + (size - len) / 2;
+        let (top, left) = (start(index / columns, height), start(index % columns, width));
+        sheet.slice_mut(s![top..top + height, left..left + width, ..]).assign(tile);
+    }
+    sheet
+}

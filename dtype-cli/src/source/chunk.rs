@@ -1,0 +1,102 @@
+//! A run of rows that one thread reads.
+
+use std::path::Path;
+
+use dtype::{Batch, DType, Dynamic, Error, Field, Kind, Result, Schema, Type, Value};
+
+/// About how many bytes a chunk holds: enough to be worth a thread, and few enough for its cache.
+pub(super) const CHUNK_BYTES: usize = 256 << 10;
+
+pub(crate) type Chunks<'s> = Box<dyn Iterator<Item = Result<Box<dyn Chunk + 's>>> + 's>;
+
+/// Gets each row, or why it is bad, and where it is from. Its error ends the visit.
+pub(crate) type Visit<'v> = dyn FnMut(Result<Value<'_>>, Origin<'_>) -> Result<()> + 'v;
+
+pub(crate) trait Chunk: Send {
+    /// About how much memory its rows take.
+    fn bytes(&self) -> usize;
+
+    fn visit(&self, visit: &mut Visit<'_>) -> Result<()>;
+
+    /// The rows by column. Fails at the first bad one.
+    fn batches(&self, schema: &Schema) -> Result<Vec<Batch<Dynamic>>> {
+        let mut rows = Vec::new();
+        self.visit(&mut |row, origin| {
+            rows.push(row.map_err(|error| origin.locate(error))?.into_owned());
+            Ok(())
+        })?;
+        Ok(vec![Batch::from_values(schema, rows).map_err(|error| self.relocate(error, 0))?])
+    }
+
+    /// For an error that names one of these rows by its number, where the first has the number
+    /// `first`: the same error at that row's origin.
+    fn relocate(&self, error: Error, first: u64) -> Error {
+        let Some(row) = error.row() else { return error };
+        let mut numbers = first..;
+        let found = self.visit(&mut |_, origin| {
+            if numbers.next() != Some(row) {
+                return Ok(());
+            }
+            let bare = Error::new(error.kind(), error.message());
+            Err(origin.locate(if error.path().is_empty() {
+                bare
+            } else {
+                bare.in_field(&error.path().to_string())
+            }))
+        });
+        found.err().unwrap_or(error)
+    }
+}
+
+/// Where a row is from.
+#[derive(Clone, Copy)]
+pub(crate) enum Origin<'s> {
+    /// It is a file of its own.
+    File(&'s Path),
+    /// Counted from 1.
+    Line(&'s Path, u64),
+    /// Counted from 0, through all files of a dataset.
+    Row(&'s Path, u64),
+}
+
+impl Origin<'_> {
+    pub(crate) fn locate(self, error: Error) -> Error {
+        match self {
+            Self::File(path) => error.in_file(path.display()),
+            Self::Line(path, line) => error.in_file(format_args!("{}, line {line}", path.display())),
+            Self::Row(path, row) => error.in_file(path.display()).in_row(row),
+        }
+    }
+}
+
+/// What any row takes in a batch, even one that its file leaves out or gives as null.
+pub(super) fn least_row_bytes(schema: &Schema) -> usize {
+    fn least(ty: Type<'_>) -> usize {
+        match ty.kind() {
+            Kind::Tensor { dtype, shape } => shape
+                .iter()
+                .map(|axis| axis.size().unwrap_or(1))
+                .fold(size_of_element(dtype), usize::saturating_mul),
+            Kind::Struct(schema) => least_row_bytes(schema),
+            _ => 8,
+        }
+    }
+    let of_field = |field: &Field| least(field.ty()).max(field.default_value().as_ref().map_or(0, bytes_of));
+    schema.fields().iter().map(of_field).fold(1, usize::saturating_add).min(1 << 40)
+}
+
+/// About what `value` takes, with its images decoded.
+pub(super) fn bytes_of(value: &Value<'_>) -> usize {
+    8 + match value {
+        Value::Text(text) => text.len(),
+        Value::Bytes(bytes) => bytes.len(),
+        Value::Tensor(tensor) => tensor.shape().iter().product::<usize>() * size_of_element(tensor.dtype()),
+        Value::Encoded(file) => file.header().height.saturating_mul(file.header().width).min(1 << 40) * 3,
+        Value::List(values) | Value::Struct(values) => values.iter().map(bytes_of).sum(),
+        Value::Null | Value::Scalar(_) | Value::Label(_) => 0,
+    }
+}
+
+fn size_of_element(dtype: DType) -> usize {
+    dtype.size().unwrap_or(size_of::<String>())
+}

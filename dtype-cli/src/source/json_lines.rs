@@ -1,0 +1,111 @@
+//! JSON Lines: one thread cuts the text into runs of lines, and any thread parses them.
+
+use std::io::{BufRead, BufReader, Read};
+use std::iter;
+use std::path::Path;
+
+use dtype::__private::memory;
+use dtype::{Error, ErrorKind, Limits, Result, Rounding, Schema, json};
+
+use super::chunk::{CHUNK_BYTES, Visit, least_row_bytes};
+use super::files::{Files, RowFile};
+use super::{Chunk, Chunks, Extent, Origin, Source};
+use crate::text;
+
+pub(super) struct JsonLines {
+    pub(super) files: Files,
+    pub(super) rounding: Rounding,
+    pub(super) limits: Limits,
+}
+
+impl Source for JsonLines {
+    fn schema(&self) -> Result<Schema> {
+        let message = "JSON Lines have no schema; `dtype convert` and `dtype check` take one as --schema";
+        Err(Error::new(ErrorKind::Usage, message))
+    }
+
+    fn extent(&self) -> Extent {
+        Extent { rows: None, ..self.files.extent() }
+    }
+
+    fn chunks<'s>(&'s self, schema: &'s Schema, _: u64) -> Result<Chunks<'s>> {
+        Ok(Box::new(self.files.0.iter().flat_map(move |file| match self.cut(file, schema) {
+            Ok(chunks) => chunks,
+            Err(error) => Box::new(iter::once(Err(error.in_file(file.path.display())))),
+        })))
+    }
+
+    /// Images come as pixels.
+    fn stored_form(&self, _: &Schema) -> Result<Schema> {
+        Schema::new("", [])
+    }
+}
+
+impl JsonLines {
+    fn cut<'s>(&'s self, file: &'s RowFile, schema: &'s Schema) -> Result<Chunks<'s>> {
+        let mut reader = BufReader::with_capacity(CHUNK_BYTES, file.stream()?);
+        text::refuse_utf16(reader.fill_buf()?)?;
+        let (least, mut first) = (least_row_bytes(schema), 1);
+        let mut next = move || {
+            let (mut text, mut ends) = (Vec::with_capacity(2 * CHUNK_BYTES), Vec::new());
+            let mut bytes = 0;
+            while bytes < CHUNK_BYTES {
+                let origin = Origin::Line(&file.path, first + ends.len() as u64);
+                match read_line(&mut reader, &mut text, &self.limits).map_err(|error| origin.locate(error))? {
+                    0 => break,
+                    len => bytes += len.max(least),
+                }
+                ends.push(text.len());
+            }
+            let lines = Lines { text, ends, bytes, first, path: &file.path, schema, rounding: self.rounding };
+            first += lines.ends.len() as u64;
+            Ok((bytes > 0).then(|| Box::new(lines) as _))
+        };
+        Ok(Box::new(iter::from_fn(move || next().transpose())))
+    }
+}
+
+/// Appends a line with its break, and returns its length.
+fn read_line(reader: &mut impl BufRead, text: &mut Vec<u8>, limits: &Limits) -> Result<usize> {
+    let start = text.len();
+    loop {
+        memory::try_reserve(text, CHUNK_BYTES)?;
+        let read = reader.take(CHUNK_BYTES as u64).read_until(b'\n', text)?;
+        limits.check_decoded("the line", (text.len() - start) as u64)?;
+        if read == 0 || text.ends_with(b"\n") {
+            return Ok(text.len() - start);
+        }
+    }
+}
+
+struct Lines<'s> {
+    text: Vec<u8>,
+    /// Where each line ends in `text`.
+    ends: Vec<usize>,
+    bytes: usize,
+    /// The number of the first line.
+    first: u64,
+    path: &'s Path,
+    schema: &'s Schema,
+    rounding: Rounding,
+}
+
+impl Chunk for Lines<'_> {
+    fn bytes(&self) -> usize {
+        self.bytes
+    }
+
+    fn visit(&self, visit: &mut Visit<'_>) -> Result<()> {
+        let mut start = 0;
+        for (&end, number) in self.ends.iter().zip(self.first..) {
+            let line = &self.text[std::mem::replace(&mut start, end)..end];
+            // Files that were joined have a byte order mark on any line.
+            let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii_end();
+            if !line.is_empty() {
+                let row = text::utf8(line).and_then(|line| json::parse_row(self.schema, line, self.rounding));
+                visit(row, Origin::Line(self.path, number))?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,88 @@
+use dtype::ndarray::array;
+use dtype::{Encoded, Unischema, Writer};
+use serde_json::{Value, json};
+
+use crate::support::{Folder, damaged_png, png};
+
+/// The report of a check that fails.
+fn report(folder: &Folder, args: &[&str]) -> Value {
+    let output = folder.command(&[&["check", "--json"], args].concat()).output().unwrap();
+    assert_eq!(output.status.code(), Some(1), "{output:?}");
+    serde_json::from_slice(&output.stdout).unwrap()
+}
+
+fn pluck(groups: &Value, key: &str) -> Value {
+    groups.as_array().unwrap().iter().map(|group| group[key].clone()).collect()
+}
+
+#[test]
+fn sound_data_passes() {
+    let folder = Folder::new();
+    folder.scans(10);
+    assert_eq!(folder.output(&["check", "scans"]), "Checked 30 rows, and all is well\n");
+    let report: Value = serde_json::from_str(&folder.output(&["check", "frame.npz", "--json"])).unwrap();
+    assert_eq!(report, json!({"ok": true, "rows": 1, "violations": [], "damage": []}));
+}
+
+#[test]
+fn violations_are_counted_by_field() {
+    let folder = Folder::new();
+    let files = folder.scans(100);
+    let schema = r#"{"fields": [{"name": "absent", "dtype": "int8"},
+        {"name": "ranges", "dtype": "float32", "shape": [2]}, {"name": "note", "dtype": "str"}]}"#;
+    folder.write("schema.json", schema.as_bytes());
+    let found = &report(&folder, &["scans", "--schema", "schema.json"])["violations"];
+    assert_eq!(pluck(found, "field"), json!(["absent", "note", "ranges"]));
+    assert_eq!(pluck(found, "count"), json!([1, 150, 200]));
+    assert_eq!(pluck(&found[2]["first"], "row"), json!([0, 1, 3, 4, 6]));
+
+    let text = folder.command(&["check", "scans", "--schema", "schema.json"]).output().unwrap().stdout;
+    let expected =
+        format!("`note`: 150 violations\n  {}, row 1, `note`: expected str, found null\n", files[0]);
+    assert!(String::from_utf8(text).unwrap().contains(&expected));
+}
+
+#[test]
+fn every_damaged_file_is_named_and_the_others_are_read() {
+    let folder = Folder::new();
+    let files = folder.scans(1000);
+    let mut flipped = folder.read(&files[0]);
+    flipped[200] ^= 1;
+    folder.write(&files[0], &flipped);
+    folder.write(&files[2], &flipped[..300]);
+    let report = report(&folder, &["scans"]);
+    assert_eq!(pluck(&report["damage"], "file"), json!([files[0], files[2]]));
+    assert_eq!((&report["rows"], &report["violations"]), (&json!(2000), &json!([])));
+}
+
+#[test]
+fn images_that_stay_encoded_are_decoded_even_behind_a_violation() {
+    #[derive(Unischema)]
+    struct Row {
+        image: Option<Encoded>,
+    }
+    let folder = Folder::new();
+    let files = [Some(damaged_png()), Some(png(array![[1u16]])), None, Some(damaged_png())];
+    let rows = files.map(|file| Row { image: file.map(|file| Encoded::new(file).unwrap()) });
+    Writer::<Row>::create(folder.path("photos")).unwrap().write_all(rows).unwrap();
+    assert_eq!(pluck(&report(&folder, &["photos"])["violations"][0]["first"], "row"), json!([0, 3]));
+    folder.write("schema.json", br#"{"fields": [{"name": "image", "dtype": "image"}]}"#);
+    let report = report(&folder, &["photos", "--schema", "schema.json"]);
+    assert_eq!(pluck(&report["violations"][0]["first"], "row"), json!([2, 0, 3]));
+}
+
+#[test]
+fn bad_lines_are_listed_and_their_text_stays_text() {
+    let folder = Folder::new();
+    folder.write("schema.json", br#"{"fields": [{"name": "id", "dtype": "uint8"}]}"#);
+    folder
+        .write("rows.jsonl", "{\"id\":256}\n{\"id\":1}\n\n{\"id\":-1}\n{\"\u{9b}\":1}\nnonsense".as_bytes());
+    let found = &report(&folder, &["rows.jsonl", "--schema", "schema.json"])["violations"];
+    assert_eq!(pluck(found, "field"), json!([null, "id", "\u{9b}"]));
+    assert_eq!(pluck(&found[1]["first"], "line"), json!([1, 4]));
+    for form in ["--json", "--round"] {
+        let output =
+            folder.command(&["check", "rows.jsonl", "--schema", "schema.json", form]).output().unwrap();
+        assert!(!String::from_utf8(output.stdout).unwrap().contains('\u{9b}'));
+    }
+}

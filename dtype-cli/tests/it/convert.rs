@@ -1,0 +1,92 @@
+use std::os::unix::fs::symlink;
+
+use dtype::ndarray::Array3;
+use dtype::{Dataset, Encoded, Unischema, Writer};
+
+use crate::support::Folder;
+
+#[test]
+fn a_dataset_is_created_appended_to_and_replaced_only_on_request() {
+    let folder = Folder::new();
+    folder.scans(100);
+    let rows = folder.output(&["cat", "scans"]);
+    assert_eq!(folder.output(&["convert", "scans", "copy", "--zstd"]), "Wrote 300 rows to copy\n");
+    assert!(folder.failure(1, &["convert", "scans", "copy"]).contains("already holds"));
+    folder.output(&["convert", "scans", "copy", "--append"]);
+    assert_eq!(folder.output(&["cat", "copy"]), rows.repeat(2));
+    folder.output(&["convert", "scans", "copy", "--replace", "--columns", "id", "--zstd=-1"]);
+    assert_eq!(folder.output(&["cat", "copy"]), folder.output(&["cat", "scans", "-c", "id"]));
+    assert!(folder.failure(1, &["convert", "scans", "copy", "--append"]).contains("`ranges`"));
+}
+
+#[test]
+fn jpeg_files_are_copied_and_not_encoded_again() {
+    #[derive(Unischema)]
+    struct Pixels {
+        #[unischema(shape = [_, _, 3], codec = jpeg(quality = 60))]
+        photo: Array3<u8>,
+    }
+    #[derive(Unischema)]
+    struct File {
+        photo: Encoded<Array3<u8>>,
+    }
+    let folder = Folder::new();
+    let photo = Array3::from_shape_fn((20, 30, 3), |(y, x, c)| (y * x * (c + 7)) as u8);
+    Writer::<Pixels>::create(folder.path("photos")).unwrap().write_all([Pixels { photo }]).unwrap();
+    folder.write("schema.json", folder.output(&["schema", "photos", "--json"]).as_bytes());
+    folder.output(&["convert", "photos", "peta", "--petastorm"]);
+    folder.output(&["convert", "peta", "back", "--schema", "schema.json"]);
+    let file = |name| Dataset::open(folder.path(name)).unwrap().read::<File>().unwrap().get(0).unwrap().photo;
+    assert_eq!([file("peta"), file("back")], [file("photos"), file("photos")]);
+}
+
+#[test]
+fn a_narrower_schema_is_checked_and_a_bad_row_commits_nothing() {
+    let folder = Folder::new();
+    let files = folder.scans(2);
+    folder.write("id.json", br#"{"fields": [{"name": "id", "dtype": "int64"}]}"#);
+    folder.write("note.json", br#"{"fields": [{"name": "note", "dtype": "str"}]}"#);
+    folder.output(&["convert", "scans", "ids", "--schema", "id.json"]);
+    let before = folder.list("ids");
+    let message = folder.failure(1, &["convert", "scans", "ids", "--schema", "note.json", "--replace"]);
+    assert_eq!(message, format!("error: {}, row 1, `note`: expected str, found null\n", files[0]));
+    assert_eq!(folder.list("ids"), before);
+}
+
+#[test]
+fn the_source_is_never_the_destination() {
+    let folder = Folder::new();
+    let files = folder.scans(1);
+    folder.output(&["convert", "scans", "outer/inner"]);
+    symlink("scans", folder.path("link")).unwrap();
+    symlink("scans/new", folder.path("dangling")).unwrap();
+    std::fs::create_dir(folder.path("links")).unwrap();
+    symlink(folder.path(&files[0]), folder.path("links/a.parquet")).unwrap();
+    let url = format!("file://{}", folder.path("scans").display());
+    for (source, destination) in [
+        ("scans", "scans"),
+        ("scans", "./scans/"),
+        ("scans", "scans/a/b"),
+        ("scans", "absent/../scans"),
+        ("scans", "link"),
+        ("scans", "dangling"),
+        ("scans", &url),
+        (&url, "scans"),
+        ("link", "scans/new"),
+        ("links", "scans"),
+        ("links/a.parquet", "links"),
+        ("outer/inner", "outer"),
+        ("outer/in*", "outer/inner"),
+        ("outer/in*", "outer/inside"),
+        ("scans/*.parquet", "scans"),
+        (&files[0], "scans"),
+    ] {
+        for mode in ["--append", "--replace"] {
+            let message = folder.failure(1, &["convert", source, destination, mode]);
+            assert!(message.contains("this is the source"), "{source} to {destination}: {message}");
+        }
+    }
+    assert_eq!(folder.list("scans"), files);
+    folder.output(&["convert", "scans", "scans2"]);
+    folder.output(&["convert", "*.npz", "beside"]);
+}

@@ -1,0 +1,96 @@
+use std::process::Stdio;
+
+use crate::support::Folder;
+
+const SCHEMA: &str = r#"{"fields": [
+  {"name": "id", "dtype": "int64"},
+  {"name": "gain", "dtype": "float32", "nullable": true}
+]}"#;
+const CLEAN: &str = "{\"id\":1,\"gain\":0.1}\n{\"id\":2,\"gain\":null}\n";
+const CONVERT: [&str; 6] = ["convert", "rows.txt", "out", "--schema", "schema.json", "--replace"];
+
+fn folder(schema: &[u8], rows: &[u8]) -> Folder {
+    let folder = Folder::new();
+    folder.write("schema.json", schema);
+    folder.write("rows.txt", rows);
+    folder
+}
+
+fn utf16(text: &str, to_bytes: fn(u16) -> [u8; 2]) -> Vec<u8> {
+    text.encode_utf16().flat_map(to_bytes).collect()
+}
+
+#[test]
+fn files_as_people_save_them_read_like_clean_ones() {
+    let savers: [fn(&str) -> String; 6] = [
+        |text| format!("\u{feff}{text}"),
+        |text| text.replace('\n', "\r\n"),
+        |text| format!("\n \t\n{}\r\n", text.replace('\n', "\n\n")),
+        |text| text.trim_end().into(),
+        |text| text.replace('\n', "  \n\t"),
+        |text| {
+            text.replace("\"id\":1,\"gain\":0.1", "\"gain\": 1e-1, \"id\": 1.0").replace(",\"gain\":null", "")
+        },
+    ];
+    for save in savers {
+        let folder = folder(save(SCHEMA).as_bytes(), save(CLEAN).as_bytes());
+        folder.output(&CONVERT);
+        assert_eq!(folder.output(&["cat", "out"]), CLEAN, "{:?}", save(CLEAN));
+    }
+}
+
+#[test]
+fn other_encodings_are_refused_by_name() {
+    for (mark, to_bytes) in
+        [("\u{feff}", u16::to_le_bytes as fn(_) -> _), ("\u{feff}", u16::to_be_bytes), ("", u16::to_le_bytes)]
+    {
+        let rows = folder(SCHEMA.as_bytes(), &utf16(&format!("{mark}{CLEAN}"), to_bytes));
+        assert!(rows.failure(1, &CONVERT).starts_with("error: rows.txt: expected UTF-8, found UTF-16"));
+        let schema = folder(&utf16(&format!("{mark}{SCHEMA}"), to_bytes), CLEAN.as_bytes());
+        assert!(schema.failure(1, &CONVERT).starts_with("error: schema.json: expected UTF-8, found UTF-16"));
+    }
+    let latin = folder(SCHEMA.as_bytes(), b"{\"id\":1}\n{\"\xe9\":1}");
+    assert!(latin.failure(1, &CONVERT).starts_with("error: rows.txt, line 2: expected UTF-8"));
+}
+
+#[test]
+fn the_first_bad_line_is_named_and_rounding_is_asked_for() {
+    let rows = format!("{}\n{}", CLEAN.repeat(20_000), "{\"id\":3,\"gain\":3.14159265}\n".repeat(20_000));
+    let folder = folder(SCHEMA.as_bytes(), rows.as_bytes());
+    let message = folder.failure(1, &CONVERT);
+    assert!(
+        message.starts_with("error: rows.txt, line 40002, `gain`: ") && message.lines().count() == 1,
+        "{message}"
+    );
+    assert!(!folder.path("out").exists());
+    folder.output(&[&CONVERT[..], &["--round"]].concat());
+    assert!(folder.output(&["cat", "out"]).ends_with("{\"id\":3,\"gain\":3.1415927}\n"));
+    assert!(folder.failure(2, &["convert", "rows.txt", "other"]).contains("--schema"));
+    assert!(
+        folder
+            .failure(1, &[&CONVERT[..], &["--max-decoded-bytes", "20"]].concat())
+            .contains("line 2: the line")
+    );
+}
+
+#[test]
+fn what_cat_prints_converts_back() {
+    let folder = Folder::new();
+    folder.scans(5000);
+    folder.output(&["convert", "frame.npz", "frames"]);
+    for source in ["scans", "frames"] {
+        let schema = folder.output(&["schema", source, "--json"]);
+        folder.write("schema.json", schema.as_bytes());
+        let mut cat = folder.command(&["cat", source]).stdout(Stdio::piped()).spawn().unwrap();
+        let mut convert = folder.command(&["convert", "-", "copy", "--schema", "schema.json", "--replace"]);
+        assert!(convert.stdin(cat.stdout.take().unwrap()).output().unwrap().status.success());
+        assert!(cat.wait().unwrap().success());
+        assert_eq!(folder.output(&["cat", "copy"]), folder.output(&["cat", source]));
+        assert_eq!(folder.output(&["schema", "copy", "--json"]), schema);
+    }
+    assert!(
+        folder
+            .failure(1, &["convert", "-", "copy", "--schema", "schema.json", "--replace"])
+            .contains("no rows")
+    );
+}
