@@ -103,9 +103,21 @@ impl Chunk for Lines<'_> {
             let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii_end();
             if !line.is_empty() {
                 let row = text::utf8(line).and_then(|line| json::parse_row(self.schema, line, self.rounding));
-                visit(row, Origin::Line(self.path, number))?;
+                visit(row.map_err(|error| with_hint(error, line)), Origin::Line(self.path, number))?;
             }
         }
         Ok(())
     }
+}
+
+/// Says what to do about the files that are most often taken for JSON Lines.
+fn with_hint(error: Error, line: &[u8]) -> Error {
+    let hint = match line {
+        _ if !error.path().is_empty() => return error,
+        [b'[', ..] => "`jq -c '.[]'` makes JSON Lines of a list",
+        b"{" => "a row must be on one line, as `jq -c .` prints it",
+        _ if line.contains(&b'\r') => "lines must end in LF or CRLF, and not in CR alone",
+        _ => return error,
+    };
+    Error::new(error.kind(), format!("{}; {hint}", error.message()))
 }

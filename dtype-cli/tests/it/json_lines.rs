@@ -94,3 +94,15 @@ fn what_cat_prints_converts_back() {
             .contains("no rows")
     );
 }
+
+#[test]
+fn what_is_not_json_lines_is_told_how_to_become_that() {
+    for (rows, hint) in [
+        ("[{\"id\":1}]", "jq -c '.[]'"),
+        ("{\n\"id\":1\n}", "one line"),
+        (&CLEAN.replace('\n', "\r"), "CR alone"),
+    ] {
+        let message = folder(SCHEMA.as_bytes(), rows.as_bytes()).failure(1, &CONVERT);
+        assert!(message.starts_with("error: rows.txt, line 1: ") && message.contains(hint), "{message}");
+    }
+}
