@@ -3,15 +3,16 @@
 use std::ops::Range;
 
 use arrow_array::cast::AsArray;
-use arrow_array::{Array, ArrayRef, RecordBatch};
+use arrow_array::{Array, ArrayRef, RecordBatch, StructArray};
 use arrow_schema::{DataType, Field as ArrowField, Fields};
-use dtype_core::__private::{Buffer, Data, Dims, cast_elements, strided, unexpected};
+use dtype_core::__private::{Buffer, Data, Dims, strided, unexpected};
 use dtype_core::{
-    DType, Error, ErrorKind, Field, Kind, Result, Rounding, Schema, Tensor, Type, Unischema, Value,
+    Codec, DType, Error, ErrorKind, Field, Kind, Result, Schema, Tensor, Type, Unischema, Value,
 };
 
 use super::{Batch, Builder};
 use crate::Dynamic;
+use crate::format::plain::cast_exactly;
 use crate::layout::{TensorNote, dtype_of};
 
 impl<T: Unischema> Batch<T> {
@@ -56,6 +57,9 @@ enum Parts {
     List(Box<Source>, Option<TensorNote>),
     Struct(Vec<Option<Source>>),
     Dictionary(Vec<usize>, Box<Source>),
+    /// The `bytes` of Hugging Face's `{bytes, path}`.
+    Image(Box<Source>),
+    Nulls,
 }
 
 fn members(schema: &Schema, fields: &Fields, arrays: &[ArrayRef]) -> Result<Vec<Option<Source>>> {
@@ -86,7 +90,16 @@ impl Source {
             (DataType::LargeList(item), _) => list(item, array.as_list::<i64>().values())?,
             (DataType::FixedSizeList(item, _), _) => list(item, array.as_fixed_size_list().values())?,
             (DataType::Map(item, _), _) => {
-                list(item, &(std::sync::Arc::new(array.as_map().entries().clone()) as ArrayRef))?
+                // Arrow leaves the names of the two parts open.
+                let (parts, arrays, nulls) = array.as_map().entries().clone().into_parts();
+                let parts = parts
+                    .iter()
+                    .zip(["key", "value"])
+                    .map(|(part, name)| ArrowField::clone(part).with_name(name));
+                list(
+                    item,
+                    &(std::sync::Arc::new(StructArray::new(parts.collect(), arrays, nulls)) as ArrayRef),
+                )?
             }
             (DataType::Struct(fields), Kind::Struct(schema)) => {
                 Parts::Struct(members(schema, fields, array.as_struct().columns())?)
@@ -95,9 +108,9 @@ impl Source {
                 if field.codec().is_image()
                     && let Some((index, bytes)) = fields.find("bytes") =>
             {
-                let inner = Self::new(field, bytes, array.as_struct().column(index))?;
-                Parts::Dictionary((0..array.len()).collect(), Box::new(inner))
+                Parts::Image(Box::new(Self::new(field, bytes, array.as_struct().column(index))?))
             }
+            (DataType::Null, _) => Parts::Nulls,
             (DataType::Dictionary(..), _) => {
                 let dictionary = array.as_any_dictionary();
                 let keys =
@@ -150,7 +163,10 @@ impl Source {
         let codec = ty.field().codec();
         match (&self.parts, ty.kind()) {
             _ if self.array.is_null(index) => Ok(Value::Null),
+            (Parts::Nulls, _) => Ok(Value::Null),
             (Parts::Dictionary(keys, entries), _) => entries.value(ty, keys[index]),
+            (Parts::Image(bytes), _) if bytes.array.is_null(index) => Err(crate::read::only_a_path()),
+            (Parts::Image(bytes), _) => bytes.value(ty, index),
             (Parts::Struct(members), Kind::Struct(schema)) => row(schema, members, index),
             (Parts::List(items, _), Kind::List { item, .. }) => {
                 let values = self.items(index..index + 1).enumerate().map(|(position, index)| {
@@ -162,11 +178,25 @@ impl Source {
                 ty.label(&String::from_utf8_lossy(self.string(index)))
             }
             (Parts::Elements(..), Kind::Label(_)) => {
-                let position = self.elements(ty, DType::U32, &[], index..index + 1)?;
-                Ok(Value::Label(Value::from(position).get::<u32>().unwrap_or(u32::MAX) as usize))
+                match Value::from(self.elements(ty, DType::I64, &[], index..index + 1)?).get::<i64>() {
+                    // Hugging Face's mark for an unlabelled row.
+                    Some(-1) => Ok(Value::Null),
+                    Some(position @ 0..) => Ok(Value::Label(position as usize)),
+                    _ => Err(unexpected(ErrorKind::Value, ty, "a negative label number")),
+                }
             }
             (Parts::Elements(DType::Bytes, _), Kind::Image | Kind::Tensor { .. }) if codec.is_image() => {
                 Ok(dtype_codec::image::open(self.string(index))?.into())
+            }
+            (Parts::Elements(DType::Bytes, _), Kind::Tensor { dtype, shape })
+                if codec != Codec::Native && (dtype != DType::Bytes || !shape.is_empty()) =>
+            {
+                dtype_codec::cell::decode(
+                    ty,
+                    self.string(index),
+                    &mut Default::default(),
+                    &Default::default(),
+                )
             }
             (_, Kind::Tensor { dtype, .. }) => self.tensor(ty, dtype, index).map(Value::from),
             _ => Err(unexpected(ErrorKind::DType, ty, self.array.data_type())),
@@ -199,7 +229,10 @@ impl Source {
             return source.elements(ty, dtype, &shape, slots);
         };
         let tensor = source.elements(ty, dtype, stored, slots)?;
-        let Some(bytes) = tensor.bytes().filter(|_| !permutation.is_sorted()) else { return Ok(tensor) };
+        if permutation.is_sorted() {
+            return Ok(tensor);
+        }
+        let bytes = tensor.bytes().ok_or_else(crate::read::permuted_strings)?;
         let strides = strided::strides(stored, (0..stored.len()).rev());
         let (shape, strides): (Dims, Dims) =
             permutation.iter().map(|&axis| (stored[axis], strides[axis])).unzip();
@@ -231,10 +264,9 @@ impl Source {
             }
             (Some(size), _) if dtype != DType::Bool && *found != DType::Bool => {
                 let mut cast = Buffer::new(dtype);
-                cast_elements(
+                cast_exactly(
                     *found,
                     dtype.component(),
-                    Rounding::Exact,
                     &bytes[slots.start * size..slots.end * size],
                     &mut cast,
                 )

@@ -3,15 +3,17 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use dtype_core::{Error, ErrorKind, Field, Result, Schema};
+use dtype_core::{DType, Error, ErrorKind, Field, Result, Schema};
 
 use super::DataFile;
-use crate::layout::{Facts, Layout, Partitions, merge, petastorm};
+use crate::layout::{Facts, Layout, Partitions, is_vacant, map_items, merge, petastorm, with_item};
 use crate::petastorm::PetastormSchema;
 use crate::store::Store;
 
 pub(crate) struct Columns {
     pub(crate) schema: Schema,
+    /// The same, but vacant where `schema` guesses `int32` for items that are all null.
+    pub(crate) found: Schema,
     pub(crate) unsupported: Vec<Error>,
     /// Columns whose type is only a guess: partition folders, and those that are null throughout.
     pub(crate) untyped: HashSet<String>,
@@ -88,11 +90,15 @@ impl Columns {
                 }
             }
         }
+        let found =
+            Schema::new(name, merged.iter().filter_map(|column| column.field.as_ref().ok().cloned()))?;
+        let guess = |field: &Field| match is_vacant(field.item()) && !ours {
+            true => with_item(field, Field::scalar("", DType::I32)),
+            false => field.clone(),
+        };
         Ok(Self {
-            schema: Schema::new(
-                name,
-                merged.iter().filter_map(|column| column.field.as_ref().ok().cloned()),
-            )?,
+            schema: map_items(&found, &guess)?,
+            found,
             untyped: merged
                 .iter()
                 .filter(|column| column.untyped)

@@ -3,8 +3,8 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use dtype_core::__private::Buffer;
-use dtype_core::{DType, Error, ErrorKind, Result, TimeUnit};
+use dtype_core::__private::{Buffer, cast_elements};
+use dtype_core::{DType, Error, ErrorKind, Result, Rounding, TimeUnit};
 
 use super::{bits, damaged, take, take_u32};
 use crate::column::Values;
@@ -203,6 +203,23 @@ pub(crate) fn encode(physical: Physical, values: &Values, elements: Range<usize>
     }
 }
 
+/// An exact cast that also undoes our widening of small floats bit for bit, NaNs included.
+pub(crate) fn cast_exactly(
+    from: DType,
+    to: DType,
+    source: &[u8],
+    target: &mut Buffer,
+) -> Result<(), (usize, Error)> {
+    if from == DType::F32 && matches!(to, DType::F16 | DType::BF16 | DType::F8E4M3FN | DType::F8E5M2) {
+        let mut narrow = Values::new(to);
+        if decode(Physical::Float, source, source.len() / 4, &mut narrow).is_ok() {
+            target.extend(narrow.bytes.bytes());
+            return Ok(());
+        }
+    }
+    cast_elements(from, to, Rounding::Exact, source, target)
+}
+
 /// A float of 8 or 16 bits that is stored as a `FLOAT`. Unlike a cast, these conversions keep
 /// every bit of a NaN.
 #[derive(Clone, Copy)]
@@ -279,7 +296,8 @@ mod tests {
 
     #[test]
     fn small_floats_widen_to_their_value_and_come_back_bit_for_bit() {
-        let formats: [(DType, u16, fn(u16) -> f32); 4] = [
+        type Widen = fn(u16) -> f32;
+        let formats: [(DType, u16, Widen); 4] = [
             (DType::F16, u16::MAX, |bits| f16::from_bits(bits).to_f32()),
             (DType::BF16, u16::MAX, |bits| bf16::from_bits(bits).to_f32()),
             (DType::F8E4M3FN, 255, |bits| F8E4M3::from_bits(bits as u8).to_f32()),

@@ -90,6 +90,7 @@ pub(super) fn field(node: &mut Node, feature: &Json, facts: &Facts) -> Result<Fi
                     format!("the column has a type that dtype cannot represent: {what}"),
                 ));
             }
+            NodeKind::Leaf(leaf) if leaf.untyped => super::vacant(&name),
             NodeKind::Leaf(leaf) => {
                 if leaf.physical == Physical::Int96 && facts.0[leaf.column].from_spark {
                     leaf.dtype = DType::Datetime(TimeStep::of(TimeUnit::Micros));
@@ -103,10 +104,11 @@ pub(super) fn field(node: &mut Node, feature: &Json, facts: &Facts) -> Result<Fi
                     None => Field::scalar(name, leaf.dtype),
                 }
             }
-            NodeKind::List { item, len, .. } => in_list(
-                field(item, huggingface::item(feature), facts)?.with_name(name),
-                len.map_or(Axis::Any, Axis::Fixed),
-            ),
+            NodeKind::List { item, len, .. } => {
+                // So that a struct in it is named after the column, and not `element`.
+                item.name = name;
+                in_list(field(item, huggingface::item(feature), facts)?, len.map_or(Axis::Any, Axis::Fixed))
+            }
             NodeKind::Struct(children) => {
                 let member = |child: &mut Node| {
                     field(child, &huggingface::member(feature, &child.name), facts)
@@ -121,7 +123,7 @@ pub(super) fn field(node: &mut Node, feature: &Json, facts: &Facts) -> Result<Fi
 }
 
 /// A list of `item`, which is a tensor where its items stack, as in the derive.
-fn in_list(item: Field, len: Axis) -> Field {
+pub(super) fn in_list(item: Field, len: Axis) -> Field {
     match item.ty().kind() {
         Kind::Tensor { dtype, shape }
             if !item.is_nullable()

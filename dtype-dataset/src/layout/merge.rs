@@ -1,6 +1,9 @@
 //! One field that holds the values of two, for files that differ.
 
-use dtype_core::{Axis, Codec, DType, Field, Kind, Schema, Type};
+use dtype_core::{Axis, Codec, DType, Field, Kind, Schema, TimeStep, TimeUnit, Type};
+
+use super::infer::in_list;
+use super::is_vacant;
 
 /// `None` if no field can hold both.
 pub(crate) fn merge(left: &Field, right: &Field) -> Option<Field> {
@@ -16,6 +19,8 @@ fn merge_types(left: Type<'_>, right: Type<'_>) -> Option<Field> {
     let same_codec = left.field().codec() == right.field().codec()
         && left.field().converts_to_rgb() == right.field().converts_to_rgb();
     let field = match (left.kind(), right.kind()) {
+        _ if is_vacant(left) && !is_vacant(right) => merge_types(right, right)?,
+        _ if is_vacant(right) && !is_vacant(left) => merge_types(left, left)?,
         (Kind::List { len, item }, Kind::List { len: other_len, item: other }) => {
             merge_types(item, other)?.list(axis(len, other_len))
         }
@@ -23,18 +28,25 @@ fn merge_types(left: Type<'_>, right: Type<'_>) -> Option<Field> {
             if right.field().codec() == Codec::Native =>
         {
             let (other_len, inner) = shape.split_first()?;
-            merge_types(item, Field::tensor("", dtype, inner.iter().copied().collect()).ty())?
-                .list(axis(len, other_len))
+            let other = Field::tensor("", dtype, inner.iter().copied().collect());
+            in_list(merge_types(item, other.ty())?, axis(len, other_len))
         }
         (Kind::Tensor { .. }, Kind::List { .. }) => return merge_types(right, left),
         (Kind::Tensor { dtype, shape }, Kind::Tensor { dtype: other_dtype, shape: other })
             if same_codec && shape.len() == other.len() =>
         {
             let shape = shape.iter().zip(other.iter()).map(|(left, right)| axis(left, right)).collect();
-            let field = Field::tensor("", wider(dtype, other_dtype)?, shape).with_codec(left.field().codec());
+            let field =
+                Field::tensor("", common(dtype, other_dtype)?, shape).with_codec(left.field().codec());
             if left.field().converts_to_rgb() { field.convert_to_rgb() } else { field }
         }
         (Kind::Image, Kind::Image) => Field::image(""),
+        // A file whose images are all only paths.
+        (Kind::Image, Kind::Struct(parts)) | (Kind::Struct(parts), Kind::Image)
+            if parts.field("bytes").is_some() =>
+        {
+            Field::image("")
+        }
         (Kind::Label(names), Kind::Label(others)) => Field::label(
             "",
             names.iter().chain(others.iter().filter(|name| !names.contains(name))).map(|name| &**name),
@@ -57,6 +69,39 @@ fn merge_types(left: Type<'_>, right: Type<'_>) -> Option<Field> {
         _ => return None,
     };
     Some(if left.is_nullable() || right.is_nullable() { field.nullable() } else { field })
+}
+
+/// A dtype for a column that changed between files. Where none holds every value of both, as when
+/// pandas turned integers with nulls into floats, a value that does not fit fails at its row.
+fn common(left: DType, right: DType) -> Option<DType> {
+    use DType::{Bytes, Datetime, Decimal, F64, I16, I32, I64, Str, Timedelta};
+    use TimeUnit::{Days, Micros, Millis, Nanos, Seconds};
+
+    let finer = |steps: [TimeStep; 2]| {
+        let known = [Nanos, Micros, Millis, Seconds, Days].map(TimeStep::of);
+        known.into_iter().find(|step| steps.contains(step) && steps.iter().all(|step| known.contains(step)))
+    };
+    let is_real = |dtype| is_integer(dtype) || wider(dtype, F64).is_some();
+    wider(left, right).or_else(|| match (left, right) {
+        (Str, Bytes) | (Bytes, Str) => Some(Bytes),
+        (Datetime(left), Datetime(right)) => finer([left, right]).map(Datetime),
+        (Timedelta(left), Timedelta(right)) => finer([left, right]).map(Timedelta),
+        (Decimal { precision, scale }, Decimal { precision: other_precision, scale: other_scale }) => {
+            let whole = precision.saturating_sub(scale).max(other_precision.saturating_sub(other_scale));
+            let scale = scale.max(other_scale);
+            Some(Decimal { precision: (whole + scale).min(38), scale })
+        }
+        _ if is_integer(left) && is_integer(right) => {
+            let holds_both =
+                |dtype: &DType| [left, right].iter().all(|own| wider(*own, *dtype) == Some(*dtype));
+            [I16, I32, I64].into_iter().find(holds_both).or(Some(Decimal { precision: 20, scale: 0 }))
+        }
+        _ => (is_real(left) && is_real(right)).then_some(F64),
+    })
+}
+
+pub(crate) fn is_integer(dtype: DType) -> bool {
+    wider(dtype, DType::I64).or(wider(dtype, DType::U64)).is_some()
 }
 
 /// The one of two dtypes that holds every value of the other.

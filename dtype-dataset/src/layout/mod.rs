@@ -13,7 +13,7 @@ use dtype_core::{Error, ErrorKind, Field, Result, Schema};
 
 pub(crate) use files::{Listing, has_parquet_name};
 pub(crate) use infer::Facts;
-pub(crate) use merge::merge;
+pub(crate) use merge::{is_integer, merge};
 pub(crate) use node::{Leaf, Node, NodeKind, TensorNote, dtype_of};
 pub(crate) use partition::Partitions;
 
@@ -78,6 +78,15 @@ impl Layout {
         };
         self.nodes.iter_mut().map(field).collect()
     }
+}
+
+/// The field of Arrow's null type: a label with no names, which no value fits either.
+fn vacant(name: &str) -> Field {
+    Field::label(name, [""; 0])
+}
+
+pub(crate) fn is_vacant(ty: dtype_core::Type<'_>) -> bool {
+    matches!(ty.kind(), dtype_core::Kind::Label([]))
 }
 
 /// `field` with `item` in place of its own item, and without the default, which no longer fits.

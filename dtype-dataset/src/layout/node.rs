@@ -158,7 +158,7 @@ impl Node {
                     .zip(schema.fields())
                     .for_each(|(node, field)| node.annotate(field.ty(), ours));
             }
-            (NodeKind::Leaf(leaf), Kind::Label(names)) => leaf.labels = Some(names.into()),
+            (NodeKind::Leaf(leaf), Kind::Label(names)) if !leaf.untyped => leaf.labels = Some(names.into()),
             (NodeKind::Leaf(leaf), Kind::Tensor { dtype, shape })
                 if ours && field.codec() == Codec::Native =>
             {

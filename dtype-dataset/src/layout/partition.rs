@@ -53,22 +53,39 @@ impl Partitions {
             return dtype_core::__private::check_null(field.ty()).map(|()| Value::Null);
         };
         let quoted = || serde_json::Value::from(text).to_string();
+        let is_integer = |text: &str| text.parse::<i128>().is_ok();
+        let refusal =
+            |error: Error| Error::new(error.kind(), format!("in the partition folder: {}", error.message()));
         let json = match field.ty().kind() {
+            // An engine that partitions by a label sees only its index.
+            Kind::Label(names)
+                if !names.iter().any(|name| is_integer(name))
+                    && let Some(index) = text.parse().ok().filter(|index| *index < names.len()) =>
+            {
+                return Ok(Value::Label(index));
+            }
+            Kind::Tensor { dtype: DType::Datetime(_), .. } if is_integer(text) => {
+                let message = format!("{text} may be a year, a date or a count; read it as an integer");
+                return Err(refusal(Error::new(ErrorKind::Value, message)));
+            }
+            Kind::Tensor { dtype: DType::Datetime(_), .. } => quoted().replacen(' ', "T", 1),
             Kind::Tensor { dtype: DType::Bytes, shape } if shape.is_empty() => {
                 return Ok(Value::Bytes(text.as_bytes().to_vec().into()));
             }
             Kind::Tensor { dtype: DType::Bool, .. } if ["true", "false"].contains(&&*text.to_lowercase()) => {
                 text.to_lowercase()
             }
-            Kind::Tensor { dtype, .. } if dtype.is_numeric() => match text.parse::<i128>() {
-                Ok(integer) => integer.to_string(),
-                Err(_) if text.parse::<serde_json::Number>().is_ok() => text.to_owned(),
-                Err(_) => quoted(),
-            },
+            Kind::Tensor { dtype, .. } if dtype.is_numeric() || matches!(dtype, DType::Timedelta(_)) => {
+                match text.parse::<i128>() {
+                    Ok(integer) => integer.to_string(),
+                    Err(_) if text.parse::<serde_json::Number>().is_ok() => text.to_owned(),
+                    Err(_) => quoted(),
+                }
+            }
             _ => quoted(),
         };
-        dtype_core::json::parse_value(field.ty(), &json, Rounding::Exact).map(Value::into_owned).map_err(
-            |error| Error::new(error.kind(), format!("in the partition folder: {}", error.message())),
-        )
+        dtype_core::json::parse_value(field.ty(), &json, Rounding::Exact)
+            .map(Value::into_owned)
+            .map_err(refusal)
     }
 }

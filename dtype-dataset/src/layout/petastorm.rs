@@ -4,7 +4,7 @@ use dtype_core::{Codec, DType, Error, ErrorKind, Field, Result};
 use parquet::file::metadata::KeyValue;
 
 pub(crate) use super::files::COMMON_METADATA;
-use super::merge::wider;
+use super::merge::{is_integer, wider};
 use crate::format::footer::Footer;
 use crate::petastorm::{PetastormSchema, read_schema, write_schema};
 
@@ -33,7 +33,7 @@ pub(crate) fn overlay(declared: &Field, found: &Field, is_partition: bool) -> Re
         {
             // Petastorm casts on reading. Integers of any width hold the same values, but a
             // float32 field may hold doubles, and only the column knows a decimal's digits.
-            let is_integer = |dtype| wider(dtype, DType::I64).or(wider(dtype, DType::U64)).is_some();
+
             let dtype = if is_integer(dtype)
                 && (is_integer(stored) || matches!(stored, DType::Decimal { scale: 0, .. }))
             {

@@ -6,7 +6,7 @@ use dtype_core::{Error, ErrorKind, Kind, Result, Type, Value};
 use super::bind::{Bound, Member, Parts, Place, physical_axes};
 use super::cells::{Cells, Flaw};
 use super::leaf::{LeafReader, LeafRows};
-use super::{Faults, convert, in_field, lift_to_list};
+use super::{Faults, convert, in_field, lift_to_list, only_a_path, permuted_strings};
 use crate::column::{Body, ColumnData, Pool, Shapes, Tensors, Values};
 use crate::format::damaged;
 use crate::layout::TensorNote;
@@ -22,6 +22,11 @@ impl Assembler<'_> {
         let (len, valid) = validity(&self.leaves[bound.leaf].cells, bound.place, ty, faults);
         let mut column = ColumnData { len, valid, body: Body::Struct(Vec::new()) };
         column.body = match (&bound.parts, ty.kind()) {
+            (Parts::Nulls, _) => {
+                let mut nulls = ColumnData::new(ty);
+                (0..len).for_each(|_| nulls.push_null());
+                return Ok(nulls);
+            }
             (Parts::List(item), Kind::List { len: axis, item: item_ty }) => {
                 let offsets = list_offsets(&self.leaves[bound.leaf].cells, bound.place);
                 let mut found = Faults::new();
@@ -144,14 +149,7 @@ fn tensors(
             .enumerate()
             .filter(|(_, (_, level))| (place.level..spec.level).contains(level))
         {
-            reject(
-                column,
-                slot,
-                Error::new(
-                    ErrorKind::Missing,
-                    "the image is only a path, and paths are never fetched; read it as a struct of `bytes` and `path`",
-                ),
-            );
+            reject(column, slot, only_a_path());
         }
     } else if !spec.lists.is_empty() {
         let (mut sizes, mut offsets) = (std::mem::take(&mut cells.sizes), std::mem::take(&mut cells.offsets));
@@ -195,6 +193,14 @@ fn tensors(
                     .map(|slot| offsets[slot]..offsets[slot + 1]);
                 transpose(&mut tensors.values, cells, stored, permutation, &shape)?;
             }
+        } else if spec.lists.len() < rank {
+            // Lists that are all empty have fewer levels than the tensors that they stand for.
+            let hidden = &physical_axes(ty)[spec.lists.len()..];
+            let whole = sizes.chunks(spec.lists.len()).enumerate().flat_map(|(slot, shown)| {
+                let valid = usize::from(column.is_valid(slot));
+                shown.iter().copied().chain(hidden.iter().map(move |axis| valid * axis.size().unwrap_or(0)))
+            });
+            sizes = whole.collect();
         }
         let mut passed: Option<&[usize]> = None;
         for slot in 0..column.len {
@@ -297,7 +303,7 @@ fn transpose(
     shape: &[usize],
 ) -> Result<()> {
     if values.size == 0 {
-        return Err(Error::new(ErrorKind::Unsupported, "cannot read a permuted tensor of strings"));
+        return Err(permuted_strings());
     }
     let strides = strided::strides(stored, (0..stored.len()).rev());
     let strides: Vec<_> = permutation.iter().map(|&axis| strides[axis]).collect();

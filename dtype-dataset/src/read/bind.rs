@@ -22,9 +22,13 @@ pub(super) struct Bound {
 }
 
 pub(super) enum Parts {
-    Cells { reshape: Option<TensorNote> },
+    Cells {
+        reshape: Option<TensorNote>,
+    },
     List(Box<Bound>),
     Struct(Vec<Member>),
+    /// A column of Arrow's null type.
+    Nulls,
 }
 
 pub(super) enum Member {
@@ -71,6 +75,7 @@ impl Binding {
         };
         let leaf = self.leaves.len();
         let parts = match (ty.kind(), &node.kind) {
+            _ if node.is_untyped() => self.add_witness(ty, node, place, column).map(|()| Parts::Nulls)?,
             (
                 Kind::List { item: ty, .. },
                 NodeKind::List { item, tensor: None | Some(TensorNote::Nested(_)), .. },
@@ -90,9 +95,7 @@ impl Binding {
                     .map(|field| member(field).map_err(|error| error.in_field(field.name())));
                 let members = members.collect::<Result<_>>()?;
                 if self.leaves.len() == leaf {
-                    // No field is stored, but some leaf must still tell where the struct is null.
-                    let (witness, spec) = first_leaf(node, place.depth).ok_or_else(|| other_nesting(ty))?;
-                    self.leaves.push(LeafReader::new(witness, spec, column));
+                    self.add_witness(ty, node, place, column)?;
                 }
                 Parts::Struct(members)
             }
@@ -100,6 +103,13 @@ impl Binding {
             _ => self.bind_cells(ty, node, place, column).ok_or_else(|| other_nesting(ty))?,
         };
         Ok(Bound { place, leaf, parts })
+    }
+
+    /// No value of `node` is read, but some leaf must still tell where it is null.
+    fn add_witness(&mut self, ty: Type<'_>, node: &Node, place: Place, column: &str) -> Result<()> {
+        let (witness, spec) = first_leaf(node, place.depth).ok_or_else(|| other_nesting(ty))?;
+        self.leaves.push(LeafReader::new(witness, spec, column));
+        Ok(())
     }
 
     fn bind_cells(&mut self, ty: Type<'_>, mut node: &Node, place: Place, column: &str) -> Option<Parts> {
@@ -122,6 +132,9 @@ impl Binding {
         .iter();
         let (level, mut lists) = (node.level, Vec::new());
         for axis in &axes {
+            if node.is_untyped() {
+                break;
+            }
             let NodeKind::List { item, len, .. } = &node.kind else { return None };
             let size_if_hidden = len.or(declared.next().copied().flatten()).or(axis.size()).unwrap_or(0);
             lists.push(ListLevel { level: node.level, size_if_hidden });

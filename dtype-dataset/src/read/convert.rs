@@ -1,10 +1,11 @@
 //! From the elements that a leaf holds to those that the field wants, exactly or not at all.
 
-use dtype_core::__private::{cast_elements, check_elements, check_null, unexpected};
-use dtype_core::{DType, Error, ErrorKind, Kind, Name, Result, Rounding, Tensor, Type};
+use dtype_core::__private::{check_elements, check_null, unexpected};
+use dtype_core::{DType, Error, ErrorKind, Kind, Name, Result, Tensor, Type};
 
 use super::Faults;
 use crate::column::{ColumnData, Pool, Shapes, Tensors, Values};
+use crate::format::plain::cast_exactly;
 use crate::layout::Leaf;
 
 /// Cells that do not convert become null in `column`.
@@ -31,12 +32,12 @@ pub(super) fn to_type(
         }
         Kind::Tensor { dtype, .. } if !ty.field().stays_encoded() => {
             match (dtype.size(), tensors.values.size) {
-                (None, 0) => tensors.values.dtype = dtype,
-                (None, _) if leaf.untyped => {
+                _ if leaf.untyped => {
                     let count = tensors.values.len();
-                    tensors.values = Values::new(dtype);
+                    tensors.values = Values::new(dtype.component());
                     tensors.values.push_blanks(count);
                 }
+                (None, 0) => tensors.values.dtype = dtype,
                 (None, _) | (_, 0) => return Err(unexpected(ErrorKind::DType, ty, leaf.dtype)),
                 _ => cast(&mut tensors, dtype.component(), column.len, pool, faults),
             }
@@ -69,13 +70,7 @@ fn cast(tensors: &mut Tensors, dtype: DType, cells: usize, pool: &Pool, faults: 
     let mut cast = Values::new(dtype);
     cast.bytes = pool.take(dtype, tensors.values.len() * cast.size);
     let append = |cast: &mut Values, elements| {
-        cast_elements(
-            tensors.values.dtype,
-            dtype,
-            Rounding::Exact,
-            tensors.values.raw(elements),
-            &mut cast.bytes,
-        )
+        cast_exactly(tensors.values.dtype, dtype, tensors.values.raw(elements), &mut cast.bytes)
     };
     if append(&mut cast, tensors.elements(0..cells)).is_err() {
         for slot in 0..cells {

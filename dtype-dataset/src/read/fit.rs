@@ -4,7 +4,7 @@ use dtype_core::__private::can_cast;
 use dtype_core::{Axis, Codec, DType, Error, ErrorKind, Field, Kind, Result, Schema};
 
 use crate::catalog::Columns;
-use crate::layout::with_item;
+use crate::layout::{is_integer, is_vacant, with_item};
 
 /// The wanted schema in the two forms that reading goes through.
 pub(super) struct Fit {
@@ -16,7 +16,7 @@ pub(super) struct Fit {
 
 /// Fails with every mismatch.
 pub(super) fn fit(wanted: &Schema, columns: &Columns) -> Result<Fit> {
-    fit_struct(wanted, |field| match (columns.refusal(field.name()), columns.schema.field(field.name())) {
+    fit_struct(wanted, |field| match (columns.refusal(field.name()), columns.found.field(field.name())) {
         (Some(error), _) => Err(error.clone()),
         (_, Some(found)) if columns.untyped.contains(field.name()) && found.codec() == Codec::Native => {
             Ok([field.clone(), field.clone()])
@@ -67,6 +67,11 @@ fn fit_present(wanted: &Field, found: &Field, ours: bool) -> Result<[Field; 2]> 
     let unchanged = || [wanted.clone(), wanted.clone()];
 
     match (wanted.item().kind(), found.item().kind()) {
+        // Nulls and empty lists, which may stand for anything.
+        _ if is_vacant(found.item()) && !ours => {
+            let axes = if wanted.codec() == Codec::Native { all_axes(wanted) } else { lists(wanted) };
+            require(axes.len() >= lists(found).len(), ErrorKind::Shape).map(|()| unchanged())
+        }
         (Kind::Struct(schema), Kind::Struct(other)) => {
             same_lists()?;
             let Fit { stored, decoded } =
@@ -125,27 +130,14 @@ fn fit_present(wanted: &Field, found: &Field, ours: bool) -> Result<[Field; 2]> 
         }
 
         (wanted_item, found_item) => {
-            let is_index = |dtype| {
-                matches!(
-                    dtype,
-                    DType::I8
-                        | DType::I16
-                        | DType::I32
-                        | DType::I64
-                        | DType::U8
-                        | DType::U16
-                        | DType::U32
-                        | DType::U64
-                )
-            };
             let mut axes = all_axes(wanted);
             let readable = match (wanted_item, found_item) {
                 _ if wanted.stays_encoded() => false,
                 (Kind::Label(_), Kind::Label(_)) => true,
                 (Kind::Label(_), Kind::Tensor { dtype, .. }) => {
-                    dtype == DType::Str || is_index(dtype) && !ours
+                    dtype == DType::Str || is_integer(dtype) && !ours
                 }
-                (Kind::Tensor { dtype, .. }, Kind::Label(_)) => dtype == DType::Str || is_index(dtype),
+                (Kind::Tensor { dtype, .. }, Kind::Label(_)) => dtype == DType::Str || is_integer(dtype),
                 (Kind::Tensor { dtype, .. }, Kind::Tensor { dtype: stored, .. }) if dtype == stored => true,
                 // Engines widen and rename types, so each value gets the chance to be exact.
                 (Kind::Tensor { dtype, .. }, Kind::Tensor { dtype: stored, .. }) if !ours => {

@@ -17,13 +17,23 @@ mod page;
 mod scan;
 mod walk;
 
-use dtype_core::Error;
+use dtype_core::{Error, ErrorKind};
 
 pub(crate) use scan::Scan;
 
 /// Values that broke a rule, by slot. Each is null in its column, so that reading can go on and
 /// find the others.
 pub(crate) type Faults = Vec<(usize, Error)>;
+
+pub(crate) fn only_a_path() -> Error {
+    let message =
+        "the image is only a path, and paths are never fetched; read it as a struct of `bytes` and `path`";
+    Error::new(ErrorKind::Missing, message)
+}
+
+pub(crate) fn permuted_strings() -> Error {
+    Error::new(ErrorKind::Unsupported, "cannot read a permuted tensor of strings")
+}
 
 /// Moves the fault of a list's item to the slot of the list.
 pub(crate) fn lift((item, error): (usize, Error), offsets: &[usize]) -> (usize, Error) {
