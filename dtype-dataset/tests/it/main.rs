@@ -1,4 +1,11 @@
 //! Datasets, tested through the public API.
 
+mod batches;
+mod damage;
+mod files;
 mod petastorm_schema;
+mod properties;
+mod random;
 mod round_trip;
+mod values;
+mod writer;
