@@ -54,13 +54,17 @@ pub enum Consolidated<'b, E, D: Dimension, S: Dimension> {
 }
 
 type Stacked<F, L> = <L as Lead>::Stacked<<F as ColumnType>::Dim>;
+pub(super) type StackedView<'b, F, L> = ArrayView<'b, <F as ColumnType>::Elem, Stacked<F, L>>;
+pub(super) type Padded<F, L> = (Array<<F as ColumnType>::Elem, Stacked<F, L>>, Array2<usize>);
+type ConsolidatedOf<'b, F, L> =
+    Consolidated<'b, <F as ColumnType>::Elem, <F as ColumnType>::Dim, Stacked<F, L>>;
 
 impl<'b, F: ColumnType<Elem: Element>, L: Lead> Column<'b, F, L> {
     /// All rows as one view, with the rows on the first axis. It copies nothing.
     ///
     /// # Errors
     /// Names the first row that is null or has another shape than the first.
-    pub fn stacked(&self) -> Result<ArrayView<'b, F::Elem, Stacked<F, L>>> {
+    pub fn stacked(&self) -> Result<StackedView<'b, F, L>> {
         let shape = self.stacked_shape()?;
         Ok(ArrayView::from_shape(dimension::<Stacked<F, L>>(&shape)?, self.values())
             .expect("the rows fill the shape"))
@@ -71,7 +75,7 @@ impl<'b, F: ColumnType<Elem: Element>, L: Lead> Column<'b, F, L> {
     ///
     /// # Panics
     /// Panics if the result is too large for any array.
-    pub fn padded(&self, fill: F::Elem) -> (Array<F::Elem, Stacked<F, L>>, Array2<usize>) {
+    pub fn padded(&self, fill: F::Elem) -> Padded<F, L> {
         let least = declared_sizes(self.ty);
         let (rank, mut largest) = (least.len(), least);
         let mut shapes = Array2::zeros((self.len(), rank));
@@ -124,7 +128,7 @@ impl<'b, F: ColumnType<Elem: Element>, L: Lead> Column<'b, F, L> {
     ///
     /// # Errors
     /// As [`ragged`](Self::ragged).
-    pub fn consolidate(&self) -> Result<Consolidated<'b, F::Elem, F::Dim, Stacked<F, L>>> {
+    pub fn consolidate(&self) -> Result<ConsolidatedOf<'b, F, L>> {
         self.stacked()
             .map(Consolidated::Stacked)
             .or_else(|_| Ok(Consolidated::Listed(self.ragged()?.iter().collect())))

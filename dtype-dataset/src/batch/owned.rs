@@ -3,10 +3,10 @@
 use std::fmt;
 use std::marker::PhantomData;
 
-use dtype_core::ndarray::{Array, Array2, ArrayView};
 use dtype_core::{ColumnType, Element, Field, Result};
 
 use super::Column;
+use super::arrays::{Padded, StackedView};
 use crate::column::ColumnData;
 use crate::{Lead, Single};
 
@@ -50,12 +50,12 @@ impl<F: ColumnType<Elem: Element>, L: Lead> OwnedColumn<F, L> {
     ///
     /// # Errors
     /// Names the first row that is null or has another shape than the first.
-    pub fn stacked(&self) -> Result<ArrayView<'_, F::Elem, L::Stacked<F::Dim>>> {
+    pub fn stacked(&self) -> Result<StackedView<'_, F, L>> {
         self.view().stacked()
     }
 
     /// See [`Column::padded`].
-    pub fn padded(&self, fill: F::Elem) -> (Array<F::Elem, L::Stacked<F::Dim>>, Array2<usize>) {
+    pub fn padded(&self, fill: F::Elem) -> Padded<F, L> {
         self.view().padded(fill)
     }
 }

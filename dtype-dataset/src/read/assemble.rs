@@ -173,14 +173,10 @@ fn tensors(
                 stored.iter().product::<usize>(),
                 permutation.iter().map(|&axis| stored[axis]).collect::<Vec<_>>(),
             );
-            for slot in 0..column.len {
-                if column.is_valid(slot) && sizes[slot] != count {
+            for (slot, &len) in sizes.iter().enumerate() {
+                if column.is_valid(slot) && len != count {
                     intact = false;
-                    reject(
-                        column,
-                        slot,
-                        unexpected(ErrorKind::Shape, ty, format_args!("{} elements", sizes[slot])),
-                    );
+                    reject(column, slot, unexpected(ErrorKind::Shape, ty, format_args!("{len} elements")));
                 }
             }
             sizes = (0..column.len)

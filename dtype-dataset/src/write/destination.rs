@@ -13,6 +13,8 @@ use crate::catalog::Catalog;
 use crate::layout::Listing;
 use crate::store::{self, Commit, Entry, Publication, Staged, Store};
 
+type NamedFiles = Vec<(&'static str, Vec<u8>)>;
+
 pub(super) struct Destination {
     store: Arc<dyn Store>,
     /// For the next commit. After the first, it is always `Append`.
@@ -69,7 +71,7 @@ impl Destination {
         &mut self,
         file: Box<dyn Staged>,
         schema: &Schema,
-        companions: &dyn Fn(&str) -> Result<Vec<(&'static str, Vec<u8>)>>,
+        companions: &dyn Fn(&str) -> Result<NamedFiles>,
     ) -> Result<()> {
         // Another writer may have come first since this one was opened.
         file.publish(&Commit { admit: &|present| self.admit(present, Some(schema)).map(drop), companions })?;

@@ -19,7 +19,7 @@ struct Row {
 fn rows() -> Vec<Row> {
     let row = |id: usize| Row {
         id: id as i64,
-        kind: (id % 4 > 0).then(|| "kind".into()),
+        kind: (!id.is_multiple_of(4)).then(|| "kind".into()),
         grid: Array2::from_elem((id % 2, id % 3), id as f32),
     };
     (0..40).map(row).collect()

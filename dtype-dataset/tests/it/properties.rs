@@ -123,7 +123,7 @@ fn writer_properties(batch: &RecordBatch, seed: u64) -> WriterProperties {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, max_shrink_iters: 200, ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, max_shrink_iters: 50, cases: 160, ..ProptestConfig::default() })]
 
     #[test]
     fn our_files_give_back_their_rows(

@@ -117,7 +117,7 @@ impl Maker {
 
     fn tensor(&mut self, dtype: DType, shape: &[usize]) -> Tensor<'static> {
         let numbers = (0..shape.iter().product()).map(|_| self.number());
-        let text = |number: u64| if number % 7 == 0 { String::new() } else { format!("é{number}") };
+        let text = |number: u64| if number.is_multiple_of(7) { String::new() } else { format!("é{number}") };
         let element = |number: u64| match dtype {
             DType::Bool => (number & 1).into(),
             DType::Decimal { precision, .. } => {

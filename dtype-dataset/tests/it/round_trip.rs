@@ -64,32 +64,32 @@ fn row(id: usize) -> Everything {
     Everything {
         id: id as i64 * 3,
         flag: id % 3 == 1,
-        small: (id % 5 > 0).then_some((id % 7) as u8),
+        small: (!id.is_multiple_of(5)).then_some((id % 7) as u8),
         big: u64::MAX - id as u64 % 100,
         half: f16::from_f32(id as f32 / 7.0),
         ratio: (id % 2 == 1).then_some((id % 9) as f64 / 3.0),
         wave: (0..id % 3).map(|n| Complex::new(n as f32, -0.5)).collect(),
         eighth: [F8E4M3::from_bits(id as u8 % 127); 2],
-        brain: (id % 4 > 0).then(|| std::array::from_fn(|n| bf16::from_f32((id + n) as f32))),
+        brain: (!id.is_multiple_of(4)).then(|| std::array::from_fn(|n| bf16::from_f32((id + n) as f32))),
         at: Datetime::new(1_700_000_000_000_000_000 + (id * id) as i64),
         took: if id == 5 { Timedelta::NAT } else { Timedelta::new(id as i64) },
         price: Decimal::new(-(10i128.pow(29)) - id as i128).unwrap(),
         cents: Decimal::new(id as i128 % 999).unwrap(),
         text: format!("row number {id}"),
-        kind: (id % 6 > 0).then(|| ["a", "", "ccc"][id % 3].into()),
+        kind: (!id.is_multiple_of(6)).then(|| ["a", "", "ccc"][id % 3].into()),
         blob: vec![0; id % 4].into(),
         words: (0..id % 3).map(|n| "w".repeat(n)).collect(),
         tokens: (0..id % 50).map(|n| (id * 31 + n * 977) as i32 % 5000).collect(),
         points: Array::from_shape_fn((id % 20, 3), |(a, b)| (id + a * b) as f32),
         classes: vec![id as u8; id % 20],
-        any: (id % 7 > 0).then(|| {
+        any: (!id.is_multiple_of(7)).then(|| {
             Array::from_shape_fn((id % 3, id % 4, 2, id % 5), |(a, b, c, d)| (id + a + b * c * d) as u16)
         }),
         image: Array::from_shape_fn((1 + id % 2, 2, 3), |(a, b, c)| (id + a + b + c) as u8),
         file: None,
         depth: (id % 100 == 1).then(|| Array2::eye(3)),
         weather: if id % 10 < 7 { Weather::Clear } else { Weather::Rain },
-        main: (id % 3 > 0).then(|| object(id)),
+        main: (!id.is_multiple_of(3)).then(|| object(id)),
         objects: (0..id % 4).map(|n| object(id + n)).collect(),
     }
 }

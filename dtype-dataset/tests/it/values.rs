@@ -7,7 +7,7 @@ use arrow_array::{
     StringArray, StructArray,
 };
 use dtype_core::ndarray::{Array0, Array1, Array2, arr0, array};
-use dtype_core::{Complex, DType, ErrorKind, Field, Result, Schema, Tensor, Value, f16};
+use dtype_core::{Axis, Complex, DType, ErrorKind, Field, Result, Schema, Tensor, Value, f16};
 use dtype_dataset::{Batch, Dataset, Writer};
 use dtype_derive::Unischema;
 
@@ -114,6 +114,20 @@ fn empty_axes_and_rank_0_keep_their_shapes() -> Result<()> {
         any: Array2::zeros((0, len)),
     });
     assert_eq!(read::<Row>(written(&[&rows]))?, rows);
+    Ok(())
+}
+
+#[test]
+fn the_highest_rank_is_stored_inside_lists_and_structs() -> Result<()> {
+    let mut shape = [1; 64];
+    (shape[0], shape[63]) = (2, 3);
+    let deep =
+        Field::tensor("deep", DType::U8, [Axis::Any; 64].into_iter().collect()).nullable().list(Axis::Any);
+    let schema = Schema::new("Row", [Field::structure("outer", Schema::new("Outer", [deep])?).nullable()])?;
+    let items = vec![Tensor::from_bytes(DType::U8, &shape, &[1, 2, 3, 4, 5, 6])?.into(), Value::Null];
+    let (folder, row) = (tempfile::tempdir()?, Value::Struct(vec![Value::Struct(vec![Value::List(items)])]));
+    Writer::create_with(&folder, &schema)?.write_all([&row])?;
+    assert_eq!(Dataset::open(&folder)?.read_all()?.get(0)?, row);
     Ok(())
 }
 

@@ -289,18 +289,16 @@ fn a_killed_writer_leaves_the_old_dataset_or_the_new() -> Result<()> {
             Writer::<Step>::create(&path)?.write_all(steps(0..100))?;
             let mut child = start(job, &path);
             if point > 0 {
-                assert_eq!(
-                    BufReader::new(child.stderr.take().unwrap()).lines().next().unwrap()?,
-                    "committing"
-                );
+                let said = BufReader::new(child.stderr.take().unwrap()).lines().next();
+                assert_eq!(said.unwrap().unwrap(), "committing");
             }
             let began = Instant::now();
             if point == 12 {
-                assert!(child.wait()?.success());
+                assert!(child.wait().unwrap().success());
                 commit_time = began.elapsed();
             }
             std::thread::sleep(commit_time * (point % 12) / 12);
-            child.kill()?;
+            child.kill().unwrap();
             child.wait()?;
 
             let ids = Dataset::open(&path)?.read::<Step>()?.column(Step::FIELDS.id)?;
