@@ -3,7 +3,7 @@
 import json
 import re
 import timeit
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -37,16 +37,27 @@ class Result:
 
 
 @dataclass(frozen=True)
-class Memory:
-    """The most bytes that we held, and the most that we may."""
+class Bound:
+    """A figure of ours alone, and the most that it may be."""
 
     case: str
-    peak: float
+    value: float
     target: float
+    unit: str
 
     @property
     def met(self) -> bool:
-        return self.peak <= self.target
+        return self.value <= self.target
+
+
+def size(case: str, size: float, most: float) -> Bound:
+    """A bound on memory or on a file, from bytes."""
+    return Bound(case, size / 1e6, most / 1e6, "MB")
+
+
+def figures(output: str) -> dict[str, float]:
+    """What a Rust program reported, by name."""
+    return {line["name"]: line["value"] for line in map(json.loads, output.splitlines())}
 
 
 @dataclass(frozen=True)
@@ -61,10 +72,13 @@ class Bench:
         """Whether `--only` selects `case`. Ask before doing its work."""
         return re.search(self.only, case) is not None
 
+    def may_want(self, group: str, groups: Iterable[str]) -> bool:
+        """False if `--only` names some of `groups`, whose inputs are slow to make, but not `group`."""
+        return group in self.only or not any(other in self.only for other in groups)
+
     def rust(self, *args: object) -> dict[str, float]:
         """Runs the suite's Rust program, and gives the figures that it reported by name."""
-        lines = map(json.loads, self.program(*args).stdout.splitlines())
-        return {line["name"]: line["value"] for line in lines}
+        return figures(self.program(*args).stdout)
 
 
 def best(job: Callable[[], object], setup: Callable[[], object] | None = None, rounds: int = ROUNDS) -> float:

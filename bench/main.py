@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 
 import report
 from environments import OFFLINE
-from harness import Bench, Memory, Result
+from harness import Bench, Bound, Result
 from programs import build
 
 SUITES = sorted(path.stem for path in (Path(__file__).parent / "suites").glob("[!_]*.py"))
@@ -30,17 +30,20 @@ def arguments() -> argparse.Namespace:
 
 def main() -> None:
     args = arguments()
-    programs = {suite: build("bench", suite, release=True) for suite in args.suites or SUITES}
+    suites = {suite: importlib.import_module(f"suites.{suite}") for suite in args.suites or SUITES}
+    programs = {
+        suite: build("bench", getattr(module, "PROGRAM", suite), release=True) for suite, module in suites.items()
+    }
     if args.build:
         return
-    results: dict[str, list[Result | Memory]] = {suite: [] for suite in programs}
+    results: dict[str, list[Result | Bound]] = {suite: [] for suite in programs}
     with TemporaryDirectory(prefix="dtype-bench-") as cache:
         os.environ.update(OFFLINE, HF_HOME=cache)
         print(report.line(report.HEADINGS))
         for suite, program in programs.items():
             with TemporaryDirectory(prefix="dtype-bench-") as scratch:
                 bench = Bench(Path(scratch), program, args.only)
-                for result in importlib.import_module(f"suites.{suite}").run(bench):
+                for result in suites[suite].run(bench):
                     print(report.line(report.cells(result)), flush=True)
                     results[suite].append(result)
     if not any(results.values()):

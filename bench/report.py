@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from environments import ROOT, installed
-from harness import Memory, Result
+from harness import Bound, Result
 
 PAGE = ROOT / "docs" / "performance.md"
 START, END = "<!-- bench/run --report: start -->", "<!-- bench/run --report: end -->"
@@ -28,10 +28,10 @@ def figure(number: float) -> str:
     return f"{number:.0f}" if number >= 100 else f"{number:.3g}"
 
 
-def cells(result: Result | Memory) -> tuple[str, ...]:
+def cells(result: Result | Bound) -> tuple[str, ...]:
     met = "" if result.target is None else "yes" if result.met else "NO"
-    if isinstance(result, Memory):
-        return (result.case, f"{result.peak / 1e6:.0f} MB", "", "", f"{result.target / 1e6:.0f} MB", met, "")
+    if isinstance(result, Bound):
+        return (result.case, f"{figure(result.value)} {result.unit}", "", "", f"≤ {figure(result.target)}", met, "")
     peers = {name: f"{name} {duration(seconds)}" for name, seconds in result.peers.items()}
     rival = peers.pop(result.rival)
     target = "" if result.target is None else figure(result.target)
@@ -43,7 +43,7 @@ def line(row: Sequence[str]) -> str:
     return "  ".join(cell.ljust(width) for cell, width in zip(row, WIDTHS, strict=True)).rstrip()
 
 
-def table(results: Sequence[Result | Memory]) -> str:
+def table(results: Sequence[Result | Bound]) -> str:
     rows = [HEADINGS, ("---",) * len(HEADINGS), *map(cells, results)]
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
@@ -87,7 +87,7 @@ def chart(results: Sequence[Result], path: Path) -> None:
         drawing.savefig(path, metadata={"Date": None})
 
 
-def publish(results: dict[str, list[Result | Memory]]) -> None:
+def publish(results: dict[str, list[Result | Bound]]) -> None:
     """Rewrites the text between the page's marks, and the chart."""
     page = PAGE.read_text() if PAGE.exists() else "# Performance\n"
     if START not in page:

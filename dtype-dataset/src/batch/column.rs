@@ -131,6 +131,11 @@ impl<'b, F, L> Column<'b, F, L> {
         }
     }
 
+    /// The flat buffer as bytes: little-endian elements, or strings end to end. A struct has none.
+    pub fn bytes(&self) -> &'b [u8] {
+        self.dtype().map(|_| self.elements()).map_or(&[], |(tensors, elements)| tensors.values.raw(elements))
+    }
+
     pub(super) fn refusal(&self, expected: impl fmt::Display) -> Error {
         Error::new(ErrorKind::DType, format!("expected {expected}, found {}", self.ty))
             .in_field(self.ty.field().name())

@@ -97,6 +97,11 @@ impl<T, L> Batch<T, L> {
         self.schema().require(name).map(|index| self.column_at(index))
     }
 
+    /// All columns, in the schema's order.
+    pub fn columns(&self) -> impl ExactSizeIterator<Item = Column<'_, Dynamic, L>> {
+        (0..self.schema().fields().len()).map(|index| self.column_at(index))
+    }
+
     fn column_at<F>(&self, index: usize) -> Column<'_, F, L> {
         Column::new(
             self.schema().fields()[index].ty(),
