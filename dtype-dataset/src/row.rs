@@ -1,7 +1,9 @@
 //! The type parameters that say what a reader, writer or batch holds.
 
 use dtype_core::ndarray::{Dimension, IxDyn};
-use dtype_core::{ColumnType, Result, UnischemaOwned, Value};
+use dtype_core::{ColumnType, Result, Schema, UnischemaOwned, Value};
+
+use crate::column::Table;
 
 /// In place of a row type: the schema is known only at run time, and rows are [`Value`]s.
 #[derive(Clone, Copy, Debug)]
@@ -13,29 +15,36 @@ impl ColumnType for Dynamic {
     type Item = Self;
 }
 
+#[allow(unreachable_pub, reason = "a type that users cannot name seals `Row`")]
+pub struct TableRow<'t> {
+    pub(crate) table: &'t Table,
+    pub(crate) schema: &'t Schema,
+    pub(crate) index: usize,
+}
+
 /// What a dataset can be read as: a derived struct that borrows nothing, or [`Dynamic`].
 pub trait Row: 'static {
     /// One row: the struct itself, or a [`Value`].
     type Owned: Send + 'static;
 
     #[doc(hidden)]
-    fn from_row(row: Value<'_>) -> Result<Self::Owned>;
+    fn from_row(row: TableRow<'_>) -> Result<Self::Owned>;
 }
 
 impl<T: UnischemaOwned + Send + 'static> Row for T {
     type Owned = T;
 
     #[inline]
-    fn from_row(row: Value<'_>) -> Result<T> {
-        T::from_value(row)
+    fn from_row(row: TableRow<'_>) -> Result<T> {
+        row.table.typed_row(row.schema, row.index)
     }
 }
 
 impl Row for Dynamic {
     type Owned = Value<'static>;
 
-    fn from_row(row: Value<'_>) -> Result<Self::Owned> {
-        Ok(row.into_owned())
+    fn from_row(row: TableRow<'_>) -> Result<Self::Owned> {
+        row.table.row(row.schema, row.index).map(Value::into_owned)
     }
 }
 

@@ -12,7 +12,7 @@ pub(crate) fn stubs(target: &Target<'_>, error: Error) -> TokenStream {
     let info = quote!(&#dtype::__private::TypeInfo::REPORTED);
     let methods = Methods { info, to_value: never.clone(), from_value: never.clone() };
     let mut stubs = target.field_type(&generics, methods, quote!());
-    stubs.extend(target.unischema(&generics, quote!(), never));
+    stubs.extend(target.unischema(&generics, quote!(), never, quote!()));
     stubs.extend(match &target.input.data {
         Data::Enum(_) => target.column_of(quote!(::core::primitive::i64)),
         Data::Struct(DataStruct { fields: Fields::Unnamed(fields), .. }) if fields.unnamed.len() == 1 => {

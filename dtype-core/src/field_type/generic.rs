@@ -1,7 +1,7 @@
 //! The bound that the derive puts on a field whose type has a type parameter.
 
 use super::FieldType;
-use super::glue::{FieldReader, Items};
+use super::glue::{FieldSink, FieldSource, Items};
 use crate::schema::TypeInfo;
 use crate::{Result, Tensor, Value};
 
@@ -29,7 +29,8 @@ macro_rules! mirror {
 mirror! {
     fn to_value(this: &Self) -> Value<'_>;
     fn from_value(value: Value<'a>) -> Result<Self>;
-    fn read_field(fields: &mut FieldReader<'a>) -> Result<Self>;
+    fn read_field(fields: &mut impl FieldSource<'a>) -> Result<Self>;
+    fn write_field(this: &Self, fields: &mut impl FieldSink);
     fn write_elements(this: &Self, bytes: &mut [u8]);
     fn read_elements(bytes: &[u8]) -> Self;
     fn from_elements(tensor: Tensor<'a>, count: usize) -> Result<Vec<Self>>;

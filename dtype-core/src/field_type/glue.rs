@@ -2,10 +2,11 @@
 
 use ndarray::Dimension;
 
+pub use super::direct::{FieldReader, FieldSink, FieldSource};
 pub use super::generic::GenericField;
 use crate::schema::{Aspect, Attributes, Declared, TypeInfo};
 use crate::value::Dims;
-use crate::{Error, ErrorKind, Field, FieldType, Name, Result, Schema, Value};
+use crate::{Error, ErrorKind, Field, Name, Result, Value};
 
 /// A container's shape, and its items in C order.
 pub type Items<'v> = (Dims, Box<dyn Iterator<Item = Value<'v>> + 'v>);
@@ -97,36 +98,6 @@ pub fn dimension<D: Dimension>(shape: &[usize]) -> Result<D> {
             dim.slice_mut().copy_from_slice(shape);
             Ok(dim)
         }
-    }
-}
-
-/// Hands out the fields of a struct value in order.
-pub struct FieldReader<'a> {
-    values: std::vec::IntoIter<Value<'a>>,
-    fields: &'static [Field],
-}
-
-impl<'a> FieldReader<'a> {
-    /// Fails unless `value` has one value for each field of `schema`.
-    #[inline]
-    pub fn new(schema: &'static Schema, value: Value<'a>) -> Result<Self> {
-        match value {
-            Value::Struct(values) if values.len() == schema.fields().len() => {
-                Ok(Self { values: values.into_iter(), fields: schema.fields() })
-            }
-            other => Err(mismatch(&TypeInfo::of(crate::schema::Item::Struct(schema)), &other)),
-        }
-    }
-
-    /// The next field.
-    #[inline]
-    pub(super) fn read<T: FieldType<'a>>(&mut self) -> Result<T> {
-        T::from_value(self.values.next().unwrap_or_default()).map_err(|error| self.locate(error))
-    }
-
-    #[cold]
-    fn locate(&self, error: Error) -> Error {
-        error.in_field(self.fields[self.fields.len() - self.values.len() - 1].name())
     }
 }
 

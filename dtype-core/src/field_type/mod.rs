@@ -1,6 +1,7 @@
 //! The traits that tie Rust types to schemas and values.
 
 mod arrays;
+mod direct;
 mod generic;
 pub(crate) mod glue;
 mod sequences;
@@ -31,6 +32,9 @@ pub trait Unischema: Sized {
 
     /// The row as a value that borrows from it.
     fn to_row(&self) -> Value<'_>;
+
+    #[doc(hidden)]
+    fn write_fields(&self, fields: &mut impl glue::FieldSink);
 }
 
 /// A row that borrows nothing, and so can be read from any source. Every such row has this trait.
@@ -69,8 +73,20 @@ pub trait FieldType<'a>: Sized {
     /// report an unsupported type a second time.
     #[doc(hidden)]
     #[inline]
-    fn read_field(fields: &mut glue::FieldReader<'a>) -> Result<Self> {
+    fn read_field(fields: &mut impl glue::FieldSource<'a>) -> Result<Self> {
         fields.read()
+    }
+
+    #[doc(hidden)]
+    #[inline]
+    fn write_field(&self, fields: &mut impl glue::FieldSink) {
+        fields.value(&self.to_value());
+    }
+
+    /// A struct from all of its fields.
+    #[doc(hidden)]
+    fn read_fields(_fields: &mut impl glue::FieldSource<'a>) -> Result<Self> {
+        unreachable!("a struct has this method")
     }
 
     /// The elements of `items`, if they lie in memory as a tensor's do.
@@ -195,6 +211,19 @@ impl<'a, T: FieldType<'a>> FieldType<'a> for Option<T> {
         match value {
             Value::Null => Ok(None),
             value => T::from_value(value).map(Some),
+        }
+    }
+
+    #[inline(always)]
+    fn read_field(fields: &mut impl glue::FieldSource<'a>) -> Result<Self> {
+        if fields.skip_null() { Ok(None) } else { T::read_field(fields).map(Some) }
+    }
+
+    #[inline(always)]
+    fn write_field(&self, fields: &mut impl glue::FieldSink) {
+        match self {
+            Some(value) => value.write_field(fields),
+            None => fields.none(),
         }
     }
 }

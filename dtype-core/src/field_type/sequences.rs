@@ -204,6 +204,14 @@ impl<'a, T: FieldType<'a>, const N: usize> FieldType<'a> for [T; N] {
     }
 
     #[inline]
+    fn write_field(&self, fields: &mut impl super::glue::FieldSink) {
+        match T::slice_bytes(self) {
+            Some(bytes @ [_, ..]) if T::INFO.dtype().is_some_and(DType::is_numeric) => fields.elements(bytes),
+            _ => fields.value(&self.to_value()),
+        }
+    }
+
+    #[inline]
     fn slice_bytes(items: &[Self]) -> Option<&[u8]> {
         T::slice_bytes(items.as_flattened())
     }

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use ndarray::Ix0;
 
-use super::glue::mismatch;
+use super::glue::{FieldSink, FieldSource, mismatch};
 use super::{ColumnType, FieldType};
 use crate::schema::TypeInfo;
 use crate::{Bytes, DType, Error, ErrorKind, Result, Value};
@@ -40,6 +40,16 @@ impl<'a> FieldType<'a> for String {
     #[inline]
     fn from_value(value: Value<'a>) -> Result<Self> {
         Cow::from_value(value).map(Cow::<str>::into_owned)
+    }
+
+    #[inline]
+    fn read_field(fields: &mut impl FieldSource<'a>) -> Result<Self> {
+        fields.string()
+    }
+
+    #[inline]
+    fn write_field(&self, fields: &mut impl FieldSink) {
+        fields.text(self);
     }
 }
 

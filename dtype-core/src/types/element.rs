@@ -5,7 +5,7 @@ use ndarray::Ix0;
 
 use super::unit::Unit;
 use super::{DType, Datetime, Decimal, Timedelta};
-use crate::field_type::glue::mismatch;
+use crate::field_type::glue::{FieldSink, FieldSource, mismatch};
 use crate::schema::TypeInfo;
 use crate::value::{Buffer, memory};
 use crate::{ColumnType, Complex, F8E4M3, F8E5M2, FieldType, Result, Scalar, Tensor, Value, bf16, f16};
@@ -72,6 +72,19 @@ macro_rules! element {
             #[inline]
             fn from_value(value: Value<'a>) -> Result<Self> {
                 value.get().ok_or_else(|| mismatch(<Self as FieldType<'a>>::INFO, &value))
+            }
+
+            #[inline(always)]
+            fn read_field(fields: &mut impl FieldSource<'a>) -> Result<Self> {
+                fields.element()
+            }
+
+            #[inline(always)]
+            fn write_field(&self, fields: &mut impl FieldSink) {
+                match <Self as Element>::DTYPE {
+                    DType::Decimal { .. } => fields.value(&(*self).into()),
+                    _ => fields.element(*self),
+                }
             }
 
             #[inline]

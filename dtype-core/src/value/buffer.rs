@@ -4,7 +4,7 @@ use bytemuck::Pod;
 use multiversion::multiversion;
 
 use super::memory;
-use crate::{DType, Result};
+use crate::{DType, Element, Result};
 
 /// Growable bytes that can be viewed as elements, and become a `Vec` of them without a copy.
 ///
@@ -122,6 +122,37 @@ impl Buffer {
             DType::C64 | DType::C128 => self.extend(scalar.bytes()),
             _ => each_width!(&mut self.0, vec => vec.push(first(scalar.padded_bytes()))),
         }
+    }
+
+    /// Appends one element. Its size is a constant, so this is a single store.
+    #[inline(always)]
+    pub fn push_element<T: Element>(&mut self, element: T) {
+        let bytes = bytemuck::bytes_of(&element);
+        match (&mut self.0, size_of::<T>()) {
+            (Words::One(vec), 1) => vec.push(bytes[0]),
+            (Words::Two(vec), 2) => vec.push(bytemuck::pod_read_unaligned(bytes)),
+            (Words::Four(vec), 4) => vec.push(bytemuck::pod_read_unaligned(bytes)),
+            (Words::Eight(vec), 8) => vec.push(bytemuck::pod_read_unaligned(bytes)),
+            _ => self.extend(bytes),
+        }
+    }
+
+    /// The element at `index`.
+    #[inline(always)]
+    pub fn element<T: Element>(&self, index: usize) -> T {
+        bytemuck::checked::pod_read_unaligned(match (&self.0, size_of::<T>()) {
+            (Words::One(vec), 1) => bytemuck::bytes_of(&vec[index]),
+            (Words::Two(vec), 2) => bytemuck::bytes_of(&vec[index]),
+            (Words::Four(vec), 4) => bytemuck::bytes_of(&vec[index]),
+            (Words::Eight(vec), 8) => bytemuck::bytes_of(&vec[index]),
+            (_, size) => &self.bytes()[index * size..][..size],
+        })
+    }
+
+    /// The words, if they are `W`s: the unsigned integer of the element type's alignment.
+    #[inline]
+    pub fn words_mut<W: 'static>(&mut self) -> Option<&mut Vec<W>> {
+        each_width!(&mut self.0, vec => (vec as &mut dyn std::any::Any).downcast_mut())
     }
 
     /// The scalar at `index`.

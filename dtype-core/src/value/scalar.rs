@@ -6,10 +6,10 @@ use crate::{DType, Element};
 #[repr(C, align(8))]
 pub struct Scalar {
     dtype: Padded,
-    bytes: [u8; 16],
+    words: [u64; 2],
 }
 
-// Keeps `bytes` aligned for one wide store.
+// Whole words, since a wide load after a narrow store stalls.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 #[repr(align(8))]
 struct Padded(DType);
@@ -27,7 +27,7 @@ impl Scalar {
     pub fn from_bytes(dtype: DType, element: &[u8]) -> Self {
         let mut bytes = [0; 16];
         bytes[..element.len()].copy_from_slice(element);
-        Self { dtype: Padded(dtype), bytes }
+        Self { dtype: Padded(dtype), words: bytemuck::cast(bytes) }
     }
 
     pub(super) fn from_tensor(tensor: &Tensor<'_>) -> Option<Self> {
@@ -49,25 +49,25 @@ impl Scalar {
         if self.dtype() != T::DTYPE {
             return None;
         }
-        bytemuck::checked::try_pod_read_unaligned(&self.bytes[..size_of::<T>()]).ok()
+        bytemuck::checked::try_pod_read_unaligned(&self.padded_bytes()[..size_of::<T>()]).ok()
     }
 
     /// The little-endian bytes.
     #[inline]
     pub fn bytes(&self) -> &[u8] {
-        &self.bytes[..self.dtype().size().unwrap_or(0)]
+        &self.padded_bytes()[..self.dtype().size().unwrap_or(0)]
     }
 
     /// The bytes, filled up with zeros.
     #[doc(hidden)]
     #[inline]
     pub fn padded_bytes(&self) -> &[u8; 16] {
-        &self.bytes
+        bytemuck::cast_ref(&self.words)
     }
 }
 
 impl std::fmt::Debug for Scalar {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{}({:#x})", self.dtype(), u128::from_le_bytes(self.bytes))
+        write!(f, "{}({:#x})", self.dtype(), u128::from_le_bytes(*self.padded_bytes()))
     }
 }

@@ -20,6 +20,7 @@ pub use column::{As, Column};
 pub use owned::OwnedColumn;
 
 use crate::column::Table;
+use crate::row::TableRow;
 use crate::{Dynamic, Row, Single};
 
 /// What the batches that are cut from one table share.
@@ -136,13 +137,19 @@ impl<T, L> Batch<T, L> {
     /// # Errors
     /// Fails if there is no such row.
     pub fn value(&self, index: usize) -> Result<Value<'_>> {
+        let TableRow { table, schema, index } = self.table_row(index)?;
+        table.row(schema, index)
+    }
+
+    #[inline]
+    fn table_row(&self, index: usize) -> Result<TableRow<'_>> {
         if index >= self.rows.len() {
             return Err(Error::new(
                 ErrorKind::Usage,
                 format!("there is no row {index} among {}", self.rows.len()),
             ));
         }
-        self.shared.table.row(self.schema(), self.rows.start + index)
+        Ok(TableRow { table: &self.shared.table, schema: self.schema(), index: self.rows.start + index })
     }
 
     /// The same batch, with its schema known only at run time.
@@ -157,7 +164,7 @@ impl<T: Row, L> Batch<T, L> {
     /// # Errors
     /// Fails if there is no such row.
     pub fn row(&self, index: usize) -> Result<T::Owned> {
-        T::from_row(self.value(index)?)
+        T::from_row(self.table_row(index)?)
     }
 
     /// A copy of all rows. Windows lie end to end.

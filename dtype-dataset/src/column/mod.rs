@@ -1,5 +1,7 @@
 //! Rows held by column, the form in which they are read, batched and written.
 
+mod direct;
+mod gather;
 mod pool;
 mod table;
 mod tensors;
@@ -13,7 +15,7 @@ use dtype_core::{DType, Kind, Result, Tensor, Type, Value};
 pub(crate) use pool::Pool;
 pub(crate) use table::Table;
 pub(crate) use tensors::{Shapes, Tensors};
-pub(crate) use values::{SHORT, Values, copy_short};
+pub(crate) use values::{SHORT, Values};
 
 /// The values of one type for a number of slots: rows, or the items of a list.
 #[derive(Clone, Debug)]
@@ -71,9 +73,11 @@ impl ColumnData {
     /// Counts one more slot, whose contents the caller has added to the body.
     #[inline]
     pub(crate) fn end_slot(&mut self, valid: bool) {
-        if !valid || !self.valid.is_empty() {
-            self.valid.resize(self.len, true);
+        if !self.valid.is_empty() {
             self.valid.push(valid);
+        } else if !valid {
+            self.valid.resize(self.len, true);
+            self.valid.push(false);
         }
         self.len += 1;
     }
@@ -207,24 +211,6 @@ impl ColumnData {
         self.len += slots.len();
     }
 
-    /// Appends one slot for each pick, which names one of `sources` and a slot of it.
-    pub(crate) fn gather(&mut self, sources: &[&Self], picks: &[(usize, usize)]) {
-        let dense = |column: &Self| match &column.body {
-            Body::Tensors(tensors) if column.valid.is_empty() => tensors.cell_bytes(),
-            _ => None,
-        };
-        if let Some(size) = dense(self)
-            && sources.iter().all(|source| source.valid.is_empty())
-        {
-            let sources: Vec<_> =
-                sources.iter().map(|source| source.tensors().values.bytes.bytes()).collect();
-            self.tensors_mut().values.gather(&sources, picks, size);
-            self.len += picks.len();
-        } else {
-            picks.iter().for_each(|&(source, slot)| self.extend_from(sources[source], slot..slot + 1));
-        }
-    }
-
     /// Keeps the first `len` slots, and all memory.
     pub(crate) fn truncate(&mut self, len: usize) {
         match &mut self.body {
@@ -262,11 +248,13 @@ impl ColumnData {
     }
 
     /// The body of a column that is neither a list nor a struct.
+    #[inline(always)]
     pub(crate) fn tensors(&self) -> &Tensors {
         let Body::Tensors(tensors) = &self.body else { unreachable!("the column is a leaf") };
         tensors
     }
 
+    #[inline(always)]
     pub(crate) fn tensors_mut(&mut self) -> &mut Tensors {
         let Body::Tensors(tensors) = &mut self.body else { unreachable!("the column is a leaf") };
         tensors

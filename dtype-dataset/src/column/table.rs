@@ -3,9 +3,9 @@
 use std::ops::Range;
 use std::sync::Weak;
 
-use dtype_core::{Result, Schema, Value};
+use dtype_core::{Kind, Result, Schema, Value};
 
-use super::{ColumnData, Pool};
+use super::{Body, ColumnData, Pool, Tensors};
 
 /// A column for each field of a schema.
 #[derive(Clone, Debug)]
@@ -49,36 +49,23 @@ impl Table {
         self.len += rows.len();
     }
 
-    /// The picked rows; each pick names one of `sources` and a row of it.
-    pub(crate) fn gather(
-        schema: &Schema,
-        sources: &[&Self],
-        picks: &[(usize, usize)],
-        pool: &std::sync::Arc<Pool>,
-    ) -> Self {
-        let mut table = Self::new(schema);
-        let source_rows = sources.iter().map(|source| source.len).sum::<usize>().max(1);
-        for (index, column) in table.columns.iter_mut().enumerate() {
-            let sources: Vec<_> = sources.iter().map(|source| &source.columns[index]).collect();
-            if let super::Body::Tensors(tensors) = &mut column.body {
-                let bytes: usize =
-                    sources.iter().map(|source| source.tensors().values.bytes.bytes().len()).sum();
-                tensors.values.bytes =
-                    pool.take(tensors.values.dtype, bytes.div_ceil(source_rows) * picks.len());
+    /// The tensors of every leaf, in schema order.
+    pub(crate) fn leaves(&self) -> Vec<&Tensors> {
+        fn collect<'c>(column: &'c ColumnData, leaves: &mut Vec<&'c Tensors>) {
+            match &column.body {
+                Body::Tensors(tensors) => leaves.push(tensors),
+                Body::List { items, .. } => collect(items, leaves),
+                Body::Struct(fields) => fields.iter().for_each(|field| collect(field, leaves)),
             }
-            column.gather(&sources, picks);
         }
-        (table.len, table.pool) = (picks.len(), std::sync::Arc::downgrade(pool));
-        table
+        let mut leaves = Vec::new();
+        self.columns.iter().for_each(|column| collect(column, &mut leaves));
+        leaves
     }
 
     /// The bytes that each leaf holds.
-    pub(crate) fn leaf_bytes(&mut self) -> Vec<usize> {
-        let mut bytes = Vec::new();
-        self.columns.iter_mut().for_each(|column| {
-            column.each_leaf(&mut |tensors| bytes.push(tensors.values.bytes.bytes().len()))
-        });
-        bytes
+    pub(crate) fn leaf_bytes(&self) -> Vec<usize> {
+        self.leaves().iter().map(|tensors| tensors.values.bytes.bytes().len()).collect()
     }
 
     /// Makes room in each leaf for `times` its [`leaf_bytes`](Self::leaf_bytes), if there is the memory.
@@ -113,7 +100,15 @@ impl Drop for Table {
 pub(super) fn row<'c>(columns: &'c [ColumnData], schema: &Schema, slot: usize) -> Result<Value<'c>> {
     let mut values = Vec::with_capacity(columns.len());
     for (column, field) in columns.iter().zip(schema.fields()) {
-        values.push(column.value(field.ty(), slot).map_err(|error| error.in_field(field.name()))?);
+        match (&column.body, field.ty().kind()) {
+            // Made in place: a value that passes through a `Result` is copied twice.
+            (Body::Tensors(tensors), Kind::Tensor { dtype, shape })
+                if shape.is_empty() && tensors.values.size > 0 && column.is_valid(slot) =>
+            {
+                values.push(Value::Scalar(tensors.values.bytes.scalar(dtype, slot)));
+            }
+            _ => values.push(column.value(field.ty(), slot).map_err(|error| error.in_field(field.name()))?),
+        }
     }
     Ok(Value::Struct(values))
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use bytemuck::CheckedBitPattern;
+use bytemuck::{CheckedBitPattern, Pod};
 use dtype_core::__private::Buffer;
 use dtype_core::{DType, Result};
 
@@ -28,13 +28,21 @@ impl Values {
 
     #[inline]
     pub(crate) fn len(&self) -> usize {
-        self.bytes.bytes().len().checked_div(self.size).unwrap_or_else(|| self.offsets.len() - 1)
+        match self.size {
+            0 => self.offsets.len() - 1,
+            size => self.bytes.bytes().len() >> size.trailing_zeros(),
+        }
     }
 
     /// The bytes of these elements.
     #[inline]
     pub(crate) fn raw(&self, elements: Range<usize>) -> &[u8] {
-        &self.bytes.bytes()[self.byte_offset(elements.start)..self.byte_offset(elements.end)]
+        &self.bytes.bytes()[self.byte_range(elements)]
+    }
+
+    #[inline]
+    pub(crate) fn byte_range(&self, elements: Range<usize>) -> Range<usize> {
+        self.byte_offset(elements.start)..self.byte_offset(elements.end)
     }
 
     #[inline]
@@ -90,37 +98,14 @@ impl Values {
         self.bytes.extend(other.raw(elements));
     }
 
-    /// Appends cells of `size` bytes; each pick names one of `sources` and a cell of it.
-    pub(super) fn gather(&mut self, sources: &[&[u8]], picks: &[(usize, usize)], size: usize) {
-        fn small<const N: usize>(out: &mut Buffer, sources: &[&[u8]], picks: &[(usize, usize)]) {
-            let start = out.bytes().len();
-            out.resize(start + picks.len() * N);
-            for (cell, &(source, slot)) in
-                out.bytes_mut()[start..].as_chunks_mut::<N>().0.iter_mut().zip(picks)
-            {
-                *cell = sources[source].as_chunks().0[slot];
-            }
-        }
-        match size {
-            1 => small::<1>(&mut self.bytes, sources, picks),
-            2 => small::<2>(&mut self.bytes, sources, picks),
-            4 => small::<4>(&mut self.bytes, sources, picks),
-            8 => small::<8>(&mut self.bytes, sources, picks),
-            16 => small::<16>(&mut self.bytes, sources, picks),
-            _ => picks
-                .iter()
-                .for_each(|&(source, slot)| self.bytes.extend(&sources[source][slot * size..][..size])),
-        }
-    }
-
     /// Moves cells of `count` elements apart, so that there is a blank one for each `false`.
     pub(crate) fn spread(&mut self, valid: &[bool], count: usize) -> Result<()> {
-        fn small<const N: usize>(bytes: &mut [u8], valid: &[bool], mut next: usize) {
-            let cells = bytes.as_chunks_mut::<N>().0;
+        fn small<W: Pod>(bytes: &mut [u8], valid: &[bool], mut next: usize) {
+            let cells: &mut [W] = bytemuck::cast_slice_mut(bytes);
             for (slot, &valid) in valid.iter().enumerate().rev() {
                 next -= usize::from(valid);
-                // A mask, since a branch on nulls at random is mispredicted.
-                cells[slot] = cells[next].map(|byte| byte & u8::from(valid).wrapping_neg());
+                // A branch on nulls at random would be mispredicted.
+                cells[slot] = std::hint::select_unpredictable(valid, cells[next], W::zeroed());
             }
         }
         let (len, total) = (self.len(), valid.len().saturating_mul(count));
@@ -135,10 +120,10 @@ impl Values {
                     next -= usize::from(valid[if count == 1 { element } else { element / count }]);
                 }
             }
-            1 => small::<1>(self.bytes.bytes_mut(), valid, next),
-            2 => small::<2>(self.bytes.bytes_mut(), valid, next),
-            4 => small::<4>(self.bytes.bytes_mut(), valid, next),
-            8 => small::<8>(self.bytes.bytes_mut(), valid, next),
+            1 => small::<u8>(self.bytes.bytes_mut(), valid, next),
+            2 if self.is_words(count) => small::<u16>(self.bytes.bytes_mut(), valid, next),
+            4 if self.is_words(count) => small::<u32>(self.bytes.bytes_mut(), valid, next),
+            8 if self.is_words(count) => small::<u64>(self.bytes.bytes_mut(), valid, next),
             _ => {
                 let bytes = self.bytes.bytes_mut();
                 for (slot, &valid) in valid.iter().enumerate().rev() {
@@ -155,6 +140,22 @@ impl Values {
 
     /// The inverse of [`spread`](Self::spread), as a copy.
     pub(crate) fn without_blanks(&self, valid: &[bool], count: usize) -> Self {
+        fn small<W: Pod>(bytes: &mut [u8], valid: &[bool]) -> usize {
+            let cells: &mut [W] = bytemuck::cast_slice_mut(bytes);
+            valid.iter().enumerate().fold(0, |kept, (slot, valid)| {
+                cells[kept] = cells[slot];
+                kept + usize::from(*valid)
+            })
+        }
+        if self.is_words(count) {
+            let mut dense = self.clone();
+            let kept = [small::<u8>, small::<u16>, small::<u32>, small::<u64>][self.size.ilog2() as usize](
+                dense.bytes.bytes_mut(),
+                valid,
+            );
+            dense.truncate(kept);
+            return dense;
+        }
         let (mut dense, mut start) = (Self::new(self.dtype), 0);
         dense.bytes.reserve(self.bytes.bytes().len());
         for run in valid.split(|valid| !valid) {
@@ -162,6 +163,30 @@ impl Values {
             start += run.len() + 1;
         }
         dense
+    }
+
+    /// Whether each cell of `count` elements is one aligned word of up to 8 bytes.
+    pub(crate) fn is_words(&self, count: usize) -> bool {
+        count == 1 && (1..=8).contains(&self.size) && self.dtype.component() == self.dtype
+    }
+
+    /// Appends strings that take `bytes` together. Each is given as a slice that starts with it,
+    /// and its length, so that a short one can be copied with a store of fixed size.
+    #[inline]
+    pub(crate) fn extend_strings<'s>(
+        &mut self,
+        bytes: usize,
+        strings: impl Iterator<Item = (&'s [u8], usize)>,
+    ) {
+        let mut end = self.bytes.bytes().len();
+        self.bytes.resize(end + bytes + SHORT);
+        let target = self.bytes.bytes_mut();
+        self.offsets.extend(strings.map(|(source, len)| {
+            copy_short(source, len, &mut target[end..]);
+            end += len;
+            end
+        }));
+        self.bytes.resize(end);
     }
 
     pub(crate) fn truncate(&mut self, len: usize) {
@@ -175,7 +200,7 @@ pub(crate) const SHORT: usize = 32;
 
 /// Copies `len` bytes, and where both sides have room for [`SHORT`], maybe more.
 #[inline]
-pub(crate) fn copy_short(source: &[u8], len: usize, target: &mut [u8]) {
+fn copy_short(source: &[u8], len: usize, target: &mut [u8]) {
     match (source.first_chunk::<SHORT>(), target.first_chunk_mut::<SHORT>()) {
         (Some(source), Some(target)) if len <= SHORT => *target = *source,
         _ => target[..len].copy_from_slice(&source[..len]),

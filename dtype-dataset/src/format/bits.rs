@@ -1,5 +1,31 @@
 //! Packing integers into `width` bits each, lowest bit first. Eight of them fill `width` bytes.
 
+use multiversion::multiversion;
+
+/// The bits of an element of 1 to 8 bytes, with wrapping arithmetic.
+pub(crate) trait Word: bytemuck::Pod + PartialEq + Into<u64> {
+    fn low(bits: u64) -> Self;
+    fn plus(self, other: Self) -> Self;
+}
+
+macro_rules! words {
+    ($($type:ty),*) => {$(
+        impl Word for $type {
+            #[inline(always)]
+            fn low(bits: u64) -> Self {
+                bits as Self
+            }
+
+            #[inline(always)]
+            fn plus(self, other: Self) -> Self {
+                self.wrapping_add(other)
+            }
+        }
+    )*};
+}
+
+words!(u8, u16, u32, u64);
+
 /// Calls `$function::<W>` for the run-time `$width`, so that its shifts are constants.
 macro_rules! for_width {
     ($width:expr, $function:ident $arguments:tt) => {
@@ -19,6 +45,7 @@ pub(crate) fn width_of(largest: u64) -> usize {
 }
 
 /// Fills `out`, whose length is a multiple of 8. Bytes past the end of `packed` count as 0.
+#[multiversion(targets("x86_64+avx2"))]
 pub(crate) fn unpack(packed: &[u8], width: usize, out: &mut [u32]) {
     fn group<const W: usize>(bytes: &[u8; 40], out: &mut [u32; 8]) {
         *out = std::array::from_fn(|index| {
@@ -26,6 +53,7 @@ pub(crate) fn unpack(packed: &[u8], width: usize, out: &mut [u32]) {
             (word >> (index * W % 8) & ((1 << W) - 1)) as u32
         });
     }
+    #[inline(never)]
     fn groups<const W: usize>(packed: &[u8], out: &mut [u32]) {
         for (index, out) in out.as_chunks_mut().0.iter_mut().enumerate() {
             let rest = packed.get(index * W..).unwrap_or_default();
@@ -54,7 +82,9 @@ pub(crate) fn unpack(packed: &[u8], width: usize, out: &mut [u32]) {
 }
 
 /// Appends `values`, whose count is a multiple of 8 and which fit in `width` bits.
+#[multiversion(targets("x86_64+avx2"))]
 pub(crate) fn pack(values: &[u32], width: usize, out: &mut Vec<u8>) {
+    #[inline(never)]
     fn groups<const W: usize>(values: &[u32], out: &mut [u8]) {
         for (values, out) in values.as_chunks::<8>().0.iter().zip(out.as_chunks_mut::<W>().0) {
             let mut words = [0u64; 5];
@@ -87,6 +117,7 @@ const fn lanes(bits: usize, lane: usize) -> u64 {
 
 /// Like [`unpack`] for at most 8 bits, a byte each. It halves the lanes of one word three times.
 pub(crate) fn unpack_bytes(packed: &[u8], width: usize, out: &mut [u8]) {
+    #[inline(always)]
     fn spread<const W: usize>(group: [u8; W]) -> [u8; 8] {
         let mut word = [0; 8];
         word[..W].copy_from_slice(&group);
@@ -95,6 +126,7 @@ pub(crate) fn unpack_bytes(packed: &[u8], width: usize, out: &mut [u8]) {
         let word = word & const { lanes(2 * W, 32) } | (word >> (2 * W) & const { lanes(2 * W, 32) }) << 16;
         (word & const { lanes(W, 16) } | (word >> W & const { lanes(W, 16) }) << 8).to_le_bytes()
     }
+    #[multiversion(targets("x86_64+avx2"))]
     fn groups<const W: usize>(packed: &[u8], out: &mut [u8]) {
         let ((whole, rest), out) = (packed.as_chunks::<W>(), out.as_chunks_mut::<8>().0);
         out.iter_mut().zip(whole).for_each(|(out, group)| *out = spread(*group));
@@ -119,6 +151,7 @@ pub(crate) fn unpack_bytes(packed: &[u8], width: usize, out: &mut [u8]) {
 
 /// Like [`pack`] for 1 to 8 bits, from a byte each. The last group is filled up with zeros.
 pub(crate) fn pack_bytes(values: &[u8], width: usize, out: &mut Vec<u8>) {
+    #[inline(always)]
     fn squeeze<const W: usize>(group: [u8; 8]) -> [u8; W] {
         let word = u64::from_le_bytes(group);
         let word = word & const { lanes(8, 16) } | (word >> 8 & const { lanes(8, 16) }) << W;
@@ -126,6 +159,7 @@ pub(crate) fn pack_bytes(values: &[u8], width: usize, out: &mut Vec<u8>) {
         let bytes = (word & u64::from(u32::MAX) | (word >> 32) << (4 * W)).to_le_bytes();
         std::array::from_fn(|index| bytes[index])
     }
+    #[multiversion(targets("x86_64+avx2"))]
     fn groups<const W: usize>(values: &[u8], out: &mut [u8]) {
         let ((whole, rest), out) = (values.as_chunks::<8>(), out.as_chunks_mut::<W>().0);
         out.iter_mut().zip(whole).for_each(|(out, group)| *out = squeeze(*group));

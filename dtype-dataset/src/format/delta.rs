@@ -14,14 +14,14 @@ const MINIBLOCK: usize = BLOCK / MINIBLOCKS;
 pub(crate) fn decode(bytes: &mut &[u8], count: usize) -> Result<Vec<i64>> {
     let mut size = || read_varint(bytes).map(|size| usize::try_from(size).unwrap_or(usize::MAX));
     let (block, miniblocks, total) = (size()?, size()?, size()?);
-    let mut last = read_zigzag(bytes)?;
+    let first = read_zigzag(bytes)?;
     let miniblock = block.checked_div(miniblocks).unwrap_or(0);
     if total != count || miniblock == 0 || !miniblock.is_multiple_of(8) || miniblock > 1 << 20 {
         return Err(damaged("a delta encoding has a wrong header"));
     }
     let mut values = Vec::new();
     memory::try_reserve(&mut values, count)?;
-    values.extend((count > 0).then_some(last));
+    values.extend((count > 0).then_some(first));
     let mut narrow = vec![0; miniblock];
     while values.len() < count {
         let least = read_zigzag(bytes)?;
@@ -35,15 +35,17 @@ pub(crate) fn decode(bytes: &mut &[u8], count: usize) -> Result<Vec<i64>> {
                 return Err(damaged("a delta encoding is cut short"));
             }
             *bytes = packed.get(miniblock / 8 * width..).unwrap_or_default();
-            let mut add = |delta: u64| {
-                last = last.wrapping_add(least).wrapping_add(delta as i64);
-                last
+            // Moved in, so that the sum stays in a register.
+            let mut sum = values[values.len() - 1];
+            let mut add = move |delta: u64| {
+                sum = sum.wrapping_add(least.wrapping_add(delta as i64));
+                sum
             };
             if width <= 32 {
                 bits::unpack(packed, width, &mut narrow[..used.next_multiple_of(8)]);
-                values.extend(narrow[..used].iter().map(|&delta| add(delta.into())));
+                values.extend(narrow[..used].iter().map(move |&delta| add(delta.into())));
             } else {
-                values.extend((0..used).map(|index| add(wide(packed, index * width, width))));
+                values.extend((0..used).map(move |index| add(wide(packed, index * width, width))));
             }
         }
     }
@@ -57,6 +59,7 @@ fn wide(packed: &[u8], bit: usize, width: usize) -> u64 {
 }
 
 /// Appends `values`, whose differences must lie within 2³¹ of each other.
+#[multiversion::multiversion(targets("x86_64+avx2"))]
 pub(crate) fn encode(values: &[i64], out: &mut Vec<u8>) {
     [BLOCK, MINIBLOCKS, values.len()].into_iter().for_each(|size| write_varint(out, size as u64));
     write_zigzag(out, values.first().copied().unwrap_or(0));

@@ -101,16 +101,15 @@ pub(crate) fn start_packed(out: &mut Vec<u8>, count: usize) {
 
 /// Appends values of 1 to 8 bits, a byte each.
 pub(crate) fn encode_bytes(mut values: &[u8], width: usize, out: &mut Vec<u8>) {
-    // Shorter stretches take no more room packed.
+    // Shorter stretches take little more room packed.
     const WORTH_A_RUN: usize = 24;
-    let starts_run = |values: &[u8]| {
-        values.first_chunk::<WORTH_A_RUN>().is_some_and(|first| *first == [first[0]; WORTH_A_RUN])
-    };
     while !values.is_empty() {
-        let mut packed = 0;
-        while packed < values.len() && !starts_run(&values[packed..]) {
-            packed += 8;
-        }
+        let words = values.as_chunks::<8>().0;
+        let is_run = |words: &[[u8; 8]]| {
+            let first = u64::from_le_bytes(words[0]);
+            first == first.rotate_left(8) && words[1..].iter().all(|word| *word == words[0])
+        };
+        let packed = words.windows(WORTH_A_RUN / 8).position(is_run).map_or(values.len(), |word| 8 * word);
         if packed > 0 {
             let (head, rest) = values.split_at(packed.min(values.len()));
             start_packed(out, head.len());

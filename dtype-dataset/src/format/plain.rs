@@ -7,7 +7,7 @@ use dtype_core::__private::{Buffer, cast_elements};
 use dtype_core::{DType, Error, ErrorKind, Result, Rounding, TimeUnit};
 
 use super::{bits, damaged, take, take_u32};
-use crate::column::Values;
+use crate::column::{SHORT, Values};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Physical {
@@ -116,7 +116,22 @@ fn decode_strings(mut bytes: &[u8], count: usize, out: &mut Values) -> Result<()
         .checked_sub(count.saturating_mul(4))
         .ok_or_else(|| damaged("a page claims more strings than it holds"))?;
     out.try_reserve(count)?;
-    out.bytes.try_reserve(payload)?;
+    out.bytes.try_reserve(payload + SHORT)?;
+    if out.size == 0 && payload < 256 * count {
+        let (mut room, before) = (payload, out.len());
+        let strings = std::iter::from_fn(|| {
+            let (len, rest) = bytes.split_first_chunk()?;
+            let len = u32::from_le_bytes(*len) as usize;
+            (room, bytes) = (room.checked_sub(len)?, rest.get(len..)?);
+            Some((rest, len))
+        });
+        out.extend_strings(payload, strings.take(count));
+        return if out.len() == before + count {
+            Ok(())
+        } else {
+            Err(damaged("a string is longer than its page"))
+        };
+    }
     (0..count).try_for_each(|_| {
         let len = take_u32(&mut bytes)? as usize;
         push_string(out, take(&mut bytes, len)?)

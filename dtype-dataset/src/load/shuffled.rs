@@ -27,6 +27,8 @@ struct OpenMix {
     rows: RowList,
     /// The rows are exactly the units, so an index of one is an index of the other.
     direct: bool,
+    /// Rows cost no more to read alone than together, so there are no pieces.
+    reads_alone: bool,
     pieces: Vec<(RowList, OnceLock<Result<Table>>)>,
     piece_starts: Vec<usize>,
 }
@@ -50,13 +52,17 @@ impl OpenMix {
         let most_rows = (rows.len() as u64)
             .div_ceil(8)
             .max(rows.runs.first().map_or(1, |run| (256 << 10) / row_bytes(run.start) as u64));
-        let pieces = rows.pieces(|row| match scan.catalog.store.is_remote() {
+        let groups = |run: &Range<u64>| scan.catalog.group_of(run.start)..=scan.catalog.group_of(run.end - 1);
+        let reads_alone =
+            loader.span == 1 && rows.runs.iter().flat_map(groups).all(|group| scan.has_page_per_row(group));
+        let mut pieces = rows.pieces(|row| match scan.catalog.store.is_remote() {
             true => (most_rows.min((REMOTE_PIECE_BYTES / row_bytes(row)) as u64), file_end(scan, row)),
             false => (most_rows.min((PIECE_BYTES / row_bytes(row)) as u64), u64::MAX),
         });
+        pieces.retain(|_| !reads_alone);
         let piece_starts = pieces.iter().map(|piece| rows.position(piece.row(0))).collect();
         let pieces = pieces.into_iter().map(|piece| (piece, OnceLock::new())).collect();
-        Self { mix, units, rows, direct: loader.span == 1 && !sifted, pieces, piece_starts }
+        Self { mix, units, rows, direct: loader.span == 1 && !sifted, reads_alone, pieces, piece_starts }
     }
 
     fn piece<I>(&self, index: usize, loader: &Loader<I>, pool: &Arc<Pool>) -> Result<&Table> {
@@ -159,31 +165,39 @@ fn gather<I>(
     batches: Range<u64>,
 ) -> Result<Vec<Result<I>>> {
     let positions = loader.cuts.positions(batches.clone());
+    let indices = |open: &'_ Arc<OpenMix>| {
+        let (own, open) = (open.mix.positions.clone(), open.clone());
+        (positions.start.max(own.start)..positions.end.min(own.end))
+            .map(move |position| open.mix.index(position - own.start))
+    };
+    let first_row = |open: &OpenMix, index: usize| loader.units.select(open.units.row(index));
+    let finish = |mut table: Table, mut faults: Faults, row_at: &dyn Fn(usize) -> u64| {
+        loader.scan.finish(&mut table, &loader.pool, &mut faults)?;
+        Ok(loader.hand_out(table, batches, first_fault(&loader.scan, faults, row_at)))
+    };
+    if mixes.iter().any(|open| open.reads_alone) {
+        let starts = mixes.iter().flat_map(|open| indices(open).map(|index| first_row(open, index)));
+        let (rows, mut faults): (Vec<_>, _) = (starts.map(|row| row..row + 1).collect(), Faults::new());
+        let table = loader.scan.load(&rows, &loader.pool, &mut faults)?;
+        return finish(table, faults, &|position| rows[position].start);
+    }
+
     let (mut sources, mut source_rows) = (Vec::new(), Vec::new());
     let mut picks = Vec::with_capacity(((positions.end - positions.start) * loader.span) as usize);
     for open in mixes {
-        let (own, first_source) = (&open.mix.positions, sources.len());
+        let first_source = sources.len();
         for piece in 0..open.pieces.len() {
             sources.push(open.piece(piece, loader, pool)?);
             source_rows.push(&open.pieces[piece].0);
         }
-        for position in positions.start.max(own.start)..positions.end.min(own.end) {
-            let index = open.mix.index(position - own.start);
-            let start = if open.direct {
-                index
-            } else {
-                open.rows.position(loader.units.select(open.units.row(index)))
-            };
+        for index in indices(open) {
+            let start = if open.direct { index } else { open.rows.position(first_row(open, index)) };
             picks.extend((start..start + loader.span as usize).map(|row| {
                 let piece = open.piece_starts.partition_point(|start| *start <= row) - 1;
                 (first_source + piece, row - open.piece_starts[piece])
             }));
         }
     }
-    let (mut table, mut faults) =
-        (Table::gather(loader.scan.stored_schema(), &sources, &picks, &loader.pool), Faults::new());
-    loader.scan.finish(&mut table, &loader.pool, &mut faults)?;
-    let fault =
-        first_fault(&loader.scan, faults, |position| source_rows[picks[position].0].row(picks[position].1));
-    Ok(loader.hand_out(table, batches, fault))
+    let table = Table::gather(loader.scan.stored_schema(), &sources, &picks, &loader.pool);
+    finish(table, Faults::new(), &|position| source_rows[picks[position].0].row(picks[position].1))
 }

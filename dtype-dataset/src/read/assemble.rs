@@ -4,7 +4,7 @@ use dtype_core::__private::{NamedAxes, check_list, check_null, check_tensor, des
 use dtype_core::{Error, ErrorKind, Kind, Result, Type, Value};
 
 use super::bind::{Bound, Member, Parts, Place, physical_axes};
-use super::cells::{Cells, Flaw};
+use super::cells::{Cells, Flaw, count_present};
 use super::leaf::{LeafReader, LeafRows};
 use super::{Faults, convert, in_field, lift_to_list, only_a_path, permuted_strings};
 use crate::column::{Body, ColumnData, Pool, Shapes, Tensors, Values};
@@ -199,7 +199,9 @@ fn tensors(
             sizes = whole.collect();
         }
         let mut passed: Option<&[usize]> = None;
-        for slot in 0..column.len {
+        let all_alike =
+            column.valid.is_empty() && sizes.get(rank..).is_some_and(|rest| *rest == sizes[..rest.len()]);
+        for slot in 0..if all_alike && check_shape(ty, &sizes[..rank]).is_ok() { 0 } else { column.len } {
             let shape = &sizes[slot * rank..][..rank];
             // Not `==`, whose call to `memcmp` costs more than the few sizes do.
             if column.is_valid(slot) && !passed.is_some_and(|passed| passed.iter().eq(shape)) {
@@ -224,7 +226,7 @@ fn tensors(
         let present = if column.valid.is_empty() {
             column.len
         } else {
-            column.valid.iter().filter(|valid| **valid).count()
+            count_present(bytemuck::cast_slice(&column.valid), 1)
         };
         if present.checked_mul(count) != Some(tensors.values.len()) {
             return Err(damaged("a column's levels and values do not add up"));

@@ -1,13 +1,14 @@
 //! A chunk's dictionary, and the pages that index it.
 
-use dtype_core::__private::Buffer;
 use dtype_core::Result;
+use multiversion::multiversion;
 
 use crate::column::{SHORT, Values};
+use crate::format::bits::Word;
 use crate::format::damaged;
 use crate::format::hybrid::{self, Run};
 
-const BLOCK: usize = 512;
+const BLOCK: usize = 1024;
 
 pub(super) enum Dictionary {
     /// Entry `i` has the bits of `first + i`, as in the dictionaries that we write for small
@@ -21,22 +22,21 @@ pub(super) enum Dictionary {
 
 impl Dictionary {
     pub(super) fn new(entries: Values) -> Self {
-        fn counts_from<const N: usize>(bytes: &[u8]) -> Option<u64> {
-            let entries = bytes.as_chunks::<N>().0;
-            let mut first = [0; 8];
-            first[..N].copy_from_slice(entries.first()?);
-            let first = u64::from_le_bytes(first);
-            entries
-                .iter()
-                .zip(0..)
-                .all(|(entry, index)| *entry == low_bytes(first.wrapping_add(index)))
-                .then_some(first)
+        fn counts_from<W: Word>(entries: &[W]) -> Option<u64> {
+            let first = *entries.first()?;
+            let counts = |block: &[W]| {
+                block
+                    .iter()
+                    .zip(&block[1..])
+                    .fold(true, |all, (before, after)| all & (before.plus(W::low(1)) == *after))
+            };
+            (counts(&entries[..entries.len().min(8)]) && counts(entries)).then_some(first.into())
         }
         let first = match entries.size {
-            1 => counts_from::<1>(entries.bytes.bytes()),
-            2 => counts_from::<2>(entries.bytes.bytes()),
-            4 => counts_from::<4>(entries.bytes.bytes()),
-            8 => counts_from::<8>(entries.bytes.bytes()),
+            1 => counts_from::<u8>(entries.typed()),
+            2 => counts_from::<u16>(entries.typed()),
+            4 => counts_from::<u32>(entries.typed()),
+            8 => counts_from::<u64>(entries.typed()),
             _ => None,
         };
         let len = entries.len();
@@ -87,60 +87,56 @@ impl Dictionary {
         out: &mut Values,
         make_room: &dyn Fn(&mut Values, usize) -> Result<()>,
     ) -> Result<()> {
-        let len = match self {
-            Self::Counting { len, .. } => *len,
-            Self::Listed(entries) => entries.len(),
-        };
-        let len = u32::try_from(len).unwrap_or(u32::MAX);
-        if indices.iter().fold(false, |beyond, index| beyond | (*index >= len)) {
-            return Err(damaged("an index lies outside its dictionary"));
-        }
-        match (self, out.size) {
-            (_, 1) => self.fixed::<1>(indices, &mut out.bytes),
-            (_, 2) => self.fixed::<2>(indices, &mut out.bytes),
-            (_, 4) => self.fixed::<4>(indices, &mut out.bytes),
-            (_, 8) => self.fixed::<8>(indices, &mut out.bytes),
-            (Self::Listed(entries), 0) => {
-                let len =
-                    |index: &u32| entries.offsets[*index as usize + 1] - entries.offsets[*index as usize];
-                let (mut end, more) = (out.bytes.bytes().len(), indices.iter().map(len).sum::<usize>());
+        let within = match (self, out.size) {
+            (_, 1) => self.words::<u8>(indices, out),
+            (_, 2) => self.words::<u16>(indices, out),
+            (_, 4) => self.words::<u32>(indices, out),
+            (_, 8) => self.words::<u64>(indices, out),
+            (Self::Listed(entries), _) if (highest(indices) as usize) < entries.len() => {
+                let span = |index: &u32| entries.byte_range(*index as usize..*index as usize + 1);
+                let (source, more) =
+                    (entries.bytes.bytes(), indices.iter().map(|index| span(index).len()).sum::<usize>());
                 make_room(out, more + SHORT)?;
-                out.bytes.resize(end + more + SHORT);
-                let (source, target) = (entries.bytes.bytes(), out.bytes.bytes_mut());
-                out.offsets.extend(indices.iter().map(|index| {
-                    crate::column::copy_short(
-                        &source[entries.offsets[*index as usize]..],
-                        len(index),
-                        &mut target[end..],
-                    );
-                    end += len(index);
-                    end
-                }));
-                out.bytes.resize(end);
+                match out.size {
+                    0 => out.extend_strings(
+                        more,
+                        indices.iter().map(span).map(|span| (&source[span.start..], span.len())),
+                    ),
+                    _ => indices.iter().for_each(|index| out.bytes.extend(&source[span(index)])),
+                }
+                true
             }
-            _ => self.fixed::<16>(indices, &mut out.bytes),
-        }
-        Ok(())
+            _ => false,
+        };
+        if within { Ok(()) } else { Err(damaged("an index lies outside its dictionary")) }
     }
 
-    fn fixed<const N: usize>(&self, indices: &[u32], out: &mut Buffer) {
-        let start = out.bytes().len();
-        out.resize(start + indices.len() * N);
-        let slots = out.bytes_mut()[start..].as_chunks_mut::<N>().0.iter_mut().zip(indices);
+    /// Says whether all indices were within the dictionary.
+    fn words<W: Word>(&self, indices: &[u32], out: &mut Values) -> bool {
+        let words = out.bytes.words_mut::<W>().expect("a leaf's elements are aligned to their size");
         match self {
-            Self::Counting { first, .. } => {
-                slots.for_each(|(slot, index)| *slot = low_bytes(first.wrapping_add((*index).into())))
-            }
+            Self::Counting { first, len } => (count_from(W::low(*first), indices, words) as usize) < *len,
             Self::Listed(entries) => {
-                let entries = entries.bytes.bytes().as_chunks::<N>().0;
-                slots.for_each(|(slot, index)| *slot = entries[*index as usize]);
+                let (entries, mut within) = (entries.typed::<W>(), true);
+                words.extend(indices.iter().map(|index| {
+                    entries.get(*index as usize).copied().unwrap_or_else(|| {
+                        within = false;
+                        W::zeroed()
+                    })
+                }));
+                within
             }
         }
     }
 }
 
-#[inline]
-fn low_bytes<const N: usize>(number: u64) -> [u8; N] {
-    let bytes = u128::from(number).to_le_bytes();
-    std::array::from_fn(|index| bytes[index])
+/// Appends `first` plus each index, and returns the highest of those.
+#[multiversion(targets("x86_64+avx2"))]
+fn count_from<W: Word, I: Copy + Ord + Default + Into<u64>>(first: W, indices: &[I], out: &mut Vec<W>) -> I {
+    out.extend(indices.iter().map(|index| first.plus(W::low((*index).into()))));
+    indices.iter().copied().fold(I::default(), I::max)
+}
+
+fn highest(indices: &[u32]) -> u32 {
+    indices.iter().copied().fold(0, u32::max)
 }

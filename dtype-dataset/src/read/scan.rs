@@ -103,6 +103,13 @@ impl Scan {
             .all(|reader| self.catalog.groups[group].chunks[reader.leaf.column].index.is_some())
     }
 
+    /// Whether a row of `group` is so large that it has its pages to itself, and they are near.
+    pub(crate) fn has_page_per_row(&self, group: usize) -> bool {
+        self.file(group).sealed
+            && !self.catalog.store.is_remote()
+            && self.row_bytes(group) > (64 << 10) * self.leaves(group).div_ceil(4)
+    }
+
     /// About how many bytes a row of `group` takes once loaded. The shuffled order depends on it.
     pub(crate) fn row_bytes(&self, group: usize) -> usize {
         let Group { rows, .. } = &self.catalog.groups[group];
@@ -129,7 +136,7 @@ impl Scan {
         reader.leaf.dtype.size().map_or(chunk.plain_bytes, |size| chunk.levels.saturating_mul(size as u64))
     }
 
-    /// Reads `rows`, which ascend and do not touch, and leaves codec cells as bytes.
+    /// Reads `rows`, and leaves codec cells as bytes. It is fastest if they ascend and do not touch.
     pub(crate) fn load(&self, rows: &[Range<u64>], pool: &Arc<Pool>, faults: &mut Faults) -> Result<Table> {
         let scratch = self.scratch.lock().unwrap_or_else(PoisonError::into_inner).pop();
         let mut scratch = scratch.unwrap_or_default();
@@ -169,7 +176,13 @@ impl Scan {
         let mut parts: Vec<Part> = Vec::new();
         for mut rows in rows.iter().cloned() {
             while !rows.is_empty() {
-                if parts.last().is_none_or(|part| self.catalog.groups[part.group].rows.end <= rows.start) {
+                let goes_on = |part: &Part| {
+                    let group = &self.catalog.groups[part.group].rows;
+                    part.rows
+                        .last()
+                        .is_some_and(|last| (group.start + last.end + 1..group.end).contains(&rows.start))
+                };
+                if !parts.last().is_some_and(goes_on) {
                     parts.push(Part { group: self.catalog.group_of(rows.start), rows: Vec::new(), len: 0 });
                 }
                 let part = parts.last_mut().expect("one was just pushed");

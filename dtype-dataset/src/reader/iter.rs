@@ -15,7 +15,7 @@ use crate::{Batch, Lead, Position, Row};
 ///
 /// It ends after an error, and dropping it stops its threads.
 #[must_use = "nothing is read until it is iterated"]
-pub struct Batches<B>(Stream<B>);
+pub struct Batches<B>(pub(super) Stream<B>);
 
 impl<T: 'static, L: Lead> Batches<Batch<T, L>> {
     pub(super) fn new(recipe: Recipe, size: Option<u64>) -> Self {
@@ -55,10 +55,11 @@ impl<B: Send + 'static> Batches<B> {
 
 /// The rows of one epoch, read ahead on other threads. It ends after an error.
 #[must_use = "nothing is read until it is iterated"]
-pub struct Rows<T: Row>(pub(super) Stream<T::Owned>);
+// A row is made on the thread that will drop it, which keeps the allocator's caches warm.
+pub struct Rows<T: Row>(pub(super) Stream<Batch<T>>);
 
 macro_rules! epoch_iterator {
-    ($name:ident, $parameter:ident, [$($bound:tt)+], $item:ty) => {
+    ($name:ident, $parameter:ident, [$($bound:tt)+], $item:ty, $finish:expr) => {
         impl<$parameter: $($bound)+> $name<$parameter> {
             /// The place after the last item that was taken. Reading ahead does not move it.
             pub fn position(&self) -> Position {
@@ -79,7 +80,8 @@ macro_rules! epoch_iterator {
 
             #[inline]
             fn next(&mut self) -> Option<Self::Item> {
-                self.0.next()
+                self.0.next().map(|item| item.and_then($finish))
+
             }
 
             fn size_hint(&self) -> (usize, Option<usize>) {
@@ -99,5 +101,5 @@ macro_rules! epoch_iterator {
     };
 }
 
-epoch_iterator!(Batches, B, [Send + 'static], B);
-epoch_iterator!(Rows, T, [Row], T::Owned);
+epoch_iterator!(Batches, B, [Send + 'static], B, Ok);
+epoch_iterator!(Rows, T, [Row], T::Owned, |batch| batch.row(0));

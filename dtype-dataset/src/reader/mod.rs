@@ -16,7 +16,8 @@ pub use key::Key;
 use crate::batch::{Batch, OwnedColumn};
 use crate::catalog::Catalog;
 use crate::column::{Pool, Table};
-use crate::load::{Recipe, Stream};
+use crate::load::Recipe;
+use crate::row::TableRow;
 use crate::{Dynamic, Lead, Row, Single, Windowed};
 
 /// Reads a [`Dataset`](crate::Dataset) as rows of `T`. Cloning it is cheap.
@@ -121,11 +122,7 @@ impl<T: 'static, L: Lead> Reader<T, L> {
 impl<T: Row> Reader<T> {
     /// The rows, one at a time.
     pub fn rows(&self) -> Rows<T> {
-        Rows(Stream::new(
-            self.recipe.clone(),
-            None,
-            Arc::new(|shared, rows, _| T::from_row(shared.table.row(&shared.schema, rows.start)?)),
-        ))
+        Rows(Batches::new(self.recipe.clone(), None).0)
     }
 
     /// The selected row at `index` in stored order, whatever the shuffle and the shard.
@@ -146,7 +143,12 @@ impl<T: Row> Reader<T> {
         indices: impl IntoIterator<Item = impl std::borrow::Borrow<usize>>,
     ) -> Result<Vec<T::Owned>> {
         let (tables, picks) = self.recipe.take(&collect(indices))?;
-        picks.into_iter().map(|(table, row)| T::from_row(tables[table].row(self.schema(), row)?)).collect()
+        picks
+            .into_iter()
+            .map(|(table, row)| {
+                T::from_row(TableRow { table: &tables[table], schema: self.schema(), index: row })
+            })
+            .collect()
     }
 }
 

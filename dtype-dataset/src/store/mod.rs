@@ -67,7 +67,8 @@ pub(crate) enum Publication {
 
 /// A data file that is being written. Dropping it discards it.
 pub(crate) trait Staged: Send {
-    fn write(&mut self, bytes: &[u8]) -> Result<()>;
+    /// Appends `parts`, one after another.
+    fn write(&mut self, parts: &[&[u8]]) -> Result<()>;
 
     /// Makes the whole file visible in one step, or fails and leaves the dataset as it was.
     fn publish(self: Box<Self>, commit: &Commit<'_>) -> Result<()>;

@@ -6,7 +6,7 @@
 
 use std::ffi::OsString;
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io::{self, IoSlice, Write};
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -196,9 +196,22 @@ impl StagedFile {
 }
 
 impl Staged for StagedFile {
-    fn write(&mut self, bytes: &[u8]) -> Result<()> {
-        self.file.write_all(bytes).map_err(|error| self.folder.locate(error))?;
-        self.written += bytes.len() as u64;
+    fn write(&mut self, parts: &[&[u8]]) -> Result<()> {
+        // One call for many parts lets the system cache them in large pages.
+        let mut slices: Vec<_> =
+            parts.iter().filter(|part| !part.is_empty()).map(|part| IoSlice::new(part)).collect();
+        let mut rest = &mut slices[..];
+        while !rest.is_empty() {
+            match self.file.write_vectored(rest) {
+                Ok(0) => return Err(self.folder.locate(io::Error::from(io::ErrorKind::WriteZero))),
+                Ok(written) => {
+                    IoSlice::advance_slices(&mut rest, written);
+                    self.written += written as u64;
+                }
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                Err(error) => return Err(self.folder.locate(error)),
+            }
+        }
         if self.durable && self.written - self.sent_to_disk >= 8 << 20 {
             start_writeback(&self.file, self.sent_to_disk..self.written);
             self.sent_to_disk = self.written;

@@ -6,8 +6,10 @@ use std::hash::Hash;
 use std::ops::Range;
 
 use dtype_core::{DType, Element};
+use multiversion::multiversion;
 
 use crate::column::Values;
+use crate::format::bits::Word;
 use crate::format::header::encoding;
 use crate::format::plain::{self, Physical};
 use crate::format::{bits, delta, hybrid};
@@ -141,6 +143,15 @@ impl Encoding {
         Some((entries.len(), bytes))
     }
 
+    /// Whether a page's values are the elements' own bytes.
+    pub(super) fn is_raw(&self, values: &Values, physical: Physical) -> bool {
+        match self {
+            Self::Plain => physical.is_raw(values.dtype.component()),
+            Self::Counting { first, len } => *first == 0 && width_for(*len) == 8 * values.size,
+            Self::Listed { .. } | Self::Delta => false,
+        }
+    }
+
     /// Encodes `elements`. Their encoding is what is appended to `out`, then the returned bytes of
     /// `values`, then the returned number of zeros.
     pub(super) fn encode<'v>(
@@ -159,13 +170,13 @@ impl Encoding {
             width_for(len)
         };
         match self {
-            Self::Plain if physical.is_raw(values.dtype.component()) => return (raw, 0),
+            Self::Plain if self.is_raw(values, physical) => return (raw, 0),
             Self::Plain => plain::encode(physical, values, elements, out),
             Self::Counting { first, len } => match start_indices(*len) {
-                width if *first == 0 && width == 8 * values.size => {
+                _ if self.is_raw(values, physical) => {
                     return (raw, (count.next_multiple_of(8) - count) * values.size);
                 }
-                width => [pack_offsets::<1>, pack_offsets::<2>, pack_offsets::<4>, pack_offsets::<8>]
+                width => [pack_offsets::<u8>, pack_offsets::<u16>, pack_offsets::<u32>, pack_offsets::<u64>]
                     [values.size.ilog2() as usize](raw, *first, width, out),
             },
             Self::Listed { entries, indices } => {
@@ -186,14 +197,18 @@ fn width_for(dictionary_len: usize) -> usize {
     bits::width_of(dictionary_len as u64 - 1).max(1)
 }
 
+#[multiversion(targets("x86_64+avx2"))]
 fn bounds<T: Element + Ord + Into<i64>>(values: &Values) -> (i64, i64) {
     let ints = values.typed::<T>();
-    let (least, most) =
-        ints.iter().fold((ints[0], ints[0]), |(least, most), int| (least.min(*int), most.max(*int)));
+    let (mut least, mut most) = (ints[0], ints[0]);
+    for int in ints {
+        (least, most) = (least.min(*int), most.max(*int));
+    }
     (least.into(), most.into())
 }
 
 /// How far the largest step between neighbours lies from the smallest.
+#[multiversion(targets("x86_64+avx2"))]
 fn delta_spread<T: Element + Into<i64>>(values: &Values) -> u64 {
     let ints = values.typed::<T>();
     let (mut least, mut most) = (i64::MAX, i64::MIN);
@@ -209,16 +224,13 @@ fn delta_spread<T: Element + Into<i64>>(values: &Values) -> u64 {
     most.abs_diff(least)
 }
 
-fn pack_offsets<const N: usize>(raw: &[u8], first: i64, width: usize, out: &mut Vec<u8>) {
-    let mask = u32::MAX >> (32 - width);
-    pack_blocks(raw.as_chunks::<N>().0, width, out, |element| {
-        u32::from_le_bytes(std::array::from_fn(|byte| element.get(byte).copied().unwrap_or(0)))
-            .wrapping_sub(first as u32)
-            & mask
-    });
+#[multiversion(targets("x86_64+avx2"))]
+fn pack_offsets<W: Word>(raw: &[u8], first: i64, width: usize, out: &mut Vec<u8>) {
+    let (words, back) = (bytemuck::cast_slice::<u8, W>(raw), W::low(first.wrapping_neg() as u64));
+    pack_blocks(words, width, out, |word| word.plus(back).into() as u32);
 }
 
-#[inline]
+#[inline(always)]
 fn pack_blocks<T>(items: &[T], width: usize, out: &mut Vec<u8>, index: impl Fn(&T) -> u32) {
     let mut block = [0; BLOCK];
     for items in items.chunks(BLOCK) {
@@ -238,8 +250,9 @@ fn list_distinct(values: &Values) -> Option<(Values, Vec<u32>)> {
             foldhash::HashMap::with_capacity_and_hasher(SAMPLE.min(values.len()), Default::default());
         for (position, key) in keys.enumerate() {
             let next = known.len() as u32;
-            let index = *known.entry(key).or_insert(next);
+            let index = known.get(&key).copied().unwrap_or(next);
             if index == next {
+                known.insert(key, next);
                 entries.extend_from(values, position..position + 1);
                 let all_differ = position >= SAMPLE && known.len() > position - position / 32;
                 if all_differ
@@ -256,6 +269,21 @@ fn list_distinct(values: &Values) -> Option<(Values, Vec<u32>)> {
     match values.size {
         4 => list(values, values.typed::<u32>().iter().copied()),
         8 => list(values, values.typed::<u64>().iter().copied()),
+        // Comparing short strings as numbers spares a call to `memcmp` for each.
+        0 if values.offsets.windows(2).all(|ends| ends[1] - ends[0] < 16) => {
+            let bytes = values.bytes.bytes();
+            list(
+                values,
+                values.offsets.windows(2).map(|ends| {
+                    let (rest, len) = (&bytes[ends[0]..], ends[1] - ends[0]);
+                    let word = rest
+                        .first_chunk()
+                        .copied()
+                        .unwrap_or_else(|| std::array::from_fn(|byte| rest.get(byte).copied().unwrap_or(0)));
+                    u128::from_le_bytes(word) & ((1 << (8 * len)) - 1) | (len as u128) << 120
+                }),
+            )
+        }
         _ => list(values, (0..values.len()).map(|index| values.raw(index..index + 1))),
     }
 }

@@ -7,8 +7,9 @@ use std::thread::{self, JoinHandle};
 
 use dtype_core::{Error, ErrorKind, Result};
 
-use super::group::{self, EncodedGroup, SpareBuffers};
+use super::group::{self, EncodedGroup};
 use super::output::Output;
+use super::segment::SpareBuffers;
 use crate::column::Table;
 use crate::layout::arrow_schema::FileSchema;
 use crate::store::Staged;
@@ -41,22 +42,22 @@ struct Threads {
 
 impl Threads {
     fn start(encoder: &Arc<Encoder>, mut output: Output) -> Result<Self> {
-        let ((full, tables), (encoded, groups)) = (mpsc::sync_channel::<Table>(0), mpsc::sync_channel(0));
+        let ((full, tables), (encoded, groups)) =
+            (mpsc::sync_channel::<Table>(0), mpsc::sync_channel::<(Result<EncodedGroup>, Table)>(0));
         let (give_back, emptied) = mpsc::channel();
         let (for_encoding, for_writing) = (encoder.clone(), encoder.clone());
         let encoding = thread::Builder::new().name("dtype-encode".into()).spawn(move || {
-            _ = tables.into_iter().try_for_each(|mut table| {
-                let group = for_encoding.encode(&table);
-                table.truncate(0);
-                _ = give_back.send(table);
-                encoded.send(group).map_err(drop)
-            });
+            _ = tables
+                .into_iter()
+                .try_for_each(|table| encoded.send((for_encoding.encode(&table), table)).map_err(drop));
         })?;
         let write = move || {
-            groups
-                .into_iter()
-                .try_for_each(|group: Result<_>| output.append(group?, &for_writing.spare))
-                .map(|()| output)
+            for (group, mut table) in groups {
+                output.append(group?, &table, &for_writing.spare)?;
+                table.truncate(0);
+                _ = give_back.send(table);
+            }
+            Ok(output)
         };
         Ok(Self {
             full,
@@ -95,10 +96,10 @@ impl FileWriter {
 
     /// Takes the last row group, and waits until all are written.
     pub(super) fn finish(mut self, last: &Table) -> Result<Output> {
-        let last = (last.len > 0).then(|| self.encoder.encode(last));
+        let group = (last.len > 0).then(|| self.encoder.encode(last));
         let mut output =
             self.threads.take().map_or_else(|| self.output.take().ok_or_else(lost), Threads::join)?;
-        last.map_or(Ok(()), |last| output.append(last?, &self.encoder.spare))?;
+        group.map_or(Ok(()), |group| output.append(group?, last, &self.encoder.spare))?;
         Ok(output)
     }
 }

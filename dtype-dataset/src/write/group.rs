@@ -2,12 +2,12 @@
 
 use std::borrow::Cow;
 use std::ops::Range;
-use std::sync::{Mutex, PoisonError};
 
-use dtype_core::{DType, Error, ErrorKind, Result};
+use dtype_core::{DType, Result};
 
 use super::encoding::Encoding;
 use super::levels::{LeafPath, Levels};
+use super::segment::{SEGMENT_BYTES, Segment, SpareBuffers, Tail};
 use crate::column::{Shapes, Table, Values};
 use crate::format::compression::Compressor;
 use crate::format::header::{PageHeader, PageKind, encoding};
@@ -18,8 +18,6 @@ use crate::workers;
 
 /// Pages hold a power of two of rows, and so come to between half of this and this.
 const PAGE_BYTES: usize = 96 << 10;
-/// The pages that one thread encodes at a time.
-const SEGMENT_BYTES: usize = 1 << 20;
 
 pub(super) struct EncodedGroup {
     pub(super) rows: usize,
@@ -28,7 +26,9 @@ pub(super) struct EncodedGroup {
 
 pub(super) struct EncodedChunk {
     /// The stored pages, in order.
-    pub(super) segments: Vec<Vec<u8>>,
+    pub(super) segments: Vec<Segment>,
+    /// Which of the table's leaves the segments borrow from.
+    pub(super) leaf: usize,
     /// With offsets from the chunk's start.
     pub(super) index: PageIndex,
     pub(super) compressor: Compressor,
@@ -36,30 +36,6 @@ pub(super) struct EncodedChunk {
     pub(super) levels: usize,
     pub(super) plain_bytes: usize,
     pub(super) string_bytes: Option<usize>,
-}
-
-/// Buffers that have been written, and can hold the next group's pages.
-#[derive(Default)]
-pub(super) struct SpareBuffers(Mutex<Vec<Vec<u8>>>);
-
-impl SpareBuffers {
-    fn take(&self, bytes: usize) -> Vec<u8> {
-        let spare = (bytes >= SEGMENT_BYTES / 8)
-            .then(|| self.0.lock().unwrap_or_else(PoisonError::into_inner).pop())
-            .flatten();
-        let mut buffer = spare.unwrap_or_default();
-        dtype_core::__private::memory::reserve(&mut buffer, bytes + bytes / 4);
-        buffer
-    }
-
-    pub(super) fn give(&self, mut buffer: Vec<u8>) {
-        let mut spare = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if buffer.capacity() >= SEGMENT_BYTES / 8 && spare.iter().map(Vec::capacity).sum::<usize>() < 24 << 20
-        {
-            buffer.clear();
-            spare.push(buffer);
-        }
-    }
 }
 
 /// The most rows, a power of two, that take `bytes` if `rows` take `all_bytes`.
@@ -89,7 +65,11 @@ pub(super) fn encode(
         chunks.iter().flat_map(|chunk| chunk.segments().map(move |pages| (chunk, pages))).collect();
     let mut segments =
         workers::map_if(parallel, &jobs, |(chunk, pages)| chunk.encode(pages.clone(), spare))?.into_iter();
-    let chunks = chunks.iter().map(|chunk| chunk.join(segments.by_ref().take(chunk.segments().count())));
+    let mut leaves = 0;
+    let chunks = chunks.iter().map(|chunk| {
+        leaves += usize::from(!chunk.path.is_blank);
+        chunk.join(leaves - 1, segments.by_ref().take(chunk.segments().count()))
+    });
     Ok(EncodedGroup { rows: table.len, chunks: chunks.collect() })
 }
 
@@ -101,14 +81,6 @@ struct Chunk<'t> {
     compressor: Compressor,
     /// The rows and the elements of each page.
     pages: Vec<(Range<usize>, Range<usize>)>,
-}
-
-#[derive(Default)]
-struct Segment {
-    bytes: Vec<u8>,
-    index: PageIndex,
-    levels: usize,
-    plain_bytes: usize,
 }
 
 impl<'t> Chunk<'t> {
@@ -165,9 +137,14 @@ impl<'t> Chunk<'t> {
 
     fn encode(&self, pages: Range<usize>, spare: &SpareBuffers) -> Result<Segment> {
         let (physical, is_first, pages) = (self.path.leaf.physical, pages.start == 0, &self.pages[pages]);
-        let elements = pages[0].1.start..pages[pages.len() - 1].1.end;
-        let mut segment =
-            Segment { bytes: spare.take(self.values.raw(elements).len()), ..Segment::default() };
+        let (elements, is_shared) =
+            (pages[0].1.start..pages[pages.len() - 1].1.end, matches!(self.values, Cow::Borrowed(_)));
+        let borrows =
+            is_shared && self.compressor == Compressor::None && self.encoding.is_raw(&self.values, physical);
+        let mut segment = Segment::new(
+            spare.take(if borrows { 0 } else { self.values.raw(elements).len() }),
+            self.compressor,
+        );
         let (mut levels, mut head, mut scratch) = (Levels::default(), Vec::new(), Vec::new());
 
         if is_first && let Some((count, mut entries)) = self.encoding.dictionary(self.values.dtype, physical)
@@ -175,16 +152,18 @@ impl<'t> Chunk<'t> {
             let header =
                 PageHeader { kind: PageKind::Dictionary, encoding: encoding::PLAIN, ..PageHeader::default() };
             segment.index.dictionary =
-                Some(segment.add(header, count, &mut entries, (&[], 0), self.compressor, &mut scratch)?);
+                Some(segment.add(header, count, &mut entries, Tail::default(), &mut scratch)?);
         }
         for (rows, elements) in pages {
             levels.make(self.path, rows.clone());
             head.clone_from(&levels.encoded);
-            let tail = self.encoding.encode(&self.values, physical, elements.clone(), &mut head);
+            let (raw, zeros) = self.encoding.encode(&self.values, physical, elements.clone(), &mut head);
+            let tail =
+                Tail { raw, zeros, in_leaf: borrows.then(|| self.values.byte_range(elements.clone()).start) };
             let kind =
                 PageKind::DataV1 { definition_encoding: encoding::RLE, repetition_encoding: encoding::RLE };
             let header = PageHeader { kind, encoding: self.encoding.number(), ..PageHeader::default() };
-            let entry = segment.add(header, levels.count, &mut head, tail, self.compressor, &mut scratch)?;
+            let entry = segment.add(header, levels.count, &mut head, tail, &mut scratch)?;
             segment.index.pages.push(PageEntry {
                 rows: rows.start as u64..rows.end as u64,
                 hidden_sizes: levels.hidden_sizes.clone(),
@@ -195,9 +174,10 @@ impl<'t> Chunk<'t> {
         Ok(segment)
     }
 
-    fn join(&self, segments: impl Iterator<Item = Segment>) -> EncodedChunk {
+    fn join(&self, leaf: usize, segments: impl Iterator<Item = Segment>) -> EncodedChunk {
         let mut chunk = EncodedChunk {
             segments: Vec::new(),
+            leaf,
             index: PageIndex::default(),
             compressor: self.compressor,
             encoding: self.encoding.number(),
@@ -208,58 +188,13 @@ impl<'t> Chunk<'t> {
         let mut offset = 0;
         for mut segment in segments {
             segment.index.shift(offset);
-            offset += segment.bytes.len() as u64;
-            chunk.index.dictionary = chunk.index.dictionary.or(segment.index.dictionary);
-            chunk.index.pages.extend(segment.index.pages);
+            offset += segment.len() as u64;
+            chunk.index.dictionary = chunk.index.dictionary.or(segment.index.dictionary.take());
+            chunk.index.pages.append(&mut segment.index.pages);
             chunk.levels += segment.levels;
             chunk.plain_bytes += segment.plain_bytes;
-            chunk.segments.push(segment.bytes);
+            chunk.segments.push(segment);
         }
         chunk
-    }
-}
-
-impl Segment {
-    /// Appends a page whose body is `head`, then `raw`, then some zeros.
-    fn add(
-        &mut self,
-        header: PageHeader,
-        count: usize,
-        head: &mut Vec<u8>,
-        (raw, zeros): (&[u8], usize),
-        compressor: Compressor,
-        scratch: &mut Vec<u8>,
-    ) -> Result<PageEntry> {
-        let plain_bytes = head.len() + raw.len() + zeros;
-        let body = if compressor == Compressor::None {
-            [&head[..], raw, &[0; 16][..zeros]]
-        } else {
-            head.extend_from_slice(raw);
-            head.resize(plain_bytes, 0);
-            [compressor.compress(head, scratch)?, &[], &[]]
-        };
-        let mut crc = crc32fast::Hasher::new();
-        body.iter().for_each(|part| crc.update(part));
-        let size = |size: usize| match i32::try_from(size) {
-            Ok(size) => Ok(size as u32),
-            Err(_) => Err(Error::new(
-                ErrorKind::Limit,
-                "one field of one row needs more than the 2 GiB of a Parquet page",
-            )),
-        };
-        let stored_bytes = size(body.iter().map(|part| part.len()).sum())?;
-        let start = self.bytes.len();
-        PageHeader {
-            plain_bytes: size(plain_bytes)?,
-            stored_bytes,
-            crc: Some(crc.finalize()),
-            count: size(count)?,
-            ..header
-        }
-        .write(&mut self.bytes);
-        let header_crc = Some(crc32fast::hash(&self.bytes[start..]));
-        self.plain_bytes += self.bytes.len() - start + plain_bytes;
-        body.iter().for_each(|part| self.bytes.extend_from_slice(part));
-        Ok(PageEntry { bytes: start as u64..self.bytes.len() as u64, header_crc, ..PageEntry::default() })
     }
 }

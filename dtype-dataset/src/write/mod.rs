@@ -8,6 +8,7 @@ mod levels;
 mod options;
 mod output;
 mod remap;
+mod segment;
 mod session;
 
 use std::borrow::Borrow;
@@ -86,7 +87,7 @@ impl<T: Unischema> Writer<T> {
     /// the rows since the last commit are lost and every later call fails.
     #[inline]
     pub fn write<R: Unischema<Family = T::Family>>(&mut self, row: &R) -> Result<()> {
-        self.session.write(&row.to_row())
+        self.session.write_typed(row)
     }
 
     /// Writes all `rows` and [`finish`](Self::finish)es.

@@ -7,18 +7,17 @@ use parquet::file::metadata::{
 };
 use parquet::schema::types::SchemaDescPtr;
 
-use super::group::{EncodedChunk, EncodedGroup, SpareBuffers};
+use super::group::{EncodedChunk, EncodedGroup};
+use super::segment::SpareBuffers;
+use crate::column::Table;
 use crate::format::footer::{self, CREATED_BY, MAGIC};
 use crate::format::header::encoding;
 use crate::store::Staged;
 
-/// Smaller pieces are gathered, to spare system calls.
-const DIRECT_BYTES: usize = 128 << 10;
-
 pub(super) struct Output {
     staged: Box<dyn Staged>,
     descriptor: SchemaDescPtr,
-    gathered: Vec<u8>,
+
     position: u64,
     /// The indexes of all chunks so far, which go behind the last page.
     indexes: Vec<u8>,
@@ -32,38 +31,32 @@ fn footer_error(error: parquet::errors::ParquetError) -> Error {
 
 impl Output {
     pub(super) fn new(staged: Box<dyn Staged>, descriptor: SchemaDescPtr) -> Self {
-        Self {
-            staged,
-            descriptor,
-            gathered: MAGIC.to_vec(),
-            position: MAGIC.len() as u64,
-            indexes: Vec::new(),
-            groups: Vec::new(),
+        Self { staged, descriptor, position: MAGIC.len() as u64, indexes: Vec::new(), groups: Vec::new() }
+    }
+
+    /// The first bytes of the file, until they have been written.
+    fn magic(&self) -> &'static [u8] {
+        if self.groups.is_empty() { MAGIC } else { &[] }
+    }
+
+    /// `group` was encoded from `table`.
+    pub(super) fn append(&mut self, group: EncodedGroup, table: &Table, spare: &SpareBuffers) -> Result<()> {
+        let (leaves, mut parts) = (table.leaves(), vec![self.magic()]);
+        for chunk in &group.chunks {
+            chunk
+                .segments
+                .iter()
+                .for_each(|segment| segment.list_parts(leaves[chunk.leaf].values.bytes.bytes(), &mut parts));
         }
-    }
+        self.staged.write(&parts)?;
 
-    fn write(&mut self, bytes: &[u8]) -> Result<()> {
-        self.position += bytes.len() as u64;
-        if bytes.len() < DIRECT_BYTES {
-            self.gathered.extend_from_slice(bytes);
-            return if self.gathered.len() < 4 * DIRECT_BYTES { Ok(()) } else { self.flush() };
-        }
-        self.flush()?;
-        self.staged.write(bytes)
-    }
-
-    fn flush(&mut self) -> Result<()> {
-        self.staged.write(&self.gathered).map(|()| self.gathered.clear())
-    }
-
-    pub(super) fn append(&mut self, group: EncodedGroup, spare: &SpareBuffers) -> Result<()> {
         let (start, plain_bytes) =
             (self.position, group.chunks.iter().map(|chunk| chunk.plain_bytes as i64).sum());
         let columns = group
             .chunks
             .into_iter()
             .enumerate()
-            .map(|(column, chunk)| self.append_chunk(column, chunk, spare))
+            .map(|(column, chunk)| self.describe(column, chunk, spare))
             .collect::<Result<_>>()?;
         let metadata = RowGroupMetaData::builder(self.descriptor.clone())
             .set_num_rows(group.rows as i64)
@@ -74,7 +67,7 @@ impl Output {
         Ok(())
     }
 
-    fn append_chunk(
+    fn describe(
         &mut self,
         column: usize,
         mut chunk: EncodedChunk,
@@ -82,8 +75,8 @@ impl Output {
     ) -> Result<ColumnChunkMetaData> {
         let (start, index_start) = (self.position, self.indexes.len());
         for segment in chunk.segments {
-            self.write(&segment)?;
-            spare.give(segment);
+            self.position += segment.len() as u64;
+            spare.give(segment.own);
         }
         chunk.index.shift(start);
         let index_len = chunk.index.write(&mut self.indexes);
@@ -109,7 +102,7 @@ impl Output {
 
     /// Ends the file. Returns it with its number of row groups.
     pub(super) fn finish(mut self, notes: Vec<KeyValue>) -> Result<(Box<dyn Staged>, usize)> {
-        let mut groups = std::mem::take(&mut self.groups);
+        let (magic, mut groups) = (self.magic(), std::mem::take(&mut self.groups));
         for column in groups.iter_mut().flat_map(|group| group.columns_mut()) {
             let offset = column.offset_index_offset().map(|offset| offset + self.position as i64);
             *column = column
@@ -121,8 +114,7 @@ impl Output {
         }
         let (count, mut tail) = (groups.len(), std::mem::take(&mut self.indexes));
         footer::write(&metadata(&self.descriptor, groups, notes), &mut tail)?;
-        self.write(&tail)?;
-        self.flush().map(|()| (self.staged, count))
+        self.staged.write(&[magic, &tail]).map(|()| (self.staged, count))
     }
 }
 

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
-use dtype_core::{Codec, DType, Error, ErrorKind, Field, Kind, Result, Schema, Type, Value};
+use dtype_core::{Codec, DType, Error, ErrorKind, Field, Kind, Result, Schema, Type, Unischema, Value};
 use parquet::file::metadata::KeyValue;
 
 use super::destination::Destination;
@@ -109,16 +109,32 @@ impl Session {
 
     #[inline]
     pub(super) fn write(&mut self, row: &Value<'_>) -> Result<()> {
+        self.offer(|this| {
+            this.schema.check(row)?;
+            if this.changes_rows() { this.accept_changed(row) } else { this.stage(row) }
+        })
+    }
+
+    /// `T` has the writer's schema.
+    #[inline]
+    pub(super) fn write_typed<T: Unischema>(&mut self, row: &T) -> Result<()> {
+        if self.changes_rows() {
+            return self.write(&row.to_row());
+        }
+        self.offer(|this| this.group.push_typed(row).and_then(|bytes| this.count_last_row(bytes)))
+    }
+
+    #[inline]
+    fn changes_rows(&self) -> bool {
+        self.has_cells || !matches!(self.remap, Remap::Nothing)
+    }
+
+    /// `accept` takes one row or refuses it.
+    #[inline]
+    fn offer(&mut self, accept: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
         self.check_usable()?;
         self.offered += 1;
-        let accepted = self.schema.check(row).and_then(|()| {
-            if self.has_cells || self.remap != Remap::Nothing {
-                self.accept_changed(row)
-            } else {
-                self.stage(row)
-            }
-        });
-        accepted.map_err(|error| self.destination.locate(error.in_row(self.offered - 1)))?;
+        accept(self).map_err(|error| self.destination.locate(error.in_row(self.offered - 1)))?;
         self.uncommitted += 1;
         if self.unencoded_bytes >= UNENCODED_BYTES && self.unencoded.len() >= workers::cores()
             || self.group_bytes >= self.full_bytes
@@ -137,11 +153,7 @@ impl Session {
             Remap::new(schema, &self.schema).map_err(|error| self.destination.locate(error))?
         };
         let bytes = table.weight(rows.clone());
-        if self.has_cells
-            || remap != Remap::Nothing
-            || self.remap != Remap::Nothing
-            || bytes > MOST_FIELD_BYTES
-        {
+        if self.changes_rows() || remap != Remap::Nothing || bytes > MOST_FIELD_BYTES {
             return rows.into_iter().try_for_each(|index| {
                 let mut row = table.row(schema, index)?;
                 remap.apply(&mut row);
@@ -181,7 +193,13 @@ impl Session {
 
     #[inline]
     fn stage(&mut self, row: &Value<'_>) -> Result<()> {
-        let (bytes, last) = (self.group.push(row), self.group.len - 1);
+        let bytes = self.group.push(row);
+        self.count_last_row(bytes)
+    }
+
+    #[inline]
+    fn count_last_row(&mut self, bytes: usize) -> Result<()> {
+        let last = self.group.len - 1;
         if bytes > MOST_FIELD_BYTES {
             let sizes = self.group.columns.iter().map(|column| column.weight(last..last + 1));
             check_field_sizes(&self.target, sizes).inspect_err(|_| self.group.truncate(last))?;

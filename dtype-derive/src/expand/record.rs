@@ -6,7 +6,7 @@ use syn::ext::IdentExt;
 use syn::{Generics, Ident, Type, Visibility};
 
 use super::field::{Checks, option};
-use super::{Methods, Target, unlinted};
+use super::{Methods, Target, data_lifetime, unlinted};
 use crate::generics::without_self;
 use crate::model::{Field, Named};
 
@@ -24,16 +24,23 @@ impl Target<'_> {
             quote!(#of_type::to_value(&self.#ident))
         });
         let row = quote!(#dtype::Value::Struct(::std::vec![#(#values),*]));
-        let unischema = self.unischema(&generics(false), quote!(#(#declarations),*), row);
+        let writes = stored().map(|Named { ident, item, .. }| {
+            let of_type = self.as_field_type(item);
+            quote!(#of_type::write_field(&self.#ident, __fields);)
+        });
+        let unischema =
+            self.unischema(&generics(false), quote!(#(#declarations),*), row, quote!(#(#writes)*));
 
         let schema = quote!(<Self as #dtype::Unischema>::SCHEMA);
         let types = stored().map(|field| self.as_field_type(&field.item));
+        let de = data_lifetime();
         let methods = Methods {
             info: quote!(&#dtype::__private::TypeInfo::record(#schema, &[#(#types::INFO),*])),
             to_value: quote!(<Self as #dtype::Unischema>::to_row(self)),
-            from_value: self.read_fields(fields, &schema),
+            from_value: quote!(<Self as #dtype::FieldType<#de>>::read_fields(&mut #dtype::__private::FieldReader::new(#schema, __value)?)),
         };
-        let field_type = self.field_type(&generics(true), methods, self.packing(fields));
+        let (reads, packing) = (self.read_fields(fields), self.packing(fields));
+        let field_type = self.field_type(&generics(true), methods, quote!(#reads #packing));
         let column_type = self.column_of(quote!(Self));
         let field_refs = self.field_refs(stored().map(|field| (field.item.vis, field.ident, field.item.ty)));
         quote!(#checks #unischema #field_type #column_type #field_refs)
@@ -82,14 +89,14 @@ impl Target<'_> {
 
     /// Reads each field in a statement of its own. Early returns from inside the struct expression would
     /// each get a copy of all the drops before them, which is quadratic. A `match` builds faster than `?`.
-    fn read_fields(&self, fields: &[Named<'_, Field<'_>>], schema: &TokenStream) -> TokenStream {
-        let dtype = self.dtype();
+    fn read_fields(&self, fields: &[Named<'_, Field<'_>>]) -> TokenStream {
+        let (dtype, de) = (self.dtype(), data_lifetime());
         let (mut reads, mut members) = (TokenStream::new(), TokenStream::new());
         for (index, Named { ident, item: field, .. }) in fields.iter().enumerate() {
             let value = if field.is_stored() {
                 let (local, of_type) = (format_ident!("__field_{index}"), self.as_field_type(field));
                 reads.extend(quote! {
-                    let #local = match #of_type::read_field(&mut __fields) {
+                    let #local = match #of_type::read_field(__fields) {
                         __Ok(__value) => __value,
                         __Err(__error) => return __Err(__error),
                     };
@@ -101,10 +108,12 @@ impl Target<'_> {
             members.extend(quote!(#ident: #value,));
         }
         quote! {
-            use ::core::result::Result::{Err as __Err, Ok as __Ok};
-            let mut __fields = #dtype::__private::FieldReader::new(#schema, __value)?;
-            #reads
-            __Ok(Self { #members })
+            #[inline]
+            fn read_fields(__fields: &mut impl #dtype::__private::FieldSource<#de>) -> #dtype::Result<Self> {
+                use ::core::result::Result::{Err as __Err, Ok as __Ok};
+                #reads
+                __Ok(Self { #members })
+            }
         }
     }
 
@@ -114,6 +123,7 @@ impl Target<'_> {
         generics: &Generics,
         fields: TokenStream,
         row: TokenStream,
+        writes: TokenStream,
     ) -> TokenStream {
         let (dtype, ty, name) = (self.dtype(), self.ty(), self.input.ident.unraw().to_string());
         let (parameters, _, bounds) = generics.split_for_impl();
@@ -130,6 +140,11 @@ impl Target<'_> {
                 #[inline]
                 fn to_row(&self) -> #dtype::Value<'_> {
                     #row
+                }
+
+                #[inline]
+                fn write_fields(&self, __fields: &mut impl #dtype::__private::FieldSink) {
+                    #writes
                 }
             }
         }

@@ -149,8 +149,8 @@ impl Upload {
 }
 
 impl Staged for Upload {
-    fn write(&mut self, bytes: &[u8]) -> Result<()> {
-        self.try_write(bytes).map_err(|error| self.prefix.locate(error))
+    fn write(&mut self, parts: &[&[u8]]) -> Result<()> {
+        parts.iter().try_for_each(|part| self.try_write(part)).map_err(|error| self.prefix.locate(error))
     }
 
     fn publish(mut self: Box<Self>, commit: &Commit<'_>) -> Result<()> {
