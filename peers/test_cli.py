@@ -3,9 +3,11 @@
 import datetime
 import decimal
 import json
+import os
 import re
 import subprocess
 import sys
+from unittest.mock import patch
 
 import datasets
 import numpy as np
@@ -14,6 +16,7 @@ import pyarrow.parquet as pq
 import pytest
 from PIL import Image
 
+import s3_server
 from environments import ROOT
 from pasted_rust import rows_read
 
@@ -133,6 +136,17 @@ def test_hugging_face_opens_a_converted_image_folder(dtype, tmp_path):
     assert [(row["image"].mode, row["label"]) for row in pets] == [("RGB", 0), ("RGBA", 1), ("P", 1)]
     dtype("preview", tmp_path / "out", tmp_path / "sheet.png")
     assert Image.open(tmp_path / "sheet.png").size == (268, 268)
+
+
+def test_commands_take_urls(dtype, samples, tmp_path):
+    url = f"s3://{s3_server.BUCKET}/hub"
+    with s3_server.start(tmp_path) as port, patch.dict(os.environ, s3_server.environment(port), clear=True):
+        dtype("convert", samples / "hub", url)
+        assert dtype("cat", f"{url}/part-*").stdout == dtype("cat", samples / "hub").stdout
+        assert dtype("check", url).stdout == "Checked 2 rows, and all is well\n"
+        assert "this is the source" in dtype("convert", url, f"{url}/inner", status=1).stderr
+        dtype("convert", url, f"{url}2")
+        dtype("preview", f"{url}2", tmp_path / "sheet.png")
 
 
 def test_the_readme_python_opens_what_the_quickstart_writes(tmp_path):

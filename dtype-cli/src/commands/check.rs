@@ -55,7 +55,7 @@ pub(crate) fn run(args: &Args, out: &mut dyn Write) -> Result<()> {
     let printed =
         if args.json { report.write_json(out) } else { report.write_text(out) }.and_then(|()| out.flush());
     // The verdict stands even if nobody reads the report.
-    report.verdict().map_err(|error| error.in_file(args.input.path.display()))?;
+    report.verdict()?;
     Ok(printed?)
 }
 
