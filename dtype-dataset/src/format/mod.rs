@@ -11,6 +11,7 @@ pub(crate) mod header;
 pub(crate) mod hybrid;
 pub(crate) mod index;
 pub(crate) mod plain;
+pub(crate) mod prefix;
 pub(crate) mod thrift;
 
 use dtype_core::{Error, ErrorKind};

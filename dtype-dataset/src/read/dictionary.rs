@@ -117,13 +117,10 @@ impl Dictionary {
         match self {
             Self::Counting { first, len } => (count_from(W::low(*first), indices, words) as usize) < *len,
             Self::Listed(entries) => {
-                let (entries, mut within) = (entries.typed::<W>(), true);
-                words.extend(indices.iter().map(|index| {
-                    entries.get(*index as usize).copied().unwrap_or_else(|| {
-                        within = false;
-                        W::zeroed()
-                    })
-                }));
+                let (entries, within) = (entries.typed::<W>(), (highest(indices) as usize) < entries.len());
+                if within {
+                    words.extend(indices.iter().map(move |index| entries[*index as usize]));
+                }
                 within
             }
         }
@@ -132,11 +129,12 @@ impl Dictionary {
 
 /// Appends `first` plus each index, and returns the highest of those.
 #[multiversion(targets("x86_64+avx2"))]
-fn count_from<W: Word, I: Copy + Ord + Default + Into<u64>>(first: W, indices: &[I], out: &mut Vec<W>) -> I {
+fn count_from<W: Word>(first: W, indices: &[u32], out: &mut Vec<W>) -> u32 {
     out.extend(indices.iter().map(|index| first.plus(W::low((*index).into()))));
-    indices.iter().copied().fold(I::default(), I::max)
+    highest(indices)
 }
 
+#[multiversion(targets("x86_64+avx2"))]
 fn highest(indices: &[u32]) -> u32 {
     indices.iter().copied().fold(0, u32::max)
 }

@@ -59,21 +59,6 @@ impl<'a> RawPage<'a> {
         decompress(codec, self.body, self.header.plain_bytes as usize, scratch)
     }
 
-    /// [`data`](Self::data) with at least the repetition levels, which a V2 page holds uncompressed.
-    pub(super) fn depths_only<'s>(
-        &'s self,
-        spec: &CellSpec,
-        codec: PageCodec,
-        limits: &Limits,
-        scratch: &'s mut Vec<u8>,
-    ) -> Result<DataPage<'s>> {
-        let PageKind::DataV2 { repetition_bytes, .. } = self.header.kind else {
-            return self.data(spec, codec, limits, scratch);
-        };
-        let depths = take(&mut &*self.body, repetition_bytes as usize)?;
-        Ok(DataPage { count: self.header.count as usize, depths, levels: &[], values: &[] })
-    }
-
     pub(super) fn data<'s>(
         &'s self,
         spec: &CellSpec,

@@ -6,10 +6,11 @@ use dtype_core::Result;
 
 use super::cells::CellSpec;
 use super::leaf::ChunkSource;
-use super::page::RawPage;
-use crate::format::damaged;
-use crate::format::header::{PageHeader, PageKind};
+use super::page::{DataPage, RawPage};
+use crate::format::compression::PageCodec;
+use crate::format::header::{PageHeader, PageKind, encoding};
 use crate::format::index::{PageEntry, PageIndex};
+use crate::format::{damaged, prefix, take_u32};
 
 pub(super) fn index(chunk: &ChunkSource<'_>, spec: &CellSpec) -> Result<PageIndex> {
     let mut index = PageIndex::default();
@@ -32,11 +33,17 @@ pub(super) fn index(chunk: &ChunkSource<'_>, spec: &CellSpec) -> Result<PageInde
             _ if alone => (chunk.rows, false),
             // Only the levels tell how many rows a page of lists starts, and whether the first is whole.
             _ => {
-                let page = RawPage::take(&mut chunk.source.read(bytes.clone(), &mut stored)?, None)?;
-                page.check_size(header.count as usize, chunk.limits)?;
                 depths.clear();
-                page.depths_only(spec, chunk.chunk.codec, chunk.limits, &mut plain)?
-                    .append_depths(spec, &mut depths)?;
+                if let Some(encoded) = peek_depths(chunk, &bytes, &header, &mut stored) {
+                    chunk.limits.check_page(bytes.end - bytes.start, header.count.into())?;
+                    DataPage { count: header.count as usize, depths: &encoded, levels: &[], values: &[] }
+                        .append_depths(spec, &mut depths)?;
+                } else {
+                    let page = RawPage::take(&mut chunk.source.read(bytes.clone(), &mut stored)?, None)?;
+                    page.check_size(header.count as usize, chunk.limits)?;
+                    page.data(spec, chunk.chunk.codec, chunk.limits, &mut plain)?
+                        .append_depths(spec, &mut depths)?;
+                }
                 (memchr::memchr_iter(0, &depths).count() as u64, depths[0] != 0)
             }
         };
@@ -58,6 +65,41 @@ pub(super) fn index(chunk: &ChunkSource<'_>, spec: &CellSpec) -> Result<PageInde
         return Err(damaged(format_args!("a column has {next_row} rows in a row group of {}", chunk.rows)));
     }
     Ok(index)
+}
+
+/// A page's encoded repetition levels, if they can be had from its start. Its checksum is verified
+/// later, when it is read whole.
+fn peek_depths(
+    chunk: &ChunkSource<'_>,
+    page: &Range<u64>,
+    header: &PageHeader,
+    scratch: &mut Vec<u8>,
+) -> Option<Vec<u8>> {
+    /// Snappy and zstd work in blocks, and need the whole of the last one.
+    const BLOCK: u64 = 132 << 10;
+
+    let (start, codec) = (page.end - u64::from(header.stored_bytes), chunk.chunk.codec);
+    let mut first = |codec: PageCodec, len: u32| {
+        let stored = if codec == PageCodec::UNCOMPRESSED { len.into() } else { u64::from(len) + BLOCK };
+        let fits = len <= header.plain_bytes && u64::from(len) <= 64 * u64::from(header.stored_bytes);
+        prefix::decompress(
+            codec,
+            chunk.source.read(start..page.end.min(start + stored), scratch).ok().filter(|_| fits)?,
+            len as usize,
+        )
+    };
+    match header.kind {
+        PageKind::DataV2 { repetition_bytes, .. } => first(PageCodec::UNCOMPRESSED, repetition_bytes),
+        PageKind::DataV1 { repetition_encoding: encoding::RLE, .. } => {
+            let mut plain = first(codec, header.plain_bytes.min(16 << 10))?;
+            let end = take_u32(&mut &*plain).ok()?.checked_add(4)?;
+            if plain.len() < end as usize {
+                plain = first(codec, end)?;
+            }
+            Some(plain[4..end as usize].to_vec())
+        }
+        _ => None,
+    }
 }
 
 fn read_headers(chunk: &ChunkSource<'_>) -> Result<Vec<(Range<u64>, PageHeader)>> {
