@@ -32,7 +32,7 @@ def petastorm(bench: Bench, name: str, source: Path, rows: int) -> tuple[float, 
     peers.remove(folder)
     bench.rust(name, "copy", source, folder, "petastorm")
     script = Path(__file__).parent.parent / "petastorm_epoch.py"
-    seconds, count = subprocess.check_output([interpreter("petastorm"), script, folder], text=True).split()
+    seconds, count = subprocess.check_output([interpreter("petastorm"), script, folder], text=True).split()[-2:]
     if int(count) != rows:
         raise RuntimeError(f"Petastorm read {count} rows of {rows}")
     return float(seconds), folder
@@ -146,7 +146,9 @@ def table_cases(bench: Bench) -> Iterator[Result | Bound]:
     for case, job, rest in (("write", "write", None), ("batches", "epoch", [BATCH]), ("rows", "rows", [])):
         mine = bench.rust("table", job, *([default, ours] if rest is None else [ours, *rest]))
         peer = bench.rust("table", "peer", job, *([default, theirs] if rest is None else [theirs]))
-        peers.check("dtype", mine.get("sum", 0), int(peer.get("sum", 0)), 1)
+        # The peer leaves stale values where nulls are, so its batches' sum is taken from its file.
+        expected = bench.rust("table", job, theirs, BATCH) if job == "epoch" else peer
+        peers.check("dtype", mine.get("sum", 0), int(expected.get("sum", 0)), 4)
         yield Result(f"table, {case}", mine["dtype"], {"parquet with serde_arrow": peer["dtype"]}, 2)
     yield size("table, file size against 1.1 of pyarrow's", peers.size_of(ours), 1.1 * peers.size_of(default))
 

@@ -99,7 +99,14 @@ fn validity(cells: &Cells, place: Place, ty: Type<'_>, faults: &mut Faults) -> (
             return (cells.depths.iter().filter(|depth| **depth <= place.depth).count(), Vec::new());
         }
         (true, false) => cells.levels.iter().map(|level| *level >= place.level).collect(),
-        (false, false) => slot_levels(cells, place).map(|(_, level)| level >= place.level).collect(),
+        (false, false) => {
+            // Empty lists make levels, but mostly no slot is null, and counting is much faster.
+            let (slots, valid) = count_slots(&cells.depths, &cells.levels, place);
+            if slots == valid {
+                return (slots, Vec::new());
+            }
+            slot_levels(cells, place).map(|(_, level)| level >= place.level).collect()
+        }
     };
     if !valid.contains(&false) {
         return (valid.len(), Vec::new());
@@ -111,6 +118,22 @@ fn validity(cells: &Cells, place: Place, ty: Type<'_>, faults: &mut Faults) -> (
         faults.extend(nulls.map(|(slot, _)| (slot, error.clone())));
     }
     (valid.len(), valid)
+}
+
+/// How many slots there are at `place`, and how many of them are not null.
+#[multiversion::multiversion(targets("x86_64+avx2"))]
+fn count_slots(depths: &[u8], levels: &[u8], place: Place) -> (usize, usize) {
+    let (mut slots, mut valid) = (0u32, 0u32);
+    let mut totals = (0, 0);
+    for (depths, levels) in depths.chunks(1 << 30).zip(levels.chunks(1 << 30)) {
+        for (depth, level) in depths.iter().zip(levels) {
+            slots += u32::from((*depth <= place.depth) & (*level >= place.slot_level));
+            valid += u32::from((*depth <= place.depth) & (*level >= place.level));
+        }
+        totals =
+            (totals.0 + std::mem::take(&mut slots) as usize, totals.1 + std::mem::take(&mut valid) as usize);
+    }
+    totals
 }
 
 fn list_offsets(cells: &Cells, place: Place) -> Vec<usize> {
@@ -264,7 +287,7 @@ fn keep_slots(
 ) {
     let (mut flaws, mut kept) = (flaws.iter_mut().peekable(), 0);
     for (entry, _) in slot_levels(cells, place) {
-        sizes.copy_within(entry * rank..(entry + 1) * rank, kept * rank);
+        (0..rank).for_each(|axis| sizes[kept * rank + axis] = sizes[entry * rank + axis]);
         offsets[kept + 1] = offsets[entry + 1];
         if let Some((flawed, _)) = flaws.next_if(|(flawed, _)| *flawed == entry) {
             *flawed = kept;

@@ -98,7 +98,25 @@ impl Cells {
     ) -> Result<()> {
         let mut hidden_sizes = hidden_sizes.iter().copied().filter(|_| spec.sealed_sizes);
         let (rank, mut start, mut elements) = (spec.lists.len(), 0, 0);
+        let mut last_whole = 0..0;
         while start < depths.len() {
+            // Small tensors in a list mostly have the shape of the one before.
+            let end = start + last_whole.len();
+            if (1..=32).contains(&last_whole.len())
+                && depths
+                    .get(start + 1..end)
+                    .is_some_and(|own| own.iter().eq(&depths[last_whole.start + 1..last_whole.end]))
+                && depths.get(end).is_none_or(|next| *next <= spec.depth)
+                && levels.get(start..end).is_none_or(|own| own.iter().all(|level| *level >= spec.max_level))
+            {
+                self.reserve_cell(rank)?;
+                (0..rank).for_each(|_| self.sizes.push(self.sizes[self.sizes.len() - rank]));
+                elements += last_whole.len();
+                self.end_cell(spec, depths[start], spec.level, elements);
+                start = end;
+                continue;
+            }
+
             let rest = &depths[start + 1..];
             let len = 1 + match spec.depth {
                 0 => memchr::memchr(0, rest),
@@ -113,8 +131,7 @@ impl Cells {
                 [first, rest @ ..] => (*first, *rest == own_levels[..rest.len()]),
             };
 
-            memory::try_reserve(&mut self.sizes, rank)?;
-            memory::try_reserve(&mut self.offsets, 1)?;
+            self.reserve_cell(rank)?;
             self.sizes.resize(self.sizes.len() + rank, 0);
             let shape = &mut self.sizes[self.count * rank..];
             let empty_axis = |level| spec.lists.iter().position(|list| list.level == level);
@@ -142,18 +159,33 @@ impl Cells {
             } else {
                 count_present(own_levels, spec.max_level)
             };
-            self.offsets.push(elements);
-            if spec.depth > 0 {
-                self.depths.push(own_depths[0]);
-            }
-            if level < spec.level || !self.levels.is_empty() {
-                self.levels.resize(self.count, spec.level);
-                self.levels.push(level.min(spec.level));
-            }
-            self.count += 1;
+            self.end_cell(spec, own_depths[0], level, elements);
+            let is_whole = flaw.is_none() && uniform && level >= spec.max_level;
+            last_whole = start..start + len * usize::from(is_whole);
             start += len;
         }
         Ok(())
+    }
+
+    #[inline]
+    fn reserve_cell(&mut self, rank: usize) -> Result<()> {
+        memory::try_reserve(&mut self.sizes, rank)?;
+        memory::try_reserve(&mut self.offsets, 1)
+    }
+
+    #[inline]
+    fn end_cell(&mut self, spec: &CellSpec, depth: u8, level: u8, elements: usize) {
+        self.offsets.push(elements);
+        if spec.depth > 0 {
+            self.depths.push(depth);
+        }
+        if self.levels.is_empty() && level < spec.level {
+            self.levels.resize(self.count, spec.level);
+            self.levels.push(level);
+        } else if !self.levels.is_empty() {
+            self.levels.push(level.min(spec.level));
+        }
+        self.count += 1;
     }
 
     pub(super) fn rows(&self) -> usize {

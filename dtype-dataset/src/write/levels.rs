@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use dtype_core::__private::Dims;
+
 use crate::column::{Body, ColumnData, Shapes, Tensors};
 use crate::format::{bits, hybrid};
 use crate::layout::{Leaf, Node, NodeKind};
@@ -14,6 +16,9 @@ pub(super) struct LeafPath<'t> {
     axis_levels: Vec<u8>,
     max_level: u8,
     max_depth: u8,
+    /// The step of the innermost list, and its items' one shape, if no item is null or empty. Each such
+    /// list is then like one tensor.
+    uniform_list: Option<(usize, Dims)>,
     /// The `path` beside an image's `bytes`, which is null throughout.
     pub(super) is_blank: bool,
     pub(super) leaf: &'t Leaf,
@@ -53,7 +58,20 @@ impl<'t> LeafPath<'t> {
             unreachable!("the nodes were made from the table's schema")
         };
         let lists = steps.iter().filter(|(data, _)| matches!(data.body, Body::List { .. })).count();
+        let innermost = steps.iter().rposition(|(data, _)| matches!(data.body, Body::List { .. }));
+        let uniform_list = innermost
+            .filter(|list| steps[list + 1..].iter().all(|(data, _)| data.valid.is_empty()))
+            .and_then(|list| {
+                let Shapes::Fixed { shape, count: 1.. } = &steps[steps.len() - 1].0.tensors().shapes else {
+                    return None;
+                };
+                Some((
+                    list,
+                    [0].iter().chain(shape).copied().chain([2]).take(1 + axis_levels.len()).collect(),
+                ))
+            });
         Self {
+            uniform_list,
             steps: steps.to_vec(),
             max_depth: (lists + axis_levels.len()) as u8,
             axis_levels,
@@ -151,6 +169,13 @@ impl Levels {
             Body::List { offsets, .. } if offsets[slot] == offsets[slot + 1] => {
                 self.add_block(path, &[], outer, depth, level)
             }
+            Body::List { offsets, .. }
+                if let Some((_, shape)) = path.uniform_list.as_ref().filter(|(list, _)| *list == step) =>
+            {
+                let mut shape = Dims::from_slice(shape);
+                shape[0] = offsets[slot + 1] - offsets[slot];
+                self.add_block(path, &shape, outer, depth, path.full_level());
+            }
             Body::List { offsets, .. } => {
                 let repeat = |item| if item == offsets[slot] { depth } else { outer + 1 };
                 (offsets[slot]..offsets[slot + 1])
@@ -160,7 +185,7 @@ impl Levels {
                 let with_halves;
                 let mut shape = tensors.shape(slot);
                 if shape.len() < path.axis_levels.len() {
-                    with_halves = shape.iter().copied().chain([2]).collect::<dtype_core::__private::Dims>();
+                    with_halves = shape.iter().copied().chain([2]).collect::<Dims>();
                     shape = &with_halves;
                 }
                 match shape.iter().position(|size| *size == 0) {
