@@ -228,7 +228,7 @@ def test_reads_are_pinned_to_the_listed_version(s3, files, url, how):
             stream.write(bytes(file.size))
     else:
         files.delete_file(file.path)
-    assert f"was {how} after the dataset was opened" in reader.communicate("\n")[1]
+    assert "was changed or removed after the dataset was opened" in reader.communicate("\n")[1]
 
 
 def test_globs_files_and_partitions(s3, files, url):
@@ -273,7 +273,7 @@ def test_no_message_holds_credentials(s3, proxy, url):
     s3("write", url, "create", 0, 3)
     said = [
         s3(*command, status=1).stderr
-        for bad in [f"s3://me:hunter22@{BUCKET}/a", f"s3://me:hun/ter22@{BUCKET}", f"{url}?sig=hunter22&a=[b"]
+        for bad in [f"s3://me:hunter22@{BUCKET}/a", f"s3://me:hun/ter22@{BUCKET}", f"{url}?sig=hunter22&se=1"]
         for command in [("read", bad), ("write", bad, "create", 0, 1)]
     ]
     proxy.fault = lambda line: Fault.REFUSE

@@ -101,12 +101,13 @@ impl<T, L> Reader<T, L> {
         self.with(|recipe| recipe.settings.drop_remainder = true)
     }
 
-    /// Sets how many threads read and decode. The default is one a core, and more on an object store.
+    /// Sets how many threads read and decode, up to 1024. The default is one a core, and more on an
+    /// object store.
     #[must_use]
     pub fn threads(&self, threads: usize) -> Self {
         self.with(|recipe| {
             recipe.require(threads > 0, || "reading needs at least one thread".into());
-            recipe.threads = Some(threads);
+            recipe.threads = Some(threads.min(1024));
         })
     }
 }

@@ -3,6 +3,7 @@
 mod batches;
 mod damage;
 mod files;
+mod loading;
 mod petastorm_schema;
 mod properties;
 mod random;

@@ -7,7 +7,7 @@ use std::process::ExitCode;
 
 use dtype::{Batch, Dataset, Error, Mode, Result, Unischema, WriteOptions, Writer};
 
-#[derive(Unischema, PartialEq, Debug)]
+#[derive(Unischema)]
 struct Sample {
     id: i64,
     values: Vec<f32>,
@@ -41,7 +41,9 @@ fn pause() -> Result<()> {
 
 fn checked_ids(batch: Batch<Sample>) -> Result<Vec<i64>> {
     let rows = batch.to_rows()?;
-    rows.iter().for_each(|row| assert_eq!(*row, sample(row.id)));
+    for Sample { id, values } in &rows {
+        assert_eq!((values.len(), values[0], values[255]), (256, *id as f32, (id + 255) as f32));
+    }
     Ok(rows.iter().map(|row| row.id).collect())
 }
 

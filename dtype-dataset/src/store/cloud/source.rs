@@ -149,10 +149,11 @@ async fn get(
     version: Arc<Version>,
     range: Range<u64>,
 ) -> Result<(u64, Vec<u8>)> {
-    let changed = |how| Error::new(ErrorKind::Io, format!("the file was {how} after the dataset was opened"));
+    // Stores differ in which of the two they answer for an object that is gone.
+    let changed =
+        || Error::new(ErrorKind::Io, "the file was changed or removed after the dataset was opened");
     let explain = |error| match error {
-        object_store::Error::NotFound { .. } => changed("removed"),
-        object_store::Error::Precondition { .. } => changed("changed"),
+        object_store::Error::NotFound { .. } | object_store::Error::Precondition { .. } => changed(),
         error => failed(error),
     };
     let _permit = REQUESTS.acquire().await;
@@ -160,7 +161,7 @@ async fn get(
         GetOptions { if_match: version.tag.clone(), range: Some(range.clone().into()), ..Default::default() };
     let answer = client.get_opts(&version.key, options).await.map_err(explain)?;
     if answer.meta.size != version.size {
-        return Err(changed("changed"));
+        return Err(changed());
     }
     let (len, mut bytes, mut stream) = ((range.end - range.start) as usize, Vec::new(), answer.into_stream());
     memory::try_reserve(&mut bytes, len)?;

@@ -1,0 +1,78 @@
+//! Filters, splits and windows.
+
+use super::*;
+
+#[test]
+fn windows_span_row_groups_and_files() {
+    let expected: Vec<_> = (0..198).map(|id| [id, id + 1, id + 2]).collect();
+    for folder in in_each_layout(200) {
+        let windows = steps(&folder).windows(3);
+        assert_eq!(ids(windows.clone()), expected);
+        assert_eq!(sorted(ids(windows.shuffle(1))), expected);
+        let batch = windows.batches(32).nth(1).unwrap().unwrap();
+        let stacked = batch.column(Step::FIELDS.id).stacked().unwrap();
+        assert_eq!((stacked.dim(), stacked.row(6).to_vec()), ((32, 3), vec![38, 39, 40]));
+    }
+}
+
+#[test]
+fn filters_take_several_keys_and_combine() {
+    let [folder, ..] = in_each_layout(200);
+    let key = (Step::FIELDS.episode, Step::FIELDS.id);
+    let first = steps(&folder).filter(key, |(episode, id)| episode == 3 && id % 2 == 0).unwrap();
+    let mut offered = Vec::new();
+    let second = first.filter(Step::FIELDS.id, |id| {
+        offered.push(id);
+        id > 44
+    });
+    assert_eq!(ids(second.unwrap().batches(2)), [vec![46, 48], vec![50]]);
+    assert_eq!(offered, [40, 42, 44, 46, 48, 50]);
+}
+
+#[test]
+fn a_partition_without_a_match_is_never_opened() {
+    let folder = tempfile::tempdir().unwrap();
+    write_plain(&folder.path().join("site=a/0.parquet"), 0..5, 40);
+    write_plain(&folder.path().join("site=b/0.parquet"), 5..8, 40);
+    let reader = steps(&folder);
+    std::fs::remove_dir_all(folder.path().join("site=a")).unwrap();
+    let kept = reader.filter("site", |site| site == "b".into()).unwrap();
+    assert_eq!(sorted(ids(kept.shuffle(1).batches(9)).concat()), [5, 6, 7]);
+}
+
+#[test]
+fn a_split_keeps_keys_together_and_stays_as_the_dataset_grows() {
+    let folder = dataset_of((0..1300).map(step));
+    let sides = || {
+        let (training, validation) = steps(&folder).split(Step::FIELDS.episode, 0.25, 3).unwrap();
+        [training, validation].map(|side| ids(side.batches(1000)).concat())
+    };
+    let before = sides();
+    assert_eq!(sorted(before.concat()), Vec::from_iter(0..1300));
+    assert!(before[1].chunks(13).all(|episode| episode[0] % 13 == 0 && episode[12] == episode[0] + 12));
+    append(folder.path(), 1300..13_000, 5000);
+    let after = sides();
+    assert!(after[0].starts_with(&before[0]) && after[1].starts_with(&before[1]));
+    assert!((210..290).contains(&(after[1].len() / 13)));
+}
+
+/// A changed split would move rows from users' training data to their validation data.
+#[test]
+fn the_split_is_pinned_and_ignores_an_integers_width() {
+    #[derive(Unischema)]
+    struct Keyed {
+        id: i64,
+        narrow: i8,
+        wide: i64,
+        name: String,
+    }
+    let row = |id: i64| Keyed { id, narrow: id as i8 - 10, wide: id - 10, name: format!("user {id}") };
+    let folder = dataset_of((0..20).map(row));
+    let reader = Dataset::open(&folder).unwrap().read::<Keyed>().unwrap();
+    let held_out = |key, fraction| ids(reader.split(key, fraction, 7).unwrap().1.batches(20)).concat();
+    assert_eq!(held_out("wide", 0.3), [2, 3, 5, 7, 8, 12, 16, 17]);
+    assert_eq!(held_out("name", 0.3), [1, 4, 6, 13, 19]);
+    assert_eq!(held_out("narrow", 0.3), held_out("wide", 0.3));
+    assert_eq!([0.0, 1.0].map(|fraction| held_out("id", fraction).len()), [0, 20]);
+    assert!([-0.1, 1.1, f64::NAN].iter().all(|fraction| reader.split("id", *fraction, 7).is_err()));
+}
