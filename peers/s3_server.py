@@ -84,6 +84,8 @@ def start(folder: Path) -> Iterator[int]:
             yield port
         finally:
             server.kill()
+            for service, number in ports.items():  # It puts these in /tmp whatever it is told.
+                Path(f"/tmp/seaweedfs-{service.split('.')[0]}-grpc-{number}.sock").unlink(missing_ok=True)
 
 
 def is_ready(port: int) -> bool:

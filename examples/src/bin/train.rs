@@ -100,7 +100,8 @@ fn train(run: &Path, rank: usize, mut step: u64) -> Result<()> {
         }
         while let Some(batch) = batches.next() {
             let (features, classes) = batch?;
-            weights.scaled_add(-0.2, &all_reduce(&gradient(&weights, &features, &classes))?);
+            let mean = all_reduce(&gradient(&weights, &features, &classes))?;
+            weights.scaled_add(-0.2, &mean);
             step += 1;
             if step.is_multiple_of(CHECKPOINT_EVERY) {
                 let checkpoint =
