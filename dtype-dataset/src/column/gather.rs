@@ -91,9 +91,10 @@ impl Tensors {
                 4 => small::<4>(out, &bytes, picks),
                 8 => small::<8>(out, &bytes, picks),
                 16 => small::<16>(out, &bytes, picks),
-                _ => {
-                    picks.iter().for_each(|&(source, slot)| out.extend(&bytes[source][slot * size..][..size]))
-                }
+                _ => picks.chunk_by(|left, right| (left.0, left.1 + 1) == *right).for_each(|run| {
+                    let (source, slot) = run[0];
+                    out.extend(&bytes[source][slot * size..][..run.len() * size]);
+                }),
             };
         }
         let span = |&(source, slot): &Pick| {

@@ -43,6 +43,8 @@ pub(super) struct Session {
     group: Table,
     group_bytes: usize,
     full_bytes: usize,
+/// When the group has this many bytes, `submit_if_full` has something to do.
+due_bytes: usize,
     file: Option<FileWriter>,
     has_cells: bool,
 
@@ -99,7 +101,7 @@ impl Session {
             destination,
             unencoded: Vec::new(),
             unencoded_bytes: 0,
-            group_bytes: 0,
+            group_bytes: 0, due_bytes: 0,
             file,
             offered: 0,
             uncommitted: 0,
@@ -137,8 +139,7 @@ impl Session {
         accept(self).map_err(|error| self.destination.locate(error.in_row(self.offered - 1)))?;
         self.uncommitted += 1;
         if self.unencoded_bytes >= UNENCODED_BYTES && self.unencoded.len() >= workers::cores()
-            || self.group_bytes >= self.full_bytes
-        {
+            || self.group_bytes >= self.due_bytes {
             self.guard(Self::move_on)?;
         }
         Ok(())
@@ -236,6 +237,14 @@ impl Session {
 
     fn submit_if_full(&mut self) -> Result<()> {
         let (rows, bytes) = (self.group.len, self.group_bytes);
+        if self.due_bytes < self.full_bytes {
+            // A first group that has come this far will likely fill, and growing would copy it often.
+            let sample = self.full_bytes / 16;
+            self.due_bytes = if bytes < sample { sample } else { self.full_bytes };
+            if (sample.max(1)..self.full_bytes).contains(&bytes) {
+                self.group.reserve(&self.group.leaf_bytes(), 1.125 * self.full_bytes as f64 / bytes as f64 - 1.0);
+            }
+        }
         // Whole blocks, so that batches of a power of two of rows start where pages do.
         if bytes < self.full_bytes
             || !rows.is_multiple_of(rows_within(self.block_bytes(), rows, bytes))
