@@ -39,7 +39,15 @@ pub(crate) fn map<'t, T: Sync, R: Send>(
         return items.iter().map(work).collect();
     }
     let pool = if remote { &*REMOTE } else { &*LOCAL }.as_ref().map_err(Error::clone)?;
-    pool.install(|| items.par_iter().map(&work).collect::<Vec<_>>()).into_iter().collect()
+    let run = || pool.install(|| items.par_iter().map(&work).collect::<Vec<_>>());
+    if rayon::current_thread_index().is_none() {
+        return run().into_iter().collect();
+    }
+    // A thread of another pool would run that pool's jobs while it waits, and one of those may need a
+    // lock that our caller holds.
+    let results =
+        thread::scope(|scope| thread::Builder::new().spawn_scoped(scope, run).map(|waiter| waiter.join()))?;
+    results.unwrap_or_else(|payload| panic::resume_unwind(payload)).into_iter().collect()
 }
 
 /// [`map`] on the cores, or on this thread alone if the work is too little to hand over.

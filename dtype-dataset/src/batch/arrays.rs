@@ -85,7 +85,7 @@ impl<'b, F: ColumnType<Elem: Element>, L: Lead> Column<'b, F, L> {
             largest.iter_mut().zip(shape).for_each(|(largest, size)| *largest = (*largest).max(*size));
         }
         let shape = self.with_lead(&largest);
-        let count = element_count(&shape).unwrap_or_else(|error| panic!("cannot pad: {error}"));
+        let count = self.count(&largest).unwrap_or_else(|error| panic!("cannot pad: {error}"));
         let strides = strided::strides(&largest, (0..rank).rev());
         let (all, each) = (self.elements().0.values.typed::<F::Elem>(), count / self.len().max(1));
 
@@ -155,8 +155,14 @@ impl<'b, F, L> Column<'b, F, L> {
     fn stacked_shape(&self) -> Result<Dims> {
         let shape = common_shape(self.ty, self.data, self.slots.clone())
             .map_err(|(slot, error)| self.locate(error, slot - self.slots.start))?;
-        let shape = self.with_lead(&shape);
-        element_count(&shape).map(|_| shape)
+        self.count(&shape).map(|_| self.with_lead(&shape))
+    }
+
+    /// The elements of all rows at `shape` each. The leading axes may take an array past NumPy's rank.
+    #[inline]
+    fn count(&self, shape: &[usize]) -> Result<usize> {
+        let nonzero = shape.iter().fold(1, |product: usize, size| product.saturating_mul((*size).max(1)));
+        element_count(&[self.len(), nonzero, usize::from(!shape.contains(&0))])
     }
 
     #[inline]

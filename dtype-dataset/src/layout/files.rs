@@ -5,7 +5,7 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use dtype_core::{Error, ErrorKind, Result};
-use globset::GlobBuilder;
+use globset::{Glob, GlobBuilder, GlobMatcher};
 
 use crate::format::footer::MAGIC;
 use crate::store::{self, Entry, Store};
@@ -33,7 +33,12 @@ impl Listing {
         let (root, pattern) = split_glob(location);
         let store = store::at(&root)?;
         let locate = |error: Error| error.in_file(store.describe(pattern.as_deref().unwrap_or("")));
-        let mut entries = store.list()?;
+        let leading = leading_globs(pattern.as_deref().unwrap_or(""));
+        let may_match = |name: &Path| name.iter().zip(&leading).all(|(part, glob)| glob.is_match(part));
+        let mut entries = store.list(&|name| {
+            name == Path::new(COMMON_METADATA)
+                || may_match(name) && !name.iter().any(|part| is_set_aside(&part.to_string_lossy()))
+        })?;
         if let Some(pattern) = &pattern {
             let glob = GlobBuilder::new(pattern)
                 .literal_separator(true)
@@ -66,11 +71,21 @@ impl Listing {
     }
 }
 
+/// Such as Spark's `_temporary`, but not a partition folder.
+fn is_set_aside(name: &str) -> bool {
+    name.starts_with('_') && !name.contains('=')
+}
+
+/// The first parts of `pattern`, as far as each stands for exactly one part of a path.
+fn leading_globs(pattern: &str) -> Vec<GlobMatcher> {
+    let single =
+        |part: &str| Glob::new(part).ok().filter(|_| !part.contains("**")).map(|glob| glob.compile_matcher());
+    pattern.split_terminator('/').map_while(single).collect()
+}
+
 fn is_data(store: &dyn Store, entry: &Entry) -> Result<bool> {
     let (folders, file) = entry.name.rsplit_once('/').unwrap_or(("", &entry.name));
-    if file.starts_with('_')
-        || folders.split('/').any(|folder| folder.starts_with('_') && !folder.contains('='))
-    {
+    if file.starts_with('_') || folders.split('/').any(is_set_aside) {
         return Ok(false);
     }
     if entry.name.is_empty() || has_parquet_name(file) {
@@ -95,7 +110,7 @@ fn split_glob(location: &Path) -> (PathBuf, Option<String>) {
 }
 
 /// Refuses files of several splits or configurations, unless `pattern` names them all.
-fn check_one_split(files: &[Entry], pattern: &str) -> Result<()> {
+pub(crate) fn check_one_split(files: &[Entry], pattern: &str) -> Result<()> {
     let splits: BTreeSet<_> = files.iter().map(|file| Split::of(&file.name)).collect();
     let is_named = |text: &str| text.split('/').all(|part| pattern.contains(part));
     let differ =

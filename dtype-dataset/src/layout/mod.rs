@@ -11,7 +11,7 @@ pub(crate) mod petastorm;
 
 use dtype_core::{Error, ErrorKind, Field, Result, Schema};
 
-pub(crate) use files::{Listing, has_parquet_name};
+pub(crate) use files::{Listing, check_one_split, has_parquet_name};
 pub(crate) use infer::Facts;
 pub(crate) use merge::{is_integer, merge};
 pub(crate) use node::{Leaf, Node, NodeKind, TensorNote, dtype_of};

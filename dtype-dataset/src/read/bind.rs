@@ -56,7 +56,7 @@ impl Binding {
         let mut errors = Vec::new();
         for (index, field) in schema.fields().iter().enumerate() {
             let in_place = layout.nodes.get(index).filter(|node| node.name == field.name());
-            let node = in_place.or_else(|| layout.node(field.name())).filter(|node| !node.is_untyped());
+            let node = in_place.or_else(|| layout.node(field.name()));
             match node.map(|node| binding.bind(field.ty(), node, Place::default(), field.name())).transpose()
             {
                 Ok(bound) => binding.fields.push(bound),
@@ -84,11 +84,10 @@ impl Binding {
                 Parts::List(Box::new(self.bind(ty, item, inside, column)?))
             }
             (Kind::Struct(schema), NodeKind::Struct(_)) => {
-                let mut member =
-                    |field: &Field| match node.child(field.name()).filter(|child| !child.is_untyped()) {
-                        Some(child) => self.bind(field.ty(), child, place, column).map(Member::Stored),
-                        None => filler(field).map(Member::Filled),
-                    };
+                let mut member = |field: &Field| match node.child(field.name()) {
+                    Some(child) => self.bind(field.ty(), child, place, column).map(Member::Stored),
+                    None => filler(field).map(Member::Filled),
+                };
                 let members = schema
                     .fields()
                     .iter()

@@ -30,6 +30,8 @@ pub(super) struct ChunkSource<'a> {
     pub(super) rows: u64,
     pub(super) sealed: bool,
     pub(super) limits: &'a Limits,
+    pub(super) layout: usize,
+    pub(super) memo: &'a Memo,
 }
 
 pub(super) struct Caches {
@@ -37,6 +39,17 @@ pub(super) struct Caches {
     dictionaries: Cache<Arc<Dictionary>>,
     /// Pages of which only some rows were wanted, so that their neighbours are likely next.
     pages: Cache<LeafRows>,
+    /// One for each leaf that is read, whatever the number of layouts.
+    pub(super) memos: Vec<Memo>,
+}
+
+/// What the last pages of a leaf held, with the layout that they belong to.
+#[derive(Default)]
+pub(super) struct Memo {
+    /// Pages of tensors of one shape have the same levels, which are then parsed once.
+    levels: Mutex<Option<Arc<KnownLevels>>>,
+    /// Likewise the stored bytes of a counting dictionary.
+    dictionary: Mutex<Option<(usize, Vec<u8>, Arc<Dictionary>)>>,
 }
 
 impl Caches {
@@ -46,6 +59,7 @@ impl Caches {
             indexes: Cache::new(16 << 20, in_use),
             dictionaries: Cache::new(8 << 20, in_use),
             pages: Cache::new(1 << 20, in_use),
+            memos: (0..leaves).map(|_| Memo::default()).collect(),
         }
     }
 }
@@ -84,13 +98,10 @@ pub(super) struct LeafReader {
     pub(super) spec: CellSpec,
     /// The top-level field, for messages.
     pub(super) column: String,
-    /// Pages of tensors of one shape have the same levels, which are then parsed once.
-    last_levels: Mutex<Option<Arc<KnownLevels>>>,
-    /// Likewise the stored bytes of a counting dictionary.
-    last_dictionary: Mutex<Option<(Vec<u8>, Arc<Dictionary>)>>,
 }
 
 struct KnownLevels {
+    layout: usize,
     count: usize,
     depths: Vec<u8>,
     levels: Vec<u8>,
@@ -99,13 +110,7 @@ struct KnownLevels {
 
 impl LeafReader {
     pub(super) fn new(leaf: &Leaf, spec: CellSpec, column: &str) -> Self {
-        Self {
-            leaf: leaf.clone(),
-            spec,
-            column: column.into(),
-            last_levels: Mutex::default(),
-            last_dictionary: Mutex::default(),
-        }
+        Self { leaf: leaf.clone(), spec, column: column.into() }
     }
 
     pub(super) fn empty(&self) -> LeafRows {
@@ -245,8 +250,10 @@ impl LeafReader {
         scratch: &mut Scratch,
     ) -> Result<(Arc<Dictionary>, usize)> {
         let bytes = chunk.source.read(entry.bytes.clone(), &mut scratch.stored)?;
-        let last = || self.last_dictionary.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some((_, dictionary)) = last().as_ref().filter(|(known, _)| known == bytes) {
+        let last = || chunk.memo.dictionary.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((.., dictionary)) =
+            last().as_ref().filter(|(layout, known, _)| *layout == chunk.layout && known == bytes)
+        {
             return Ok((dictionary.clone(), 0));
         }
         let page = RawPage::take(&mut &*bytes, entry.header_crc)?;
@@ -258,7 +265,7 @@ impl LeafReader {
         plain::decode(self.leaf.physical, plain, page.header.count as usize, &mut entries)?;
         let dictionary = Arc::new(Dictionary::new(entries));
         if let Dictionary::Counting { .. } = *dictionary {
-            *last() = Some((bytes.to_vec(), dictionary.clone()));
+            *last() = Some((chunk.layout, bytes.to_vec(), dictionary.clone()));
         }
         let weight = dictionary.weight();
         Ok((dictionary, weight))
@@ -287,10 +294,11 @@ impl LeafReader {
         let page = RawPage::take(&mut bytes, entry.header_crc)?;
         self.check_count(&page, chunk)?;
         let data = page.data(spec, chunk.chunk.codec, chunk.limits, &mut scratch.plain)?;
-        let last = || self.last_levels.lock().unwrap_or_else(PoisonError::into_inner);
+        let last = || chunk.memo.levels.lock().unwrap_or_else(PoisonError::into_inner);
         let repeats = !spec.lists.is_empty() && entry.hidden_sizes.is_empty();
         let known = repeats.then(|| last().clone()).flatten().filter(|known| {
-            (known.count, &*known.depths, &*known.levels) == (data.count, data.depths, data.levels)
+            (known.layout, known.count, &*known.depths, &*known.levels)
+                == (chunk.layout, data.count, data.depths, data.levels)
         });
         let mut finish = |cells: &Cells| {
             if cells.rows() != rows {
@@ -311,6 +319,7 @@ impl LeafReader {
         if repeats && cells.is_regular(spec.lists.len()) && (cells.count > 1 || data.depths.len() < 1 << 20) {
             let DataPage { count, depths, levels, .. } = data;
             *last() = Some(Arc::new(KnownLevels {
+                layout: chunk.layout,
                 count,
                 depths: depths.to_vec(),
                 levels: levels.to_vec(),

@@ -1,9 +1,10 @@
 //! One schema's view of a dataset: reads any rows of it into a table.
 
 use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use dtype_core::{Error, Field, Kind, Result, Schema, Value};
+use dtype_core::{Codec, Error, Field, Kind, Result, Schema, Value};
 
 use super::assemble::Assembler;
 use super::bind::{Binding, filler};
@@ -29,6 +30,10 @@ pub(crate) struct Scan {
     /// The bytes that each row takes whatever the files hold, as stored and as decoded.
     least_row_bytes: [usize; 2],
     pub(crate) has_cells: bool,
+    /// Some cells decode to a size that the schema does not tell.
+    inflates: bool,
+    /// What decoded rows have taken lately.
+    seen_row_bytes: AtomicUsize,
 }
 
 /// The wanted rows of one row group, counted within it.
@@ -65,10 +70,16 @@ impl Scan {
             }
         }
         let leaves = bindings.iter().flatten().map(|binding| binding.leaves.len()).max().unwrap_or(0);
+        let has_cells = has_cells(fit.decoded.fields(), fit.stored.fields());
         Ok(Self {
             catalog: catalog.clone(),
             schema: Arc::new(schema.clone()),
-            has_cells: has_cells(fit.decoded.fields(), fit.stored.fields()),
+            has_cells,
+            inflates: has_cells
+                && any_field(fit.decoded.fields(), &|field| {
+                    field.codec() != Codec::Native && !field.stays_encoded()
+                }),
+            seen_row_bytes: AtomicUsize::new(0),
             fit,
             bindings,
             caches: Caches::new(leaves),
@@ -124,11 +135,13 @@ impl Scan {
 
     /// About how many bytes it takes once its cells are decoded.
     pub(crate) fn decoded_row_bytes(&self, group: usize) -> usize {
-        // Photos are about a tenth of their pixels.
-        let inflates = any_field(self.fit.decoded.fields(), &|field| {
-            field.codec().is_image() && !field.stays_encoded() && field.shape().sizes().is_none()
-        });
-        (self.row_bytes(group) * if inflates { 12 } else { 1 }).max(self.least_row_bytes[1])
+        self.row_bytes(group).max(self.least_row_bytes[1]).max(
+            match self.seen_row_bytes.load(Ordering::Relaxed) {
+                // A mask can be a thousand times its cell, so jobs stay small until one has shown the size.
+                0 if self.inflates => 1 << 20,
+                seen => seen,
+            },
+        )
     }
 
     fn value_bytes(&self, group: usize, reader: &LeafReader) -> u64 {
@@ -169,7 +182,15 @@ impl Scan {
             &self.fit.stored,
             &mut table.columns,
             faults,
-        )
+        )?;
+        if self.inflates {
+            let before = self.seen_row_bytes.load(Ordering::Relaxed);
+            self.seen_row_bytes.store(
+                (table.weight(0..table.len) / table.len.max(1)).max(before - before / 8).max(1),
+                Ordering::Relaxed,
+            );
+        }
+        Ok(())
     }
 
     fn split(&self, rows: &[Range<u64>]) -> Vec<Part> {
@@ -274,9 +295,9 @@ impl Scan {
                     .collect::<Vec<_>>(),
             )?;
         }
-        let indexes = chunks().map(|(part, _, reader)| {
+        let indexes = chunks().map(|(part, position, reader)| {
             reader
-                .index(&self.chunk(&*source, part, reader), &self.caches)
+                .index(&self.chunk(&*source, part, position), &self.caches)
                 .map_err(|error| error.in_field(&reader.column))
         });
         let indexes = indexes.collect::<Result<Vec<_>>>()?;
@@ -288,17 +309,20 @@ impl Scan {
             source.prefetch(&bytes)?;
         }
         chunks().zip(&indexes).try_for_each(|((part, position, reader), index)| {
-            let chunk = self.chunk(&*source, part, reader);
+            let chunk = self.chunk(&*source, part, position);
             reader
                 .read(&chunk, index, &part.rows, &self.caches, scratch, &mut leaves[position])
                 .map_err(|error| error.in_field(&reader.column))
         })
     }
 
-    fn chunk<'a>(&'a self, source: &'a dyn Source, part: &Part, reader: &LeafReader) -> ChunkSource<'a> {
+    fn chunk<'a>(&'a self, source: &'a dyn Source, part: &Part, position: usize) -> ChunkSource<'a> {
+        let reader = &self.binding(part.group).leaves[position];
         let Group { chunks, rows, .. } = &self.catalog.groups[part.group];
-        let sealed = self.file(part.group).sealed;
+        let DataFile { sealed, layout, .. } = *self.file(part.group);
         ChunkSource {
+            layout,
+            memo: &self.caches.memos[position],
             source,
             chunk: &chunks[reader.leaf.column],
             group: part.group,

@@ -30,13 +30,19 @@ impl Folder {
     }
 
     /// [`Store::list`] for a caller that holds the folder's lock.
-    pub(super) fn list_locked(&self) -> Result<Vec<Entry>> {
+    pub(super) fn list_locked(&self, wanted: &dyn Fn(&Path) -> bool) -> Result<Vec<Entry>> {
         let walk = walkdir::WalkDir::new(&self.root).follow_links(true).into_iter();
         let mut entries = Vec::new();
-        for found in walk.filter_entry(|found| {
-            found.depth() == 0 || !found.file_name().as_encoded_bytes().starts_with(b".")
-        }) {
-            let found = found.map_err(|error| self.locate(io::Error::from(error)))?;
+        let is_wanted = |path: &Path| {
+            let name = path.strip_prefix(&self.root).unwrap_or(path);
+            name.file_name().is_none_or(|last| !last.as_encoded_bytes().starts_with(b".") && wanted(name))
+        };
+        for found in walk.filter_entry(|found| is_wanted(found.path())) {
+            let found = match found {
+                // A link that leads nowhere fails before the filter sees it.
+                Err(error) if error.path().is_some_and(|path| !is_wanted(path)) => continue,
+                found => found.map_err(|error| self.locate(io::Error::from(error)))?,
+            };
             if !found.file_type().is_file() {
                 continue;
             }
@@ -64,14 +70,14 @@ fn join(root: &Path, name: &str) -> PathBuf {
 }
 
 impl Store for Folder {
-    fn list(&self) -> Result<Vec<Entry>> {
+    fn list(&self, wanted: &dyn Fn(&Path) -> bool) -> Result<Vec<Entry>> {
         // A listing that ran beside two commits could see the second and miss the first.
         let is_folder = std::fs::metadata(&self.root).map_err(|error| self.locate(error))?.is_dir();
         let _lock = is_folder
             .then(|| staging::lock(&self.root, File::lock_shared))
             .transpose()
             .map_err(|error| self.locate(error))?;
-        self.list_locked()
+        self.list_locked(wanted)
     }
 
     fn open(&self, entry: &Entry) -> Result<Box<dyn Source>> {

@@ -27,7 +27,9 @@ pub(crate) struct Entry {
 pub(crate) trait Store: Send + Sync {
     /// The files below the root that have no hidden (`.`) part in their name, sorted by name. If
     /// the root is itself a file, that file with an empty name.
-    fn list(&self) -> Result<Vec<Entry>>;
+    ///
+    /// A file or folder whose name is not `wanted` may be left out, and is never a reason to fail.
+    fn list(&self, wanted: &dyn Fn(&Path) -> bool) -> Result<Vec<Entry>>;
 
     /// Reads from the file fail if it is no longer the one that was listed.
     fn open(&self, entry: &Entry) -> Result<Box<dyn Source>>;

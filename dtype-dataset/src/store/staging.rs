@@ -57,6 +57,23 @@ impl SideFolder {
         }
     }
 
+    /// Fails now, and not after all rows have been written, if the commit could not move them.
+    fn check_usable(&self, dataset: &Path, publication: Publication) -> Result<()> {
+        if self.handle.metadata()?.dev() != fs::metadata(dataset)?.dev() {
+            return Err(Error::new(
+                ErrorKind::Unsupported,
+                "the folder is a mount point, so no file can be moved there in one step; use a folder inside it",
+            ));
+        }
+        if publication == Publication::Swap && fs::read_dir(dataset)?.next().is_some() {
+            let trial = ["a", "b"].map(|name| self.path.join(name));
+            trial.iter().try_for_each(fs::create_dir)?;
+            exchange(&trial[0], &trial[1])?;
+            trial.iter().try_for_each(fs::remove_dir)?;
+        }
+        Ok(())
+    }
+
     /// Removes those of `dataset` whose writers are dead.
     fn clear_leftovers(dataset: &Path) {
         let prefix = Self::prefix(dataset);
@@ -139,6 +156,7 @@ impl StagedFile {
             Some(file) => (file, None),
             None => {
                 let side = SideFolder::new(&destination.path)?;
+                side.check_usable(&destination.path, publication)?;
                 (File::create_new(side.path.join(STAGED_NAME))?, Some(side))
             }
         };
@@ -156,7 +174,7 @@ impl StagedFile {
     fn try_publish(&self, commit: &Commit<'_>) -> Result<()> {
         self.sync(&self.file)?;
         let (dataset, locked) = (&self.destination.path, self.destination.lock()?);
-        let present = self.folder.list_locked()?;
+        let present = self.folder.list_locked(&|_| true)?;
         (commit.admit)(&present)?;
         match (&self.side, self.publication) {
             (Some(side), Publication::Swap) => {

@@ -1,6 +1,6 @@
 //! The dataset that a writer commits to, and the rules for joining it.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -10,7 +10,7 @@ use dtype_core::{Error, ErrorKind, Result, Schema};
 use super::Mode;
 use super::remap::Remap;
 use crate::catalog::Catalog;
-use crate::layout::Listing;
+use crate::layout::{Layout, Listing, check_one_split};
 use crate::store::{self, Commit, Entry, Publication, Staged, Store};
 
 type NamedFiles = Vec<(&'static str, Vec<u8>)>;
@@ -39,7 +39,7 @@ impl Destination {
         let store = store::at(location)?;
         let mut destination =
             Self { store, mode, whole_folder, durable, checked: Mutex::default(), is_new: true };
-        let present = match destination.store.list() {
+        let present = match destination.store.list(&|_| true) {
             Err(error) if is_not_found(&error) => Vec::new(),
             present => present?,
         };
@@ -79,11 +79,26 @@ impl Destination {
         Ok(())
     }
 
+    /// A replacement deletes `present`, so they must be one dataset. It may be a damaged one.
+    fn check_one_dataset(&self, present: &[Entry]) -> Result<()> {
+        let listing = Listing::of(self.store.clone(), present.to_vec())?;
+        let columns =
+            |layout: &Layout| layout.nodes.iter().map(|node| node.name.clone()).collect::<BTreeSet<_>>();
+        let is_one = check_one_split(&listing.files, "").is_ok()
+            && match Catalog::new(listing, Limits::default()) {
+                Ok(catalog) => catalog.layouts.iter().map(columns).collect::<BTreeSet<_>>().len() <= 1,
+                Err(error) => error.kind() != ErrorKind::Schema,
+            };
+        let message = "the folder holds several splits or tables, not one dataset, and all would be lost";
+        if is_one { Ok(()) } else { Err(self.locate(Error::new(ErrorKind::Exists, message))) }
+    }
+
     /// Fails unless a file of `schema` may join `present`. Returns the schema of the files that
     /// are new to us.
     fn admit(&self, present: &[Entry], schema: Option<&Schema>) -> Result<Option<Schema>> {
         match (self.mode, present.first()) {
-            (Mode::Replace, _) | (_, None) => return Ok(None),
+            (_, None) => return Ok(None),
+            (Mode::Replace, _) => return self.check_one_dataset(present).map(|()| None),
             (Mode::Create, Some(entry)) => {
                 let message = format!(
                     "the folder already holds `{}`; append to it, replace it, or choose another",

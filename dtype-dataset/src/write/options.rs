@@ -84,8 +84,8 @@ impl WriteOptions {
         Self { durable, ..self }
     }
 
-    /// Sets about how many bytes of rows make a row group. The default is 8 MiB, and up to 16 MiB
-    /// for many columns. A writer holds about four.
+    /// Sets about how many bytes of rows make a row group. The default is 8 MiB, up to 16 MiB for
+    /// many columns, and 16 KiB a column beyond a thousand. A writer holds about three.
     pub fn row_group_bytes(self, bytes: usize) -> Self {
         Self { row_group_bytes: Some(bytes), ..self }
     }

@@ -1,5 +1,6 @@
 //! Lays encoded row groups out as a Parquet file.
 
+use dtype_codec::Limits;
 use dtype_core::{Error, ErrorKind, Result};
 use parquet::basic::Encoding;
 use parquet::file::metadata::{
@@ -23,6 +24,8 @@ pub(super) struct Output {
     indexes: Vec<u8>,
     /// Offset indexes are counted from the start of `indexes` for now.
     groups: Vec<RowGroupMetaData>,
+    /// The most that one of them takes in the footer.
+    group_footer_bytes: usize,
 }
 
 fn footer_error(error: parquet::errors::ParquetError) -> Error {
@@ -31,7 +34,19 @@ fn footer_error(error: parquet::errors::ParquetError) -> Error {
 
 impl Output {
     pub(super) fn new(staged: Box<dyn Staged>, descriptor: SchemaDescPtr) -> Self {
-        Self { staged, descriptor, position: MAGIC.len() as u64, indexes: Vec::new(), groups: Vec::new() }
+        let group_footer_bytes = descriptor
+            .columns()
+            .iter()
+            .map(|column| 80 + column.path().parts().iter().map(|name| name.len() + 2).sum::<usize>())
+            .sum();
+        Self {
+            group_footer_bytes,
+            staged,
+            descriptor,
+            position: MAGIC.len() as u64,
+            indexes: Vec::new(),
+            groups: Vec::new(),
+        }
     }
 
     /// The first bytes of the file, until they have been written.
@@ -41,6 +56,15 @@ impl Output {
 
     /// `group` was encoded from `table`.
     pub(super) fn append(&mut self, group: EncodedGroup, table: &Table, spare: &SpareBuffers) -> Result<()> {
+        // No commit may give a file that a reader with the default limits refuses.
+        Limits::default()
+            .check_metadata("the footer", ((self.groups.len() + 1) * self.group_footer_bytes) as u64)
+            .map_err(|error| {
+                Error::new(
+                    error.kind(),
+                    format!("{}; commit more often, or use larger row groups", error.message()),
+                )
+            })?;
         let (leaves, mut parts) = (table.leaves(), vec![self.magic()]);
         for chunk in &group.chunks {
             chunk

@@ -43,8 +43,8 @@ pub(super) struct Session {
     group: Table,
     group_bytes: usize,
     full_bytes: usize,
-/// When the group has this many bytes, `submit_if_full` has something to do.
-due_bytes: usize,
+    /// When the group has this many bytes, `submit_if_full` has something to do.
+    due_bytes: usize,
     file: Option<FileWriter>,
     has_cells: bool,
 
@@ -95,13 +95,14 @@ impl Session {
             staged,
             full_bytes: options
                 .row_group_bytes
-                .unwrap_or((file_schema.descriptor.num_columns() * (400 << 10)).clamp(8 << 20, 16 << 20)),
+                .unwrap_or(default_group_bytes(file_schema.descriptor.num_columns())),
             file_schema,
             options: options.clone(),
             destination,
             unencoded: Vec::new(),
             unencoded_bytes: 0,
-            group_bytes: 0, due_bytes: 0,
+            group_bytes: 0,
+            due_bytes: 0,
             file,
             offered: 0,
             uncommitted: 0,
@@ -139,7 +140,8 @@ impl Session {
         accept(self).map_err(|error| self.destination.locate(error.in_row(self.offered - 1)))?;
         self.uncommitted += 1;
         if self.unencoded_bytes >= UNENCODED_BYTES && self.unencoded.len() >= workers::cores()
-            || self.group_bytes >= self.due_bytes {
+            || self.group_bytes >= self.due_bytes
+        {
             self.guard(Self::move_on)?;
         }
         Ok(())
@@ -242,7 +244,8 @@ impl Session {
             let sample = self.full_bytes / 16;
             self.due_bytes = if bytes < sample { sample } else { self.full_bytes };
             if (sample.max(1)..self.full_bytes).contains(&bytes) {
-                self.group.reserve(&self.group.leaf_bytes(), 1.125 * self.full_bytes as f64 / bytes as f64 - 1.0);
+                self.group
+                    .reserve(&self.group.leaf_bytes(), 1.125 * self.full_bytes as f64 / bytes as f64 - 1.0);
             }
         }
         // Whole blocks, so that batches of a power of two of rows start where pages do.
@@ -318,6 +321,11 @@ impl Session {
             self.failure.insert(self.destination.locate(error)).clone()
         })
     }
+}
+
+/// Each column of each group costs a dictionary and a place in the footer.
+fn default_group_bytes(leaves: usize) -> usize {
+    (leaves * (400 << 10)).clamp(8 << 20, 16 << 20).max(leaves * (16 << 10))
 }
 
 /// `existing`, with the JPEG qualities of `ours`.

@@ -8,5 +8,6 @@ mod petastorm_schema;
 mod properties;
 mod random;
 mod round_trip;
+mod surroundings;
 mod values;
 mod writer;

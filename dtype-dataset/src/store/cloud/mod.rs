@@ -95,7 +95,7 @@ impl Prefix {
 }
 
 impl Store for Prefix {
-    fn list(&self) -> Result<Vec<Entry>> {
+    fn list(&self, _wanted: &dyn Fn(&std::path::Path) -> bool) -> Result<Vec<Entry>> {
         // Both at once, so that a single file costs no second round trip and needs no right to list.
         let (client, root) = (self.client.clone(), self.root.clone());
         let itself = async move { if root.is_root() { None } else { client.head(&root).await.ok() } };

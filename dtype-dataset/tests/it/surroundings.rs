@@ -1,0 +1,105 @@
+//! Datasets among other files and other threads.
+
+use std::fs::{self, File};
+use std::path::Path;
+use std::sync::{Arc, Mutex};
+
+use arrow_array::{ArrayRef, Int32Array, NullArray, RecordBatch};
+use dtype_core::ndarray::{Array2, ArrayD};
+use dtype_core::{ErrorKind, Result};
+use dtype_dataset::{Batch, Dataset, Writer};
+use dtype_derive::Unischema;
+use parquet::arrow::ArrowWriter;
+use rayon::prelude::*;
+
+#[derive(Unischema, Debug, PartialEq)]
+struct Gain {
+    #[unischema(default)]
+    gain: i32,
+}
+
+fn write_plain(path: &Path, columns: &[(&str, ArrayRef)]) {
+    let batch = RecordBatch::try_from_iter_with_nullable(
+        columns.iter().map(|(name, array)| (name, array.clone(), true)),
+    )
+    .unwrap();
+    let mut writer = ArrowWriter::try_new(File::create(path).unwrap(), batch.schema(), None).unwrap();
+    writer.write(&batch).unwrap();
+    writer.close().unwrap();
+}
+
+fn gains() -> (&'static str, ArrayRef) {
+    ("gain", Arc::new(Int32Array::from(vec![1, 2])))
+}
+
+#[test]
+fn a_column_of_the_null_type_is_null_and_not_absent() -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    write_plain(&folder.path().join("a.parquet"), &[gains()]);
+    write_plain(&folder.path().join("b.parquet"), &[("gain", Arc::new(NullArray::new(2)))]);
+    let error = Dataset::open(&folder)?.read::<Gain>()?.get(2).unwrap_err();
+    assert_eq!((error.kind(), error.row()), (ErrorKind::Null, Some(0)), "{error}");
+    Ok(())
+}
+
+#[test]
+fn replace_refuses_several_splits_or_tables() -> Result<()> {
+    let extra: (_, ArrayRef) = ("price", Arc::new(Int32Array::from(vec![5, 6])));
+    for (names, second) in [(["train", "test"], vec![gains()]), (["users", "orders"], vec![gains(), extra])] {
+        let folder = tempfile::tempdir()?;
+        let paths = names.map(|name| folder.path().join(format!("{name}.parquet")));
+        write_plain(&paths[0], &[gains()]);
+        write_plain(&paths[1], &second);
+        assert_eq!(Writer::<Gain>::replace(&folder).unwrap_err().kind(), ErrorKind::Exists, "{names:?}");
+        assert!(paths.iter().all(|path| path.exists()));
+    }
+    Ok(())
+}
+
+#[test]
+fn a_glob_is_not_upset_by_what_it_cannot_match() -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    write_plain(&folder.path().join("train-0.parquet"), &[gains()]);
+    fs::create_dir(folder.path().join("venv"))?;
+    std::os::unix::fs::symlink("..", folder.path().join("venv/loop"))?;
+    std::os::unix::fs::symlink("nowhere", folder.path().join("dangling"))?;
+    assert_eq!(Dataset::open(folder.path().join("train-*"))?.len(), 2);
+    Ok(())
+}
+
+#[test]
+fn a_writer_can_be_shared_by_a_parallel_iterator() -> Result<()> {
+    #[derive(Unischema)]
+    struct Cell {
+        #[unischema(codec = npy)]
+        pixels: Array2<u8>,
+    }
+
+    let folder = tempfile::tempdir()?;
+    let writer = Mutex::new(Writer::<Cell>::create(&folder)?);
+    (0..160)
+        .into_par_iter()
+        .try_for_each(|_| writer.lock().unwrap().write(&Cell { pixels: Array2::zeros((512, 512)) }))?;
+    writer.into_inner().unwrap().finish()?;
+    assert_eq!(Dataset::open(&folder)?.len(), 160);
+    Ok(())
+}
+
+#[test]
+fn tensors_of_the_highest_rank_stack_and_pad() -> Result<()> {
+    #[derive(Unischema, Debug, PartialEq)]
+    struct Deep {
+        #[unischema(shape = [
+            _, _, _, _, _, _, _, _, _, _, _, _, _, _, _, _, _, _, _, _, _, _, _, _, _, _, _, _, _, _, _, _,
+            _, _, _, _, _, _, _, _, _, _, _, _, _, _, _, _, _, _, _, _, _, _, _, _, _, _, _, _, _, _, _, _,
+        ])]
+        x: ArrayD<u8>,
+    }
+
+    let (folder, row) = (tempfile::tempdir()?, Deep { x: ArrayD::from_elem(vec![1; 64], 7) });
+    let batch = Batch::<Deep>::from_rows([&row])?;
+    assert_eq!(batch.column(Deep::FIELDS.x).stacked()?, batch.column(Deep::FIELDS.x).padded(0).0);
+    Writer::<Deep>::create(&folder)?.write_all([&row])?;
+    assert_eq!(Dataset::open(&folder)?.read::<Deep>()?.get(0)?, row);
+    Ok(())
+}
