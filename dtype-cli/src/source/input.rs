@@ -218,6 +218,10 @@ fn main_format(files: &[DirEntry]) -> Result<Format> {
         |format| files.iter().filter(|file| Format::of_name(file.path()) == Some(format)).count() as u64;
     let all = [Format::JsonLines, Format::Images, Format::Numpy, Format::Parquet];
     let most = all.into_iter().max_by_key(|format| count(*format)).unwrap_or(Format::Parquet);
+    if count(most) == 0 && files.iter().any(|file| file.path().extension().is_some_and(|end| end == "npy")) {
+        let message = "found .npy files, which are read one at a time; rows are saved with `np.savez`";
+        return Err(Error::new(ErrorKind::Unsupported, message));
+    }
     if most == Format::Parquet || count(Format::Parquet) == 0 {
         return Ok(most);
     }

@@ -32,6 +32,7 @@ fn an_archive_of_another_type_is_named() {
     dtype::encode(&Other { id: 1.0 }, &mut bytes).unwrap();
     folder.write("rows/b.npz", &bytes);
     assert!(folder.failure(1, &["convert", "rows", "out"]).starts_with("error: rows/b.npz, `id`: "));
+    assert!(folder.failure(1, &["convert", "*.npy", "out"]).contains("np.savez"));
     assert!(!folder.path("out").exists());
 }
 
