@@ -77,7 +77,9 @@ def summed(tables: Iterable[pa.Table | pa.RecordBatch], size: int) -> int:
                 rows = np.append(np.arange(0, len(chunk), size), len(chunk))
                 for values, positions in leaves(chunk):
                     cuts = positions(rows).tolist()
-                    result += sum(total(values[start:end]) for start, end in zip(cuts, cuts[1:], strict=False))
+                    result += sum(
+                        total(values[start:end]) for start, end in zip(cuts, cuts[1:], strict=False)
+                    )
     return result
 
 
@@ -97,7 +99,13 @@ def write_plain(table: pa.Table, path: Path, compression: str = "none", sync: bo
     rows = max(GROUP_BYTES * len(table) // table.nbytes, 1)
     level = 1 if compression == "zstd" else None
     pq.write_table(
-        table, path, rows, use_dictionary=False, write_statistics=False, compression=compression, compression_level=level
+        table,
+        path,
+        rows,
+        use_dictionary=False,
+        write_statistics=False,
+        compression=compression,
+        compression_level=level,
     )
     if sync:
         with path.open() as file:
@@ -107,7 +115,9 @@ def write_plain(table: pa.Table, path: Path, compression: str = "none", sync: bo
 def row_groups(path: Path) -> Iterator[pa.Table]:
     """A row group a thread."""
 
-    def read(file: Path, metadata: pq.FileMetaData | None, groups: list[int] | None) -> Callable[[], pa.Table]:
+    def read(
+        file: Path, metadata: pq.FileMetaData | None, groups: list[int] | None
+    ) -> Callable[[], pa.Table]:
         def job() -> pa.Table:
             opened = pq.ParquetFile(file, metadata=metadata, memory_map=True, pre_buffer=False)
             if groups is None:
@@ -136,7 +146,7 @@ def open_lance(path: Path) -> Any:
 
 def lance_batches(path: Path, table: pa.Table) -> Iterator[pa.RecordBatch]:
     rows = max(GROUP_BYTES * len(table) // table.nbytes, 1)
-    return iter(open_lance(path).to_batches(batch_size=rows))
+    yield from open_lance(path).to_batches(batch_size=rows)
 
 
 def write_ipc(table: pa.Table, path: Path) -> None:

@@ -32,7 +32,8 @@ def main() -> None:
     args = arguments()
     suites = {suite: importlib.import_module(f"suites.{suite}") for suite in args.suites or SUITES}
     programs = {
-        suite: build("bench", getattr(module, "PROGRAM", suite), release=True) for suite, module in suites.items()
+        suite: build("bench", getattr(module, "PROGRAM", suite), release=True)
+        for suite, module in suites.items()
     }
     if args.build:
         return

@@ -1,4 +1,4 @@
-"""Prints the seconds of one Petastorm epoch over the column `x`, and its rows. Runs in Petastorm's environment."""
+"""Prints the seconds and rows of a Petastorm epoch over the column `x`, in Petastorm's environment."""
 
 import sys
 import time

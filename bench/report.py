@@ -31,7 +31,15 @@ def figure(number: float) -> str:
 def cells(result: Result | Bound) -> tuple[str, ...]:
     met = "" if result.target is None else "yes" if result.met else "NO"
     if isinstance(result, Bound):
-        return (result.case, f"{figure(result.value)} {result.unit}", "", "", f"≤ {figure(result.target)}", met, "")
+        return (
+            result.case,
+            f"{figure(result.value)} {result.unit}",
+            "",
+            "",
+            f"≤ {figure(result.target)}",
+            met,
+            "",
+        )
     peers = {name: f"{name} {duration(seconds)}" for name, seconds in result.peers.items()}
     rival = peers.pop(result.rival)
     target = "" if result.target is None else figure(result.target)

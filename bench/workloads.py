@@ -87,7 +87,10 @@ def table() -> pa.Table:
     columns |= {f"d{index}": rng.standard_normal(rows) for index in range(4)}
     columns |= {"price": rng.integers(1, 2_000, rows) / 100, "d5": rng.random(rows)}
     columns |= {"b0": rng.random(rows) < 0.5, "b1": rng.random(rows) < 0.01}
-    columns |= {"small": rng.integers(0, 200, rows, np.uint8), "medium": rng.integers(-999, 999, rows, np.int16)}
+    columns |= {
+        "small": rng.integers(0, 200, rows, np.uint8),
+        "medium": rng.integers(-999, 999, rows, np.int16),
+    }
     distinct = {"country": 50, "device": 5, "city": 2_000, "tag": 300, "name": 900_000, "note": 200_000}
     columns |= {name: words(rows, name[0], count, count) for name, count in distinct.items()}
 

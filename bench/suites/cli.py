@@ -2,7 +2,7 @@
 
 import os
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import duckdb
@@ -26,7 +26,7 @@ def run(bench: Bench) -> Iterator[Result]:
         with open(str(out), "wb") as file:
             subprocess.run([command, *map(str, args)], stdout=file, check=True)
 
-    def synced(write: partial[object]) -> float:
+    def synced(write: Callable[[], object]) -> float:
         def job() -> None:
             write()
             with copy.open() as file:

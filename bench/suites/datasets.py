@@ -32,7 +32,9 @@ def petastorm(bench: Bench, name: str, source: Path, rows: int) -> tuple[float, 
     peers.remove(folder)
     bench.rust(name, "copy", source, folder, "petastorm")
     script = Path(__file__).parent.parent / "petastorm_epoch.py"
-    seconds, count = subprocess.check_output([interpreter("petastorm"), script, folder], text=True).split()[-2:]
+    seconds, count = subprocess.check_output([interpreter("petastorm"), script, folder], text=True).split()[
+        -2:
+    ]
     if int(count) != rows:
         raise RuntimeError(f"Petastorm read {count} rows of {rows}")
     return float(seconds), folder
@@ -43,7 +45,11 @@ def tensor_cases(bench: Bench, name: str, table: pa.Table) -> Iterator[Result | 
     expected, width = peers.summed([table], len(table)), peers.narrowest(table)
     features = hugging_face().Features.from_arrow_schema(table.schema)
     if name in ("lidar", "pixels"):  # Its array types are much faster than nested lists.
-        features["x"] = hugging_face().Array2D((None, 3), "float32") if name == "lidar" else hugging_face().Array3D((32, 32, 3), "uint8")
+        features["x"] = (
+            hugging_face().Array2D((None, 3), "float32")
+            if name == "lidar"
+            else hugging_face().Array3D((32, 32, 3), "uint8")
+        )
     in_memory = hugging_face().Dataset(table.cast(features.arrow_schema), fingerprint=name)
     writers: dict[str, tuple[Path, Callable[[], object]]] = {
         "pyarrow": (plain, partial(peers.write_plain, table, plain)),
@@ -63,7 +69,10 @@ def tensor_cases(bench: Bench, name: str, table: pa.Table) -> Iterator[Result | 
 
     def reading(**jobs: Callable[[], Any]) -> dict[str, float]:
         named = {tool.replace("_", " "): job for tool, job in jobs.items()}
-        return {tool: peers.checked(tool, partial(lambda job: peers.summed(job(), BATCH), job), expected, width) for tool, job in named.items()}
+        return {
+            tool: peers.checked(tool, partial(lambda job: peers.summed(job(), BATCH), job), expected, width)
+            for tool, job in named.items()
+        }
 
     def hub_batches(form: str, shuffle: bool = False) -> Any:
         dataset = hugging_face().load_from_disk(hub)
@@ -76,39 +85,62 @@ def tensor_cases(bench: Bench, name: str, table: pa.Table) -> Iterator[Result | 
 
     if bench.wants(case := f"{name}, write"):
         seconds = bench.rust(name, "write", plain, ours)["dtype"]
-        times = {tool: peers.timed(write, partial(peers.remove, path)) for tool, (path, write) in writers.items()}
+        times = {
+            tool: peers.timed(write, partial(peers.remove, path)) for tool, (path, write) in writers.items()
+        }
         dump = {"Hugging Face": times.pop("Hugging Face")}
         yield Result(case, seconds, times, 3)
         yield Result(f"{case}, against an Arrow dump", seconds, dump, 1.3)
     if bench.wants(case := f"{name}, write and sync"):
-        synced = peers.timed(partial(peers.write_plain, table, plain, sync=True), partial(peers.remove, plain))
+        synced = peers.timed(
+            partial(peers.write_plain, table, plain, sync=True), partial(peers.remove, plain)
+        )
         yield Result(case, bench.rust(name, "write", plain, ours, "sync")["dtype"], {"pyarrow": synced}, 3)
     peers.write_ipc(table, ipc)
     if bench.wants(case := f"{name}, in order"):
         seconds = epoch(ours)
-        times = reading(pyarrow=partial(peers.row_groups, plain), Lance=partial(peers.lance_batches, lance, table))
+        times = reading(
+            pyarrow=partial(peers.row_groups, plain), Lance=partial(peers.lance_batches, lance, table)
+        )
         yield Result(case, seconds, {**times, "Hugging Face NumPy": peers.timed(hub_numpy)}, 3)
-        yield Result(f"{case}, against Arrow batches", seconds, reading(Hugging_Face=partial(hub_batches, "arrow")), 2)
-        yield Result(f"{case}, against no copy", seconds, reading(mapped_Arrow=lambda: [peers.mapped(ipc)]), 1)
+        yield Result(
+            f"{case}, against Arrow batches", seconds, reading(Hugging_Face=partial(hub_batches, "arrow")), 2
+        )
+        yield Result(
+            f"{case}, against no copy", seconds, reading(mapped_Arrow=lambda: [peers.mapped(ipc)]), 1
+        )
     if bench.wants(case := f"{name}, against Petastorm"):
         seconds, folder = petastorm(bench, name, plain, len(table))
         yield Result(case, epoch(ours), {"Petastorm": seconds}, 10)
         yield Result(f"{case}, on its files", epoch(folder), {"Petastorm": seconds}, 3)
     if bench.wants(case := f"{name}, shuffled"):
         seconds, order = epoch(ours, "shuffle"), partial(peers.shuffled_indices, len(table), BATCH)
-        yield Result(case, seconds, reading(Arrow_take=lambda: map(peers.mapped(ipc).to_batches()[0].take, order())), 2)
-        times = reading(Lance=lambda: map(peers.open_lance(lance).take, order()), Hugging_Face=partial(hub_batches, "arrow", True))
+        yield Result(
+            case, seconds, reading(Arrow_take=lambda: map(peers.mapped(ipc).to_batches()[0].take, order())), 2
+        )
+        times = reading(
+            Lance=lambda: map(peers.open_lance(lance).take, order()),
+            Hugging_Face=partial(hub_batches, "arrow", True),
+        )
         yield Result(f"{case}, against stores", seconds, times, 4)
     if bench.wants(case := f"{name}, pyarrow's plain file"):
         yield Result(case, epoch(plain), reading(pyarrow=partial(peers.row_groups, plain)), 2)
     if bench.wants(case := f"{name}, pyarrow's default file"):
         pq.write_table(table, default)
         yield Result(case, epoch(default), reading(pyarrow=partial(peers.row_groups, default)), 2)
-        yield size(f"{name}, file size against 1.1 of pyarrow's", peers.size_of(ours), 1.1 * peers.size_of(default))
+        yield size(
+            f"{name}, file size against 1.1 of pyarrow's", peers.size_of(ours), 1.1 * peers.size_of(default)
+        )
     if bench.wants(case := f"{name}, memory"):
         yield size(f"{case} to read", bench.rust(name, "once", ours, BATCH)["memory"], 128 * MB)
-        yield size(f"{case} to shuffle", bench.rust(name, "once", ours, BATCH, "shuffle")["memory"], 128 * MB + 2**28)
-        yield size(f"{case} to write", bench.rust(name, "stream", ours, bench.scratch / "s", len(table))["memory"], 128 * MB)
+        yield size(
+            f"{case} to shuffle", bench.rust(name, "once", ours, BATCH, "shuffle")["memory"], 128 * MB + 2**28
+        )
+        yield size(
+            f"{case} to write",
+            bench.rust(name, "stream", ours, bench.scratch / "s", len(table))["memory"],
+            128 * MB,
+        )
 
 
 def photo_cases(bench: Bench) -> Iterator[Result]:
@@ -126,7 +158,9 @@ def photo_cases(bench: Bench) -> Iterator[Result]:
 
     def opencv() -> None:
         files = pq.read_table(plain, memory_map=True)["x"]
-        for pixels in peers.ahead(partial(decode, files[start : start + BATCH]) for start in range(0, len(files), BATCH)):
+        for pixels in peers.ahead(
+            partial(decode, files[start : start + BATCH]) for start in range(0, len(files), BATCH)
+        ):
             peers.total(pixels)
 
     def hub_epoch() -> None:
@@ -134,10 +168,20 @@ def photo_cases(bench: Bench) -> Iterator[Result]:
             peers.total(batch["x"])
 
     yield Result("photos, in order", seconds, {"pyarrow with OpenCV": peers.timed(opencv)}, 1.3)
-    hugging_face().Dataset(table, fingerprint="photos").cast_column("x", hugging_face().Image()).save_to_disk(hub)
-    times = {"Hugging Face": peers.timed(hub_epoch), "Petastorm": petastorm(bench, "photo-files", plain, len(table))[0]}
+    hugging_face().Dataset(table, fingerprint="photos").cast_column("x", hugging_face().Image()).save_to_disk(
+        hub
+    )
+    times = {
+        "Hugging Face": peers.timed(hub_epoch),
+        "Petastorm": petastorm(bench, "photo-files", plain, len(table))[0],
+    }
     yield Result("photos, in order, against stores", seconds, times, 4)
-    yield Result("photos, against Petastorm, on its files", bench.rust("photos", "epoch", bench.scratch / "petastorm", BATCH)["dtype"], {"Petastorm": times["Petastorm"]}, 3)
+    yield Result(
+        "photos, against Petastorm, on its files",
+        bench.rust("photos", "epoch", bench.scratch / "petastorm", BATCH)["dtype"],
+        {"Petastorm": times["Petastorm"]},
+        3,
+    )
 
 
 def table_cases(bench: Bench) -> Iterator[Result | Bound]:

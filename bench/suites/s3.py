@@ -6,7 +6,7 @@ from unittest.mock import patch
 
 import s3_proxy
 import s3_server
-from harness import ROUNDS, Bench, Memory, Result
+from harness import ROUNDS, Bench, Bound, Result, size
 
 MB = 1 << 20
 # The number of files, and the shuffle's window.
@@ -19,7 +19,7 @@ CASES = {
 }
 
 
-def run(bench: Bench) -> Iterator[Result | Memory]:
+def run(bench: Bench) -> Iterator[Result | Bound]:
     cases = {f"S3 epoch, 30 ms, {name}": case for name, case in CASES.items()}
     cases = {name: case for name, case in cases.items() if bench.wants(name)}
     if not cases:
@@ -42,4 +42,4 @@ def run(bench: Bench) -> Iterator[Result | Memory]:
             )
             yield Result(name, delayed, {"no delay": prompt, "no proxy": direct}, 1 / 1.5, "no delay")
             peak = max(run["peak"] for runs in rounds for run in runs)
-            yield Memory(f"{name}, memory", peak, 128 * MB + (window or 0))
+            yield size(f"{name}, memory", peak, 128 * MB + (window or 0))

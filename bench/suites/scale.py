@@ -28,21 +28,36 @@ def run(bench: Bench) -> Iterator[Bound]:
             return bench.rust("embeddings", "stream", sample, folder, rows)
 
         written = min((write() for _ in range(3)), key=lambda run: run["dtype"])
-        return {"write": written, "read": least("once", folder, 64), "shuffle": least("once", folder, 64, "shuffle")}
+        return {
+            "write": written,
+            "read": least("once", folder, 64),
+            "shuffle": least("once", folder, 64, "shuffle"),
+        }
 
     if bench.wants("ten times the rows"):
         small, large = measure(100_000), measure(1_000_000)
         for job in small:
-            yield Bound(f"ten times the rows: time to {job}", large[job]["dtype"] / small[job]["dtype"], 11, "times")
-            yield size(f"ten times the rows: memory to {job}", large[job]["memory"], small[job]["memory"] + 32e6)
-        yield Bound("first batch of a million rows", 1e3 * bench.rust("embeddings", "first", folder, 64)["dtype"], 50, "ms")
+            yield Bound(
+                f"ten times the rows: time to {job}", large[job]["dtype"] / small[job]["dtype"], 11, "times"
+            )
+            yield size(
+                f"ten times the rows: memory to {job}", large[job]["memory"], small[job]["memory"] + 32e6
+            )
+        yield Bound(
+            "first batch of a million rows",
+            1e3 * bench.rust("embeddings", "first", folder, 64)["dtype"],
+            50,
+            "ms",
+        )
 
     if bench.wants(case := "8 GB under a cap of 1 GB"):
 
         def capped(*job: object) -> float:
             command = [str(part) for part in (bench.program.path, "embeddings", *job)]
             # The data limit counts all memory that can be written, and not the page cache.
-            output = subprocess.check_output(command, text=True, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (CAP, CAP)))
+            output = subprocess.check_output(
+                command, text=True, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (CAP, CAP))
+            )
             return figures(output)["memory"]
 
         peers.remove(folder)

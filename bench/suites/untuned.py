@@ -37,7 +37,10 @@ def two_wildcards() -> pa.Table:
 def boxes() -> pa.Table:
     lengths = random().integers(0, 20, BYTES // 240)
     count = lengths.sum()
-    fields = {"at": workloads.fixed(elements(4 * count, np.float32), 4), "score": pa.array(elements(count, np.float32))}
+    fields = {
+        "at": workloads.fixed(elements(4 * count, np.float32), 4),
+        "score": pa.array(elements(count, np.float32)),
+    }
     fields["kind"] = pa.array(random().integers(0, 80, count, np.int32))
     return with_id(lists(pa.StructArray.from_arrays(fields.values(), fields.keys()), lengths))
 
@@ -57,7 +60,11 @@ def tensor(dtype: str, *shape: int | None, **more: Any) -> list[Field]:
     return [{"name": "id", "dtype": "int64"}, {"name": "x", "dtype": dtype, "shape": shape, **more}]
 
 
-BOX = [{"name": "at", "dtype": "float32", "shape": [4]}, {"name": "score", "dtype": "float32"}, {"name": "kind", "dtype": "int32"}]
+BOX = [
+    {"name": "at", "dtype": "float32", "shape": [4]},
+    {"name": "score", "dtype": "float32"},
+    {"name": "kind", "dtype": "int32"},
+]
 SHAPES: dict[str, tuple[Callable[[], pa.Table], list[Field]]] = {
     "int8[1024]": (partial(tensors, np.int8, 1024, size=BYTES), tensor("int8", 1024)),
     "float16[1024]": (partial(tensors, np.float16, 1024, size=BYTES), tensor("float16", 1024)),
@@ -65,7 +72,10 @@ SHAPES: dict[str, tuple[Callable[[], pa.Table], list[Field]]] = {
     "nullable tensors": (nullable, tensor("float32", 512, nullable=True)),
     "two wildcards": (two_wildcards, tensor("float32", None, None)),
     "rank 4": (partial(tensors, np.int16, 4, 16, 16, 8, size=BYTES), tensor("int16", 4, 16, 16, 8)),
-    "lists of structs": (boxes, [{"name": "id", "dtype": "int64"}, {"name": "x", "lists": [None], "fields": BOX}]),
+    "lists of structs": (
+        boxes,
+        [{"name": "id", "dtype": "int64"}, {"name": "x", "lists": [None], "fields": BOX}],
+    ),
     "strings": (sentences, tensor("str")),
     "500 columns": (wide, [{"name": f"c{index}", "dtype": "float32"} for index in range(500)]),
     "rows of 16 bytes": (partial(tensors, np.float32, 2, size=BYTES // 2), tensor("float32", 2)),
@@ -78,25 +88,49 @@ class Data:
 
     def __init__(self, bench: Bench, table: pa.Table, fields: list[Field]) -> None:
         self.bench, self.table = bench, table
-        self.ours, self.plain, self.lance, self.schema = (bench.scratch / name for name in ("o", "p", "l", "s.json"))
+        self.ours, self.plain, self.lance, self.schema = (
+            bench.scratch / name for name in ("o", "p", "l", "s.json")
+        )
         self.schema.write_text(json.dumps({"name": "Row", "fields": fields}))
         self.expected, self.width = peers.summed([table], len(table)), peers.narrowest(table)
         peers.write_plain(table, self.plain)
 
     def write(self, case: str, *flags: str) -> Result:
-        times = {"pyarrow": peers.timed(partial(peers.write_plain, self.table, self.plain, *{"zstd"} & set(flags)), partial(peers.remove, self.plain))}
+        times = {
+            "pyarrow": peers.timed(
+                partial(peers.write_plain, self.table, self.plain, "zstd" if "zstd" in flags else "none"),
+                partial(peers.remove, self.plain),
+            )
+        }
         if "zstd" not in flags:
-            times["Lance"] = peers.timed(partial(peers.write_lance, self.table, self.lance), partial(peers.remove, self.lance))
-        return Result(case, self.bench.rust("dynamic", "write", self.plain, self.ours, self.schema, *flags)["dtype"], times, 1)
+            times["Lance"] = peers.timed(
+                partial(peers.write_lance, self.table, self.lance), partial(peers.remove, self.lance)
+            )
+        return Result(
+            case,
+            self.bench.rust("dynamic", "write", self.plain, self.ours, self.schema, *flags)["dtype"],
+            times,
+            1,
+        )
 
     def readers(self) -> dict[str, Callable[[], Iterator[Any]]]:
-        return {"pyarrow": partial(peers.row_groups, self.plain), "Lance": partial(peers.lance_batches, self.lance, self.table)}
+        return {
+            "pyarrow": partial(peers.row_groups, self.plain),
+            "Lance": partial(peers.lance_batches, self.lance, self.table),
+        }
 
     def epoch(self, case: str, size: int, tools: tuple[str, ...] = ("pyarrow", "Lance")) -> Result:
         figures = self.bench.rust("dynamic", "epoch", self.ours, size)
         peers.check("dtype", figures["sum"], self.expected, self.width)
-        jobs = {tool: partial(lambda read: peers.summed(read(), size), self.readers()[tool]) for tool in tools}
-        return Result(case, figures["dtype"], {tool: peers.checked(tool, job, self.expected, self.width) for tool, job in jobs.items()}, 1)
+        jobs = {
+            tool: partial(lambda read: peers.summed(read(), size), self.readers()[tool]) for tool in tools
+        }
+        return Result(
+            case,
+            figures["dtype"],
+            {tool: peers.checked(tool, job, self.expected, self.width) for tool, job in jobs.items()},
+            1,
+        )
 
     def each_batch(self, case: str, job: list[object], work: Callable[[Any], object]) -> Result:
         def run(read: Callable[[], Iterator[Any]]) -> None:
@@ -158,20 +192,34 @@ def ways_of_reading(bench: Bench) -> Iterator[Result]:
 
         def with_pyarrow(period: int = period, kept: int = kept) -> int:
             tables = peers.row_groups(data.plain)
-            return peers.summed((table.filter(np.asarray(table["id"]) % period < kept) for table in tables), 64)
+            return peers.summed(
+                (table.filter(np.asarray(table["id"]) % period < kept) for table in tables), 64
+            )
 
         def with_lance(period: int = period, kept: int = kept) -> int:
-            return peers.summed(peers.open_lance(data.lance).to_batches(filter=f"id % {period} < {kept}", batch_size=8192), 64)
+            return peers.summed(
+                peers.open_lance(data.lance).to_batches(filter=f"id % {period} < {kept}", batch_size=8192), 64
+            )
 
         figures = bench.rust("dynamic", "filter", data.ours, period, kept)
         jobs = {"pyarrow": with_pyarrow, "Lance": with_lance}
-        yield Result(f"ways: filter {case}", figures["dtype"], {tool: peers.checked(tool, job, int(figures["sum"]), 4) for tool, job in jobs.items()}, 1)
+        yield Result(
+            f"ways: filter {case}",
+            figures["dtype"],
+            {tool: peers.checked(tool, job, int(figures["sum"]), 4) for tool, job in jobs.items()},
+            1,
+        )
 
     def cold() -> float:
         evict(data.ours)
         return bench.rust("dynamic", "once", data.ours, 64)["dtype"]
 
-    times = {tool: peers.timed(partial(lambda read: peers.summed(read(), 64), read), partial(evict, data.plain, data.lance)) for tool, read in data.readers().items()}
+    times = {
+        tool: peers.timed(
+            partial(lambda read: peers.summed(read(), 64), read), partial(evict, data.plain, data.lance)
+        )
+        for tool, read in data.readers().items()
+    }
     yield Result("ways: a cold cache", min(cold() for _ in range(5)), times, 1)
 
 
@@ -199,8 +247,14 @@ def small_files(bench: Bench) -> Iterator[Result]:
 
     expected, figures = peers.summed([table], 64), bench.rust("dynamic", "epoch", folder, 64)
     peers.check("dtype", figures["sum"], expected, 4)
-    jobs: dict[str, Callable[[], Any]] = {"pyarrow": partial(peers.row_groups, folder), "Polars": lambda: [polars.read_parquet(folder).to_arrow()]}
-    times = {tool: peers.checked(tool, partial(lambda job: peers.summed(job(), 64), job), expected, 4) for tool, job in jobs.items()}
+    jobs: dict[str, Callable[[], Any]] = {
+        "pyarrow": partial(peers.row_groups, folder),
+        "Polars": lambda: [polars.read_parquet(folder).to_arrow()],
+    }
+    times = {
+        tool: peers.checked(tool, partial(lambda job: peers.summed(job(), 64), job), expected, 4)
+        for tool, job in jobs.items()
+    }
     yield Result("5,000 small files", figures["dtype"], times, 1)
 
 
@@ -210,7 +264,12 @@ def run(bench: Bench) -> Iterator[Result]:
             data = Data(bench, make(), fields)
             yield data.write(f"{name}: write")
             yield data.epoch(f"{name}: read", 1 if "50 MB" in name else 64)
-    groups = {"ways": ways_of_reading, "vocabulary": token_cases, "zstd": zstd_cases, "5,000 small files": small_files}
+    groups = {
+        "ways": ways_of_reading,
+        "vocabulary": token_cases,
+        "zstd": zstd_cases,
+        "5,000 small files": small_files,
+    }
     for name, cases in groups.items():
         if bench.wants(name):
             yield from cases(bench)
