@@ -42,12 +42,13 @@ impl Limits {
         check(what, bytes, "max_decoded_bytes", self.max_decoded_bytes)
     }
 
+    /// Fails if `what` grows too much from its `stored` size in another tool's Parquet.
     #[doc(hidden)]
-    pub fn check_page(&self, stored: u64, decoded: u64) -> Result<()> {
+    pub fn check_inflated(&self, what: &str, stored: u64, decoded: u64) -> Result<()> {
         if decoded / 64 > stored {
-            check("a page", decoded, "max_inflated_page_bytes", self.max_inflated_page_bytes)?;
+            check(what, decoded, "max_inflated_page_bytes", self.max_inflated_page_bytes)?;
         }
-        self.check_decoded("a page", decoded)
+        self.check_decoded(what, decoded)
     }
 
     #[doc(hidden)]

@@ -53,7 +53,7 @@ impl Dataset {
     /// # Errors
     /// As [`open`](Self::open).
     pub fn open_with(location: impl AsRef<Path>, limits: &Limits) -> Result<Self> {
-        Catalog::new(Listing::new(location.as_ref())?, *limits).map(|catalog| Self(Arc::new(catalog)))
+        Catalog::open(Listing::new(location.as_ref())?, *limits).map(Self)
     }
 
     /// The schema that was stored, or one that can hold every value in another tool's files.

@@ -36,5 +36,7 @@ pub use write::{Compression, Mode, WriteOptions, Writer};
 /// What tests and fuzz targets call. It may change in any release.
 #[doc(hidden)]
 pub mod __private {
+    #[cfg(fuzzing)]
+    pub use crate::format::parse_header_and_index;
     pub use crate::petastorm::{PetastormSchema, read_schema, storable_schema, write_schema};
 }

@@ -10,6 +10,7 @@ use crate::layout::{Facts, Layout, Partitions, is_vacant, map_items, merge, peta
 use crate::petastorm::PetastormSchema;
 use crate::store::Store;
 
+#[derive(Clone)]
 pub(crate) struct Columns {
     pub(crate) schema: Schema,
     /// The same, but vacant where `schema` guesses `int32` for items that are all null.

@@ -1,6 +1,7 @@
 //! What the footers of a dataset's files say, kept small.
 
 mod columns;
+mod time_units;
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -61,6 +62,11 @@ pub(crate) struct Chunk {
 }
 
 impl Catalog {
+    /// [`new`](Self::new), and what the footers leave open.
+    pub(crate) fn open(listing: Listing, limits: Limits) -> Result<Arc<Self>> {
+        time_units::refine(Arc::new(Self::new(listing, limits)?))
+    }
+
     pub(crate) fn new(listing: Listing, limits: Limits) -> Result<Self> {
         let Listing { store, files: entries, common_metadata } = listing;
         let footer = |entry: &Entry| Footer::read(&*store.open(entry)?, entry.size, &limits);
@@ -77,7 +83,7 @@ impl Catalog {
                     _ = slot.insert((Layout::new(&footer)?, facts))
                 }
             }
-            Ok((footer.layout_hash, DataFile::new(entry, &footer)?))
+            Ok((footer.layout_hash, DataFile::new(entry, &footer, &limits)?))
         };
         let files = workers::map(&entries, store.is_remote(), |entry| {
             read(entry).map_err(|error| locate(entry, error))
@@ -155,13 +161,15 @@ impl Catalog {
 }
 
 const MAX_ROWS: u64 = 1 << 40;
+/// More than our own pages hold when all their values are the same.
+const MOST_ROWS_A_BYTE: u64 = 1 << 16;
 
 impl DataFile {
     pub(crate) fn rows(&self) -> u64 {
-        self.groups.iter().map(|(rows, _)| rows).sum()
+        self.groups.iter().map(|(rows, _)| *rows).fold(0, u64::saturating_add)
     }
 
-    fn new(entry: &Entry, footer: &Footer) -> Result<Self> {
+    fn new(entry: &Entry, footer: &Footer, limits: &Limits) -> Result<Self> {
         let metadata = &footer.metadata;
         // Each seal runs from its offset index up to the next one.
         let mut index_end = footer.data_end;
@@ -215,6 +223,10 @@ impl DataFile {
         // Some old writers leave the total at 0.
         if ![0, file.rows()].map(Ok).contains(&u64::try_from(metadata.file_metadata().num_rows())) {
             return Err(damaged("the row groups do not add up to the file's row count"));
+        }
+        // A column of nulls or from a folder's name has no pages that could prove the count wrong.
+        if file.rows() / MOST_ROWS_A_BYTE > entry.size {
+            limits.check_inflated("a byte for each row that the footer claims", entry.size, file.rows())?;
         }
         Ok(file)
     }

@@ -39,10 +39,14 @@ pub(crate) fn decompress<'a>(
     let written = match codec {
         PageCodec::SNAPPY => snap::raw::Decoder::new().decompress(stored, out).ok(),
         PageCodec::ZSTD => ZSTD_IN.with_borrow_mut(|context| context.decompress_to_buffer(stored, out).ok()),
-        PageCodec::GZIP => libdeflater::Decompressor::new().gzip_decompress(stored, out).ok(),
-        PageCodec::BROTLI => {
-            brotli_decompressor::Decompressor::new(stored, 1 << 16).read_exact(out).ok().map(|()| len)
-        }
+        PageCodec::GZIP => match libdeflater::Decompressor::new().gzip_decompress(stored, out) {
+            // That was only the first of several members.
+            Ok(first) if first < len => read_whole(flate2::bufread::MultiGzDecoder::new(stored), out),
+            written => written.ok(),
+        },
+        // The mark of a window of up to 1 GiB, which is no part of standard Brotli.
+        PageCodec::BROTLI if stored.first() == Some(&0x11) => None,
+        PageCodec::BROTLI => read_whole(brotli_decompressor::Decompressor::new(stored, 1 << 16), out),
         PageCodec::LZ4_RAW => lz4_flex::block::decompress_into(stored, out).ok(),
         // Writers disagree on whether this codec has Hadoop's framing.
         PageCodec::LZ4 => {
@@ -60,6 +64,12 @@ pub(crate) fn decompress<'a>(
     } else {
         Err(damaged(format_args!("a {codec:?} page does not decompress")))
     }
+}
+
+/// Reads on to the end of the stream, where its checksum is.
+fn read_whole(mut stream: impl Read, out: &mut [u8]) -> Option<usize> {
+    stream.read_exact(out).ok()?;
+    Some(out.len() + stream.read(&mut [0]).ok()?)
 }
 
 fn hadoop_lz4(mut stored: &[u8], out: &mut [u8]) -> Option<usize> {

@@ -5,11 +5,13 @@ use std::ops::Range;
 
 use dtype_codec::Limits;
 use dtype_core::{Error, ErrorKind, Result};
-use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader, ParquetMetaDataWriter};
+use parquet::file::metadata::{
+    ParquetMetaData, ParquetMetaDataOptions, ParquetMetaDataReader, ParquetMetaDataWriter,
+};
 use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
-use super::damaged;
-use super::thrift::{self, BINARY, I32, LIST};
+use super::thrift::{self, BINARY, LIST};
+use super::{damaged, has_crc, schema};
 use crate::store::Source;
 
 pub(crate) const MAGIC: &[u8; 4] = b"PAR1";
@@ -22,8 +24,6 @@ pub(crate) const CREATED_BY: &str = concat!("dtype version ", env!("CARGO_PKG_VE
 /// Stands before the footer, behind the footer's checksum.
 const SEAL: &[u8; 8] = b"DTYPESUM";
 const SEAL_BYTES: usize = 4 + SEAL.len();
-/// A tensor of rank 64 inside structs and lists fits, at two groups a list.
-pub(crate) const MAX_SCHEMA_DEPTH: usize = 240;
 
 pub(crate) struct Footer {
     pub(crate) metadata: ParquetMetaData,
@@ -70,7 +70,7 @@ impl Footer {
         let (before, end) = tail.split_at(tail.len() - footer_len as usize - 8);
         let seal = before.last_chunk::<SEAL_BYTES>().filter(|seal| seal.ends_with(SEAL));
         let mut bytes = end[..end.len() - 8].to_vec();
-        let outline = Outline::read(&bytes)?;
+        let outline = Outline::read(&bytes, limits)?;
         let notes: BTreeMap<_, _> = outline
             .notes
             .iter()
@@ -83,12 +83,17 @@ impl Footer {
         let sealed = seal.is_some() || outline.created_by_us;
         if sealed {
             check_version(notes.get(VERSION_KEY))?;
-            if seal.is_none_or(|seal| seal[..4] != crc32fast::hash(end).to_le_bytes()) {
+            if seal.is_none_or(|seal| !has_crc(end, u32::from_le_bytes([seal[0], seal[1], seal[2], seal[3]])))
+            {
                 return Err(damaged("the footer does not match its checksum"));
             }
         }
         let mut layout = Xxh3::with_seed(sealed.into());
-        layout.update(&bytes[outline.schema]);
+        layout.update(&bytes[outline.schema.clone()]);
+        // Parsed apart, so that the crate builds the schema that was checked and no other.
+        let schema = [&[2 << 4 | LIST], &bytes[outline.schema], &[0]].concat();
+        let options = ParquetMetaDataOptions::new()
+            .with_schema(ParquetMetaDataReader::decode_schema(&schema).map_err(damaged)?);
         for text in outline.notes.into_iter().flatten() {
             layout.update(&bytes[text.clone()]);
             // The `parquet` crate refuses notes that are not UTF-8, such as Petastorm's pickles.
@@ -97,7 +102,8 @@ impl Footer {
             }
         }
         Ok(Self {
-            metadata: ParquetMetaDataReader::decode_metadata(&bytes).map_err(damaged)?,
+            metadata: ParquetMetaDataReader::decode_metadata_with_options(&bytes, Some(&options))
+                .map_err(damaged)?,
             notes,
             sealed,
             data_end: if sealed { start - SEAL_BYTES as u64 } else { start },
@@ -141,14 +147,14 @@ struct Outline {
 }
 
 impl Outline {
-    fn read(footer: &[u8]) -> Result<Self> {
+    fn read(footer: &[u8], limits: &Limits) -> Result<Self> {
         let mut outline = Self::default();
         let position = |rest: &[u8]| footer.len() - rest.len();
         thrift::read_struct(&mut &*footer, |bytes, id, kind| {
             match (id, kind) {
                 (2, LIST) => {
                     let start = position(bytes);
-                    check_schema_depth(bytes)?;
+                    schema::check(bytes, limits)?;
                     outline.schema = start..position(bytes);
                 }
                 (2, _) => return Err(damaged("the footer's schema is not a list")),
@@ -173,32 +179,4 @@ impl Outline {
         })?;
         Ok(outline)
     }
-}
-
-/// The crate builds the schema by recursion, and a stack overflow cannot be caught.
-fn check_schema_depth(bytes: &mut &[u8]) -> Result<()> {
-    let mut children_left: Vec<u32> = Vec::new();
-    for _ in 0..thrift::read_list(bytes)?.0 {
-        let mut children = 0;
-        thrift::read_struct(bytes, |bytes, id, kind| {
-            match (id, kind) {
-                (5, I32) => children = thrift::read_size(bytes)?,
-                (5, _) => return Err(damaged("a count in the schema is not a number")),
-                _ => return Ok(false),
-            }
-            Ok(true)
-        })?;
-        if let Some(left) = children_left.last_mut() {
-            *left -= 1;
-        }
-        children_left.push(children);
-        if children_left.len() > MAX_SCHEMA_DEPTH {
-            return Err(Error::new(
-                ErrorKind::Limit,
-                format!("the schema nests more than {MAX_SCHEMA_DEPTH} groups deep"),
-            ));
-        }
-        while children_left.pop_if(|left| *left == 0).is_some() {}
-    }
-    Ok(())
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use dtype_core::Result;
 
 use super::thrift::{self, I32, I64, LIST, STRUCT, read_size, read_varint};
-use super::{damaged, take_u32};
+use super::{damaged, has_crc, take_u32};
 
 /// The stretch of a file that holds some whole rows of one column.
 #[derive(Clone, Debug, Default)]
@@ -32,7 +32,7 @@ impl PageIndex {
     pub(crate) fn read(mut bytes: &[u8], sealed: bool, chunk: Range<u64>, rows: u64) -> Result<Self> {
         if sealed {
             bytes = match bytes.split_last_chunk() {
-                Some((body, crc)) if crc32fast::hash(body) == u32::from_le_bytes(*crc) => body,
+                Some((body, crc)) if has_crc(body, u32::from_le_bytes(*crc)) => body,
                 _ => return Err(damaged("a page index does not match its checksum")),
             };
         }

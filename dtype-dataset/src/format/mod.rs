@@ -12,6 +12,7 @@ pub(crate) mod hybrid;
 pub(crate) mod index;
 pub(crate) mod plain;
 pub(crate) mod prefix;
+pub(crate) mod schema;
 pub(crate) mod thrift;
 
 use dtype_core::{Error, ErrorKind};
@@ -20,6 +21,19 @@ use dtype_core::{Error, ErrorKind};
 #[cold]
 pub(crate) fn damaged(what: impl std::fmt::Display) -> Error {
     Error::new(ErrorKind::Format, format!("the file is damaged: {what}"))
+}
+
+/// Whether `bytes` have this checksum. A fuzzer could never get past one.
+#[inline]
+pub(crate) fn has_crc(bytes: &[u8], crc: u32) -> bool {
+    cfg!(fuzzing) || crc32fast::hash(bytes) == crc
+}
+
+/// Parses `bytes` as a page header and as both kinds of page index, for a fuzzer.
+#[cfg(fuzzing)]
+pub fn parse_header_and_index(bytes: &[u8]) {
+    _ = header::PageHeader::read(&mut &*bytes);
+    _ = [false, true].map(|sealed| index::PageIndex::read(bytes, sealed, 4..1 << 16, 100));
 }
 
 /// Splits `len` bytes off the front of `bytes`.

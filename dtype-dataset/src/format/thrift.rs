@@ -5,7 +5,8 @@ use dtype_core::Result;
 use super::{damaged, take};
 
 pub(crate) const TRUE: u8 = 1;
-const FALSE: u8 = 2;
+pub(crate) const FALSE: u8 = 2;
+pub(crate) const BYTE: u8 = 3;
 pub(crate) const I32: u8 = 5;
 pub(crate) const I64: u8 = 6;
 pub(crate) const BINARY: u8 = 8;
@@ -75,11 +76,11 @@ pub(crate) fn read_list(bytes: &mut &[u8]) -> Result<(usize, u8)> {
 
 fn skip(bytes: &mut &[u8], kind: u8, depth: u8) -> Result<()> {
     // A bool takes a byte of its own in a collection, and none in a struct.
-    let item = |bytes: &mut &[u8], kind: u8| skip(bytes, kind.max(3), depth + 1);
+    let item = |bytes: &mut &[u8], kind: u8| skip(bytes, kind.max(BYTE), depth + 1);
     match kind {
         _ if depth > MAX_DEPTH => Err(damaged("its metadata nests too deeply")),
         TRUE | FALSE => Ok(()),
-        3 => take(bytes, 1).map(drop),
+        BYTE => take(bytes, 1).map(drop),
         4 | I32 | I64 => read_varint(bytes).map(drop),
         7 => take(bytes, 8).map(drop),
         BINARY => read_binary(bytes).map(drop),

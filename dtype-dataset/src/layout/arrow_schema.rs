@@ -78,11 +78,11 @@ impl FileSchema {
             .schema_root("schema")
             .convert(&arrow)
             .map_err(|error| Error::new(ErrorKind::Schema, error))?;
-        let (nodes, _) = Node::roots(&descriptor, None);
+        let nodes = Node::roots(&descriptor, None);
         if descriptor
             .columns()
             .iter()
-            .any(|column| column.path().parts().len() >= crate::format::footer::MAX_SCHEMA_DEPTH)
+            .any(|column| column.path().parts().len() >= crate::format::schema::MAX_DEPTH)
         {
             return Err(Error::new(ErrorKind::Limit, "the schema nests too deeply for a Parquet file"));
         }

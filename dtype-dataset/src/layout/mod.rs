@@ -2,6 +2,7 @@
 
 pub(crate) mod arrow_schema;
 mod files;
+mod hints;
 mod huggingface;
 mod infer;
 mod merge;
@@ -10,6 +11,7 @@ mod partition;
 pub(crate) mod petastorm;
 
 use dtype_core::{Error, ErrorKind, Field, Result, Schema};
+use parquet::arrow::ARROW_SCHEMA_META_KEY;
 
 pub(crate) use files::{Listing, check_one_split, has_parquet_name};
 pub(crate) use infer::Facts;
@@ -32,16 +34,18 @@ impl Layout {
     pub(crate) fn new(footer: &Footer) -> Result<Self> {
         let file = footer.metadata.file_metadata();
         if !footer.sealed {
-            let (nodes, notes) = Node::roots(file.schema_descr(), file.key_value_metadata());
-            let features = notes
-                .get(huggingface::KEY)
-                .map(|note| note.as_bytes())
-                .or(footer.notes.get(huggingface::KEY).map(Vec::as_slice));
+            let hints = hints::Hints::parse(footer.notes.get(ARROW_SCHEMA_META_KEY));
+            let nodes = Node::roots(file.schema_descr(), hints.as_ref());
+            let features = hints
+                .as_ref()
+                .and_then(|hints| hints.schema.metadata().get(huggingface::KEY))
+                .map(|note| note.as_bytes());
+            let features = footer.notes.get(huggingface::KEY).map(Vec::as_slice).or(features);
             return Ok(Self { nodes, stored: None, features: huggingface::features(features) });
         }
         let json = footer.notes.get(SCHEMA_KEY).and_then(|note| str::from_utf8(note).ok());
         let schema = Schema::from_json(json.ok_or_else(|| damaged("the footer has no schema"))?)?;
-        let (mut nodes, _) = Node::roots(file.schema_descr(), None);
+        let mut nodes = Node::roots(file.schema_descr(), None);
         // Reading trusts that the columns are those that we would write for this schema.
         if nodes != arrow_schema::FileSchema::new(&schema)?.nodes {
             return Err(damaged("the footer's schema does not describe its columns"));
@@ -60,7 +64,7 @@ impl Layout {
             return schema.fields().iter().cloned().map(Ok).collect();
         }
         let mut seen = std::collections::HashSet::new();
-        let repeated: Vec<_> = self
+        let repeated: std::collections::HashSet<_> = self
             .nodes
             .iter()
             .map(|node| node.name.clone())

@@ -1,15 +1,13 @@
 //! A file's columns as a tree, with the levels and types that its pages use.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use arrow_schema::{DataType, Field as ArrowField, TimeUnit as ArrowUnit};
 use dtype_core::{Codec, DType, Kind, Name, TimeStep, TimeUnit, Type};
-use parquet::arrow::{ProjectionMask, parquet_to_arrow_schema, parquet_to_arrow_schema_by_columns};
 use parquet::basic::Type as ParquetType;
-use parquet::file::metadata::KeyValue;
-use parquet::schema::types::{ColumnDescriptor, SchemaDescriptor, Type as SchemaType};
+use parquet::schema::types::{ColumnDescriptor, SchemaDescriptor};
 
+use super::hints::{self, Hints};
 use crate::format::plain::Physical;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -54,49 +52,23 @@ pub(crate) enum TensorNote {
 }
 
 impl Node {
-    /// The top-level columns, and the notes that `ARROW:schema` carries.
-    pub(crate) fn roots(
-        descriptor: &SchemaDescriptor,
-        notes: Option<&Vec<KeyValue>>,
-    ) -> (Vec<Self>, HashMap<String, String>) {
-        let roots = descriptor.root_schema().get_fields();
-        // The crate knows all the old list layouts. Its hints are no reason to refuse a file.
-        let whole = parquet_to_arrow_schema(descriptor, notes)
-            .ok()
-            .filter(|schema| schema.fields().len() == roots.len());
+    /// The top-level columns.
+    pub(crate) fn roots(descriptor: &SchemaDescriptor, hints: Option<&Hints>) -> Vec<Self> {
+        let roots = descriptor.root_schema().get_fields().iter().zip(hints::fields(descriptor, hints));
         let mut first_leaf = 0;
-        let nodes = roots.iter().enumerate().map(|(index, root)| {
+        let nodes = roots.enumerate().map(|(index, (root, field))| {
             let leaves = (first_leaf..descriptor.num_columns())
                 .take_while(|&leaf| descriptor.get_column_root_idx(leaf) == index)
                 .count();
             let mut columns = (first_leaf..first_leaf + leaves).map(|leaf| (leaf, descriptor.column(leaf)));
             first_leaf += leaves;
-            let alone = |notes| {
-                parquet_to_arrow_schema_by_columns(
-                    descriptor,
-                    ProjectionMask::roots(descriptor, [index]),
-                    notes,
-                )
-            };
-            let field = match &whole {
-                Some(schema) => Ok(schema.fields().get(index).cloned()),
-                None => alone(notes).or_else(|_| alone(None)).map(|schema| schema.fields().first().cloned()),
-            };
             match field {
                 Ok(Some(field)) => Self::new(&field, 0, 0, &mut columns),
                 Ok(None) => Self::unsupported(root.name(), "a struct with no fields".into()),
                 Err(error) => Self::unsupported(root.name(), error.to_string()),
             }
         });
-        let nodes = nodes.collect();
-        (
-            nodes,
-            whole
-                .iter()
-                .flat_map(|schema| schema.metadata().iter())
-                .map(|(key, value)| (key.clone(), value.clone()))
-                .collect(),
-        )
+        nodes.collect()
     }
 
     fn unsupported(name: &str, what: String) -> Self {
@@ -204,10 +176,8 @@ impl Leaf {
             }
         };
         // A hint may name another unit than the one stored, so it only counts on a bare integer.
-        let alone =
-            SchemaType::group_type_builder("").with_fields(vec![descriptor.self_type_ptr()]).build().ok()?;
-        let bare = parquet_to_arrow_schema(&SchemaDescriptor::new(alone.into()), None).ok()?;
-        let mut stored = bare.fields().first()?.data_type();
+        let bare = hints::alone(&descriptor.self_type_ptr(), None).ok()??;
+        let mut stored = bare.data_type();
         while let DataType::List(item) = stored {
             stored = item.data_type();
         }

@@ -3,11 +3,14 @@
 //! It stands apart so that a shuffle can hold rows while they are still small.
 
 use dtype_codec::{Limits, cell, image};
-use dtype_core::__private::{NamedAxes, check_encoded, check_image, check_list, check_tensor};
+use dtype_core::__private::{Elements, NamedAxes, check_encoded, check_image, check_list, check_tensor};
 use dtype_core::{Axis, Field, Kind, Result, Schema, Type};
 
-use super::{Faults, in_field, lift_to_list};
-use crate::column::{Body, ColumnData, Pool};
+use super::{Faults, in_field, lift_to_list, make_room};
+use crate::column::{Body, ColumnData, Pool, Shapes};
+
+/// A bad cell ends the read of its table if more elements than this would have to stand in for it.
+const MOST_BLANKS: usize = 1 << 22;
 
 pub(super) struct Finisher<'a> {
     pub(super) limits: &'a Limits,
@@ -61,8 +64,9 @@ impl Finisher<'_> {
         match (ty.kind(), &mut column.body, stored.item().kind()) {
             (Kind::List { item, .. }, Body::List { offsets, items }, _) => {
                 let mut found = Faults::new();
-                self.column(item, stored, items, &mut found)?;
+                let result = self.column(item, stored, items, &mut found);
                 lift_to_list(found, offsets, faults);
+                result?
             }
             (Kind::Struct(schema), Body::Struct(columns), Kind::Struct(stored)) => {
                 self.columns(schema, stored, columns, faults)?
@@ -80,14 +84,14 @@ impl Finisher<'_> {
                 }
             }
             _ => {
-                let decoded = self.decode(ty, column, faults);
+                let decoded = self.decode(ty, column, faults)?;
                 self.pool.give(&mut std::mem::replace(column, decoded).tensors_mut().values);
             }
         }
         Ok(())
     }
 
-    fn decode(&self, ty: Type<'_>, cells: &ColumnData, faults: &mut Faults) -> ColumnData {
+    fn decode(&self, ty: Type<'_>, cells: &ColumnData, faults: &mut Faults) -> Result<ColumnData> {
         let (mut column, files) = (ColumnData::new(ty), &cells.tensors().values);
         let header = |slot: usize| {
             let header = image::header(files.string(slot))?;
@@ -108,6 +112,7 @@ impl Finisher<'_> {
             .sum::<usize>()
             .max(files.bytes.bytes().len());
         tensors.values.bytes = self.pool.take(tensors.values.dtype, expected);
+        make_room(&mut column, cells.len)?;
 
         let mut images = images.into_iter();
         for slot in 0..cells.len {
@@ -129,14 +134,23 @@ impl Finisher<'_> {
                     Ok(())
                 }),
                 None => cell::decode(ty, files.string(slot), &mut NamedAxes::default(), self.limits)
-                    .map(|value| _ = column.push(&value)),
+                    .and_then(|value| {
+                        if let Some(Elements::Raw(bytes)) = value.view().map(|tensor| tensor.elements) {
+                            column.tensors_mut().values.bytes.try_reserve(bytes.len())?;
+                        }
+                        column.push(&value);
+                        Ok(())
+                    }),
             };
             if let Err(error) = decoded {
+                faults.push((slot, error.clone()));
+                if matches!(column.tensors().shapes, Shapes::Fixed { count, .. } if count > MOST_BLANKS) {
+                    return Err(error);
+                }
                 column.push_null();
-                faults.push((slot, error));
             }
         }
-        column
+        Ok(column)
     }
 }
 

@@ -21,6 +21,8 @@ use dtype_core::{Error, ErrorKind};
 
 pub(crate) use scan::Scan;
 
+use crate::column::{Body, ColumnData, Shapes, Tensors};
+
 /// Values that broke a rule, by slot. Each is null in its column, so that reading can go on and
 /// find the others.
 pub(crate) type Faults = Vec<(usize, Error)>;
@@ -33,6 +35,17 @@ pub(crate) fn only_a_path() -> Error {
 
 pub(crate) fn permuted_strings() -> Error {
     Error::new(ErrorKind::Unsupported, "cannot read a permuted tensor of strings")
+}
+
+/// Reserves what `slots` more slots take even if they are null: their tensors of fixed shape.
+fn make_room(column: &mut ColumnData, slots: usize) -> dtype_core::Result<()> {
+    match &mut column.body {
+        Body::Tensors(Tensors { shapes: Shapes::Fixed { count, .. }, values, .. }) => {
+            values.try_reserve(count.saturating_mul(slots))
+        }
+        Body::Struct(fields) => fields.iter_mut().try_for_each(|field| make_room(field, slots)),
+        _ => Ok(()),
+    }
 }
 
 /// Moves the fault of a list's item to the slot of the list.

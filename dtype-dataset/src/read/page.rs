@@ -1,15 +1,15 @@
 //! One page: its checksums, its parts, and its values.
 
 use dtype_codec::Limits;
-use dtype_core::{Error, ErrorKind, Result};
+use dtype_core::{Error, ErrorKind, Result, Value};
 
-use super::cells::CellSpec;
+use super::cells::{CellSpec, count_present};
 use super::dictionary::Dictionary;
 use crate::column::Values;
 use crate::format::compression::{PageCodec, decompress};
 use crate::format::header::{PageHeader, PageKind, encoding};
 use crate::format::plain::{self, Physical};
-use crate::format::{bits, damaged, delta, hybrid, take, take_u32};
+use crate::format::{bits, damaged, delta, has_crc, hybrid, take, take_u32};
 
 /// A page as it is stored, with its checksums verified.
 pub(super) struct RawPage<'a> {
@@ -31,11 +31,11 @@ impl<'a> RawPage<'a> {
     pub(super) fn take(bytes: &mut &'a [u8], header_crc: Option<u32>) -> Result<Self> {
         let whole = *bytes;
         let header = PageHeader::read(bytes)?;
-        if header_crc.is_some_and(|crc| crc != crc32fast::hash(&whole[..whole.len() - bytes.len()])) {
+        if header_crc.is_some_and(|crc| !has_crc(&whole[..whole.len() - bytes.len()], crc)) {
             return Err(damaged("a page header does not match its checksum"));
         }
         let body = take(bytes, header.stored_bytes as usize)?;
-        if header.crc.is_some_and(|crc| crc != crc32fast::hash(body)) {
+        if header.crc.is_some_and(|crc| !has_crc(body, crc)) {
             return Err(damaged("a page does not match its checksum"));
         }
         Ok(Self { header, body, sealed: header_crc.is_some() })
@@ -45,7 +45,7 @@ impl<'a> RawPage<'a> {
     pub(super) fn check_size(&self, decoded: usize, limits: &Limits) -> Result<()> {
         match self.sealed {
             true => limits.check_decoded("a page", decoded as u64),
-            false => limits.check_page(self.body.len() as u64, decoded as u64),
+            false => limits.check_inflated("a page", self.body.len() as u64, decoded as u64),
         }
     }
 
@@ -102,6 +102,32 @@ impl<'a> RawPage<'a> {
             }
             _ => Err(damaged("a data page is missing")),
         }
+    }
+
+    /// Fails if the cells that `depths` describe would take too much memory. Unlike the elements of
+    /// a tensor, each has a shape or a place in a list, and a null has the room of its fixed shape.
+    pub(super) fn check_cells(
+        &self,
+        spec: &CellSpec,
+        depths: &[u8],
+        size: usize,
+        limits: &Limits,
+    ) -> Result<()> {
+        let in_list = match spec.depth {
+            0 => 0,
+            _ => spec.lists.iter().map(|list| list.size_if_hidden).fold(size, usize::saturating_mul),
+        };
+        let weight = (size_of::<Value<'_>>() * usize::from(spec.depth > 0)).max(in_list);
+        let weight = weight.saturating_add(size_of::<usize>() * (spec.lists.len() + 1));
+        let check = |cells: usize| self.check_size(cells.saturating_mul(weight), limits);
+        if check(depths.len()).is_ok() {
+            return Ok(());
+        }
+        let mut cells = 0;
+        depths.chunks(1 << 16).try_for_each(|depths| {
+            cells += depths.len() - count_present(depths, spec.depth + 1);
+            check(cells)
+        })
     }
 }
 

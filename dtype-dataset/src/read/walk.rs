@@ -35,7 +35,7 @@ pub(super) fn index(chunk: &ChunkSource<'_>, spec: &CellSpec) -> Result<PageInde
             _ => {
                 depths.clear();
                 if let Some(encoded) = peek_depths(chunk, &bytes, &header, &mut stored) {
-                    chunk.limits.check_page(bytes.end - bytes.start, header.count.into())?;
+                    chunk.limits.check_inflated("a page", bytes.end - bytes.start, header.count.into())?;
                     DataPage { count: header.count as usize, depths: &encoded, levels: &[], values: &[] }
                         .append_depths(spec, &mut depths)?;
                 } else {
