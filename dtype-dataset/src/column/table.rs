@@ -76,6 +76,17 @@ impl Table {
         });
     }
 
+    /// Makes room for the elements of `other`, or fails.
+    pub(crate) fn make_room_for(&mut self, other: &Self) -> Result<()> {
+        let (mut wanted, mut result) = (other.leaf_bytes().into_iter(), Ok(()));
+        for column in &mut self.columns {
+            column.each_leaf(&mut |tensors| {
+                result = result.clone().and(tensors.values.bytes.try_reserve(wanted.next().unwrap_or(0)));
+            });
+        }
+        result
+    }
+
     pub(crate) fn truncate(&mut self, len: usize) {
         self.columns.iter_mut().for_each(|column| column.truncate(len));
         self.len = len;

@@ -94,8 +94,24 @@ fn file_end(scan: &Scan, row: u64) -> u64 {
 pub(crate) fn read(scan: &Scan, rows: &RowList, pool: &Arc<Pool>) -> Result<(Table, Faults)> {
     let mut faults = Faults::new();
     let mut table = scan.load(&rows.runs, pool, &mut faults)?;
-    scan.finish(&mut table, pool, &mut faults)?;
+    finish(scan, &mut table, pool, &mut faults, |position| rows.row(position))?;
     Ok((table, faults))
+}
+
+/// [`Scan::finish`], whose failure is told its place in the files.
+fn finish(
+    scan: &Scan,
+    table: &mut Table,
+    pool: &Pool,
+    faults: &mut Faults,
+    row_at: impl Fn(usize) -> u64,
+) -> Result<()> {
+    scan.finish(table, pool, faults).map_err(|error| {
+        match first_fault(scan, std::mem::take(faults), &row_at) {
+            Some((_, fault)) => fault,
+            None => scan.catalog.locate(error, row_at(0)),
+        }
+    })
 }
 
 /// The first fault by row, told its place in the files. `row_at` maps a table's row to the dataset's.

@@ -172,7 +172,7 @@ fn gather<I>(
     };
     let first_row = |open: &OpenMix, index: usize| loader.units.select(open.units.row(index));
     let finish = |mut table: Table, mut faults: Faults, row_at: &dyn Fn(usize) -> u64| {
-        loader.scan.finish(&mut table, &loader.pool, &mut faults)?;
+        super::finish(&loader.scan, &mut table, &loader.pool, &mut faults, row_at)?;
         Ok(loader.hand_out(table, batches, first_fault(&loader.scan, faults, row_at)))
     };
     if mixes.iter().any(|open| open.reads_alone) {

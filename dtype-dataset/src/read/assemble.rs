@@ -6,7 +6,7 @@ use dtype_core::{Error, ErrorKind, Kind, Result, Type, Value};
 use super::bind::{Bound, Member, Parts, Place, physical_axes};
 use super::cells::{Cells, Flaw, count_present};
 use super::leaf::{LeafReader, LeafRows};
-use super::{Faults, convert, in_field, lift_to_list, only_a_path, permuted_strings};
+use super::{Faults, convert, in_field, lift_to_list, make_room, only_a_path, permuted_strings};
 use crate::column::{Body, ColumnData, Pool, Shapes, Tensors, Values};
 use crate::format::damaged;
 use crate::layout::TensorNote;
@@ -24,6 +24,7 @@ impl Assembler<'_> {
         column.body = match (&bound.parts, ty.kind()) {
             (Parts::Nulls, _) => {
                 let mut nulls = ColumnData::new(ty);
+                make_room(&mut nulls, len)?;
                 (0..len).for_each(|_| nulls.push_null());
                 return Ok(nulls);
             }
@@ -51,6 +52,7 @@ impl Assembler<'_> {
                     }
                     Member::Filled(value) => {
                         let mut filled = ColumnData::new(field.ty());
+                        make_room(&mut filled, len)?;
                         (0..len).for_each(|slot| {
                             _ = filled.push(if column.is_valid(slot) { value } else { &Value::Null })
                         });

@@ -73,6 +73,14 @@ impl Dictionary {
                 })
             }
             Run::Repeated { value, count } => {
+                // A long run of a long string is refused before any of it is copied.
+                if let Self::Listed(entries) = self
+                    && count > BLOCK
+                    && (value as usize) < entries.len()
+                {
+                    let len = entries.byte_range(value as usize..value as usize + 1).len();
+                    make_room(out, len.saturating_mul(count))?;
+                }
                 block[..count.min(BLOCK)].fill(value);
                 (0..count)
                     .step_by(BLOCK)

@@ -311,6 +311,7 @@ impl LeafReader {
         }
 
         data.append_depths(spec, &mut scratch.depths)?;
+        page.check_cells(spec, &scratch.depths, self.leaf.dtype.size().unwrap_or(8), chunk.limits)?;
         if !data.is_dense(spec) {
             data.append_levels(spec, &mut scratch.levels)?;
         }
@@ -350,6 +351,7 @@ impl LeafReader {
                     .check_decoded("a row", (all.bytes.bytes().len() + depths.len() + levels.len()) as u64)?;
                 let (data, start) = (page.data(spec, chunk.chunk.codec, chunk.limits, plain)?, levels.len());
                 data.append_depths(spec, depths)?;
+                page.check_cells(spec, &depths[start..], self.leaf.dtype.size().unwrap_or(8), chunk.limits)?;
                 data.append_levels(spec, levels)?;
                 decoder.append(
                     &page,

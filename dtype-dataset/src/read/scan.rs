@@ -11,7 +11,7 @@ use super::bind::{Binding, filler};
 use super::finish::{Finisher, is_cell};
 use super::fit::{Fit, fit};
 use super::leaf::{Caches, ChunkSource, LeafReader, LeafRows, Scratch};
-use super::{Faults, in_field};
+use super::{Faults, in_field, make_room};
 use crate::catalog::{Catalog, DataFile, Group};
 use crate::column::{ColumnData, Pool, Table};
 use crate::format::damaged;
@@ -52,10 +52,17 @@ impl Scan {
             .check_decoded("one row", least_row_bytes[1] as u64)
             .map_err(|error| error.in_file(catalog.store.describe("")))?;
 
+        let largest_file = catalog.files.iter().map(|file| file.entry.size).max().unwrap_or(0);
         let mut bindings: Vec<_> = catalog.layouts.iter().map(|_| None).collect();
         for file in &catalog.files {
             let locate = |error: Error| error.in_file(catalog.describe(file));
             if bindings[file.layout].is_none() {
+                if !file.sealed {
+                    catalog
+                        .limits
+                        .check_inflated("one row", largest_file, least_row_bytes[0] as u64)
+                        .map_err(locate)?;
+                }
                 let binding = Binding::new(&fit.stored, &catalog.layouts[file.layout]).map_err(locate)?;
                 let absent = fit.stored.fields().iter().zip(&binding.fields).filter(|(field, bound)| {
                     bound.is_none() && !catalog.columns.untyped.contains(field.name())
@@ -258,7 +265,7 @@ impl Scan {
                         false => Err(damaged("a column's levels do not add up to its rows")),
                     })
                 }
-                None => Ok(self.constant(field, parts, faults)),
+                None => self.constant(field, parts, faults),
             })
         });
         let columns = columns
@@ -333,8 +340,9 @@ impl Scan {
     }
 
     /// The column of a field that comes from a partition folder, or that the files lack.
-    fn constant(&self, field: &Field, parts: &[Part], faults: &mut Faults) -> ColumnData {
+    fn constant(&self, field: &Field, parts: &[Part], faults: &mut Faults) -> Result<ColumnData> {
         let mut column = ColumnData::new(field.ty());
+        make_room(&mut column, parts.iter().map(|part| part.len).sum())?;
         for part in parts {
             let partitions = &self.file(part.group).partitions;
             let value = match self.catalog.columns.untyped.contains(field.name()) {
@@ -352,7 +360,7 @@ impl Scan {
             let value = value.unwrap_or(Value::Null);
             (0..part.len).for_each(|_| _ = column.push(&value));
         }
-        column
+        Ok(column)
     }
 }
 

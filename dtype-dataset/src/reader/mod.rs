@@ -191,7 +191,10 @@ impl<T> Reader<T> {
     fn whole_column<F>(&self, index: usize) -> Result<OwnedColumn<F>> {
         let schema = Schema::new(self.schema().name(), [self.schema().fields()[index].clone()])?;
         let mut whole = Table::new(&schema);
-        self.recipe.project(&schema)?.each_table(|_, table| {
+        self.recipe.project(&schema)?.each_table(|rows, table| {
+            whole
+                .make_room_for(table)
+                .map_err(|error| self.recipe.scan.catalog.locate(error, rows.row(0)))?;
             whole.extend_from(table, 0..table.len);
             if whole.len == table.len {
                 let first = whole.leaf_bytes();
