@@ -8,6 +8,8 @@ use dtype_dataset::{Dataset, Mode, WriteOptions, Writer};
 use dtype_derive::Unischema;
 
 use crate::files::{entries, read, refused, written};
+use crate::stored;
+use crate::trials::{draw, effort};
 
 #[derive(Unischema, Debug, PartialEq)]
 struct Row {
@@ -44,6 +46,35 @@ fn a_flipped_bit_in_any_byte_is_found() -> Result<()> {
         put(*byte)?;
     }
     assert_eq!(read::<Row>(&folder)?, rows());
+    Ok(())
+}
+
+#[test]
+fn random_flips_in_every_type_and_encoding_give_an_error_or_the_right_rows() -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    stored::write_dataset(folder.path())?;
+    let rows = |path| Dataset::open(path)?.read_all()?.threads(1).rows().collect::<Result<Vec<_>>>();
+    let (paths, flips, mut errors) = (entries(&folder), effort(400, 10_000), 0);
+    for (number, path) in (0..).zip(&paths) {
+        let (whole, file, right) =
+            (fs::read(path)?, fs::File::options().write(true).open(path)?, rows(path)?);
+        let bits = 8 * whole.len() as u64;
+        // Chance would seldom hit the magic at either end.
+        let trials = (number..flips).step_by(paths.len()).skip(2);
+        for bit in trials.map(|trial| draw(trial, bits)).chain([0, bits - 1]) {
+            let put = |byte: u8| std::os::unix::fs::FileExt::write_all_at(&file, &[byte], bit / 8);
+            put(whole[bit as usize / 8] ^ 1 << (bit % 8))?;
+            match rows(path) {
+                Ok(rows) => assert!(rows == right, "bit {bit} changed the rows"),
+                Err(error) => {
+                    assert_eq!(error.file(), path.to_str(), "bit {bit}: {error}");
+                    errors += 1;
+                }
+            }
+            put(whole[bit as usize / 8])?;
+        }
+    }
+    println!("{flips} flips gave {errors} errors, and the right rows {} times", flips - errors);
     Ok(())
 }
 

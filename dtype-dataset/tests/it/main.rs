@@ -1,13 +1,19 @@
 //! Datasets, tested through the public API.
 
 mod batches;
+mod crashes;
 mod damage;
 mod files;
+mod handmade;
+mod limits;
 mod loading;
+mod other_writers;
 mod petastorm_schema;
 mod properties;
 mod random;
 mod round_trip;
+mod stored;
 mod surroundings;
+mod trials;
 mod values;
 mod writer;

@@ -1,11 +1,7 @@
 //! The writer's modes and refusals, and commits that are whole or absent.
 
 use std::fs;
-use std::io::{BufRead, BufReader};
 use std::ops::Range;
-use std::path::Path;
-use std::process::{Child, Command, Stdio};
-use std::time::{Duration, Instant};
 
 use arrow_array::Int64Array;
 use dtype_core::ndarray::{Array2, ArrayView2, array};
@@ -14,6 +10,7 @@ use dtype_dataset::{Batch, Compression, Dataset, Mode, WriteOptions, Writer};
 use dtype_derive::Unischema;
 
 use crate::files::{entries, foreign, read, refused, shared, written};
+use crate::trials::{child, job};
 
 #[derive(Unischema, Debug, PartialEq)]
 struct Step {
@@ -215,39 +212,16 @@ fn rows_may_borrow_for_less_long_than_the_writer_lives() -> Result<()> {
     Ok(())
 }
 
-const JOB: &str = "DTYPE_TEST_JOB";
-const MANY: Range<i64> = 100..6000;
-
-/// Runs the calling test again in a process of its own, where [`do_job`] takes over.
-fn start(job: &str, path: &Path) -> Child {
-    Command::new(std::env::current_exe().unwrap())
-        .args([std::thread::current().name().unwrap(), "--exact", "--nocapture"])
-        .env(JOB, format!("{job} {}", path.display()))
-        .stdout(Stdio::null())
-        .stderr(Stdio::piped())
-        .spawn()
-        .unwrap()
-}
-
 fn do_job() -> Result<()> {
-    let Ok(job) = std::env::var(JOB) else { return Ok(()) };
-    let (job, path) = job.split_once(' ').unwrap();
-    let mode = if job == "replace" { Mode::Replace } else { Mode::Append };
-    let mut writer = WriteOptions::new().row_group_bytes(1 << 12).open::<Step>(path, mode)?;
+    let Some((job, path)) = job() else { return Ok(()) };
+    let mut writer = Writer::<Step>::append(path)?;
     match job.parse::<i64>() {
         Ok(first) => steps(first..first + 10)
             .iter()
             .try_for_each(|step| writer.write(step).and_then(|()| writer.commit()))?,
-        _ if job == "drop" => {
-            steps(10..15).iter().try_for_each(|step| writer.write(step))?;
-            drop(writer);
-        }
-        _ => {
-            steps(MANY).iter().try_for_each(|step| writer.write(step))?;
-            eprintln!("committing");
-            writer.finish()?;
-        }
+        Err(_) => steps(10..15).iter().try_for_each(|step| writer.write(step))?,
     }
+    drop(writer);
     std::process::exit(0)
 }
 
@@ -255,7 +229,7 @@ fn do_job() -> Result<()> {
 fn a_dropped_writer_commits_nothing_and_says_so() -> Result<()> {
     do_job()?;
     let folder = written(&[&steps(0..10)]);
-    let said = String::from_utf8(start("drop", folder.path()).wait_with_output()?.stderr).unwrap();
+    let said = String::from_utf8(child("", "drop", folder.path()).output()?.stderr).unwrap();
     assert!(said.contains(&format!("5 rows were not written to {}", folder.path().display())), "{said}");
     assert_eq!((read::<Step>(&folder)?, entries(&folder).len()), (steps(0..10), 1));
     Ok(())
@@ -266,48 +240,13 @@ fn processes_append_at_once() -> Result<()> {
     do_job()?;
     let parent = tempfile::tempdir()?;
     let path = parent.path().join("set");
-    for child in ["0", "10", "20"].map(|first| start(first, &path)) {
-        let output = child.wait_with_output()?;
+    for child in ["0", "10", "20"].map(|first| child("", first, &path).spawn()) {
+        let output = child?.wait_with_output()?;
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     }
     let mut rows = read::<Step>(&path)?;
     // A stable sort, so that each process's commits must already be in order.
     rows.sort_by_key(|step| step.id / 10);
     assert_eq!(rows, steps(0..30));
-    Ok(())
-}
-
-#[test]
-fn a_killed_writer_leaves_the_old_dataset_or_the_new() -> Result<()> {
-    do_job()?;
-    for (job, new) in [("append", 0..MANY.end), ("replace", MANY)] {
-        let mut commit_time = Duration::ZERO;
-        // The first run is left to finish, and shows how long a commit takes.
-        for point in (0..=12).rev() {
-            let parent = tempfile::tempdir()?;
-            let path = parent.path().join("set");
-            Writer::<Step>::create(&path)?.write_all(steps(0..100))?;
-            let mut child = start(job, &path);
-            if point > 0 {
-                let said = BufReader::new(child.stderr.take().unwrap()).lines().next();
-                assert_eq!(said.unwrap().unwrap(), "committing");
-            }
-            let began = Instant::now();
-            if point == 12 {
-                assert!(child.wait().unwrap().success());
-                commit_time = began.elapsed();
-            }
-            std::thread::sleep(commit_time * (point % 12) / 12);
-            child.kill().unwrap();
-            child.wait()?;
-
-            let ids = Dataset::open(&path)?.read::<Step>()?.column(Step::FIELDS.id)?;
-            let is = |expected: Range<i64>| ids.values().iter().copied().eq(expected);
-            assert!(is(new.clone()) || is(0..100) && point < 12, "{job}, point {point}");
-            assert_eq!(entries(&path).len(), Dataset::open(&path)?.files().len());
-            Writer::<Step>::append(&path)?.write_all(steps(0..1))?;
-            assert_eq!((Dataset::open(&path)?.len(), entries(&parent)), (ids.len() + 1, vec![path]));
-        }
-    }
     Ok(())
 }

@@ -1,0 +1,108 @@
+//! The files in `tests/v1`, which every release must read. The values here never change either.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use dtype_codec::Limits;
+use dtype_core::{Codec, DType, Kind, Result, Schema, Tensor, Type, Value};
+use dtype_dataset::{Compression, Dataset, Mode, WriteOptions};
+
+const PNG: &str =
+    "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA6fptVAAAACklEQVR4nGNgBwAACQAIICPDjAAAAABJRU5ErkJggg==";
+const ROWS: usize = 72;
+/// It has no null and no empty list.
+const LONE_ROW: usize = 1;
+
+fn folder() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/v1")
+}
+
+fn schema() -> Schema {
+    Schema::from_json(include_str!("../v1/schema.json")).unwrap()
+}
+
+fn row(schema: &Schema, id: usize) -> Value<'static> {
+    Value::Struct(schema.fields().iter().map(|field| value(field.ty(), id)).collect())
+}
+
+fn value(ty: Type<'_>, id: usize) -> Value<'static> {
+    // Files are large, so few rows have one.
+    let period = if ty.field().codec() == Codec::Native { 2 } else { 60 };
+    match ty.kind() {
+        _ if ty.is_nullable() && id % period != 1 => Value::Null,
+        Kind::Label(names) => Value::Label(id % names.len()),
+        Kind::Struct(schema) => row(schema, id),
+        Kind::List { item, .. } => Value::List((0..id % 3).map(|index| value(item, id + index)).collect()),
+        Kind::Image => dtype_codec::image::open(BASE64_STANDARD.decode(PNG).unwrap()).unwrap().into(),
+        Kind::Tensor { dtype, shape } => {
+            let sizes = shape.iter().zip(3..).map(|(axis, period)| axis.size().unwrap_or(id % period));
+            tensor(ty.field().name(), dtype, &sizes.collect::<Vec<_>>(), id).unwrap().into()
+        }
+    }
+}
+
+/// The field's name picks numbers that invite an encoding.
+fn tensor(name: &str, dtype: DType, shape: &[usize], id: usize) -> Result<Tensor<'static>> {
+    let numbers = (0..shape.iter().product()).map(|index: usize| {
+        let noise = xxhash_rust::xxh3::xxh3_128(&[id as u8, index as u8]) as i128;
+        match (name, dtype) {
+            ("sorted", _) => 1_000_000 * id as i128 + noise.rem_euclid(100),
+            ("narrow", _) => noise % 8,
+            ("few", _) => noise & 1,
+            // JPEG keeps a flat grey exactly.
+            ("jpeg", _) => 128,
+            (_, DType::Bool) => noise & 1,
+            (_, DType::Decimal { precision, .. }) => noise % 10i128.pow(precision.into()),
+            _ => noise,
+        }
+    });
+    let text = |number: i128| format!("the longer text é{}", number as u16);
+    match (dtype, dtype.size()) {
+        (_, Some(size)) => {
+            let bytes: Vec<_> =
+                numbers.flat_map(|number| number.to_le_bytes().into_iter().take(size)).collect();
+            Tensor::from_bytes(dtype, shape, &bytes).map(Tensor::into_owned)
+        }
+        (DType::Str, _) => Tensor::from_texts(shape, numbers.map(text)),
+        _ => Tensor::from_blobs(shape, numbers.map(|number| number.to_le_bytes()[..id % 4].to_vec())),
+    }
+}
+
+/// Commits all the rows in two files, the second of them compressed.
+pub(crate) fn write_dataset(path: &Path) -> Result<()> {
+    let schema = schema();
+    [(0..64, Compression::None), (64..ROWS, Compression::Zstd(1))].into_iter().try_for_each(
+        |(ids, compression)| {
+            let writer =
+                WriteOptions::new().compression(compression).open_with(path, Mode::Append, &schema)?;
+            writer.write_all(ids.map(|id| row(&schema, id)))
+        },
+    )
+}
+
+#[test]
+#[ignore = "made the files; it refuses to run while they exist"]
+fn write() -> Result<()> {
+    fs::create_dir(folder().join("dataset"))?;
+    write_dataset(&folder().join("dataset"))?;
+    let mut bytes = Vec::new();
+    dtype_codec::encode_value(&schema(), &row(&schema(), LONE_ROW), &mut bytes)?;
+    Ok(fs::write(folder().join("row.npz"), bytes)?)
+}
+
+#[test]
+fn the_dataset_of_version_1_has_every_value() -> Result<()> {
+    let (dataset, schema) = (Dataset::open(folder().join("dataset"))?, schema());
+    assert_eq!((dataset.schema(), dataset.len()), (&schema, ROWS));
+    let rows = dataset.read_all()?.rows().collect::<Result<Vec<_>>>()?;
+    assert_eq!(rows, (0..ROWS).map(|id| row(&schema, id)).collect::<Vec<_>>());
+    Ok(())
+}
+
+#[test]
+fn the_row_of_version_1_has_every_value() -> Result<()> {
+    let (bytes, schema) = (fs::read(folder().join("row.npz"))?, schema());
+    assert_eq!(dtype_codec::decode_value(&schema, &bytes, &Limits::default())?, row(&schema, LONE_ROW));
+    Ok(())
+}
