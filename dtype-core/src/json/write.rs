@@ -129,7 +129,13 @@ impl Writer<'_> {
             self.comma(index);
             quote(field.name(), self.out);
             self.out.push(b':');
-            self.value(field.ty(), value).map_err(|error| error.in_field(field.name()))?;
+            match value {
+                // Most cells of a table.
+                Value::Scalar(scalar) if matches!(self.target, Target::Memory) => {
+                    self.fixed(scalar.dtype(), scalar.padded_bytes(), Run { first: 0, stride: 1, count: 1 });
+                }
+                _ => self.value(field.ty(), value).map_err(|error| error.in_field(field.name()))?,
+            }
         }
         self.out.push(b'}');
         Ok(())
@@ -232,6 +238,7 @@ impl Writer<'_> {
         Ok(())
     }
 
+    #[inline(always)]
     fn fixed(&mut self, dtype: DType, bytes: &[u8], run: Run) {
         macro_rules! each {
             ($element:ident: $type:ty => $write:expr) => {

@@ -45,6 +45,11 @@ fn map_in_place<T: Copy, F: Fn(T) -> T>(words: &mut [T], map: F) {
     }
 }
 
+#[inline(always)]
+fn widen(word: impl Into<u128>) -> u128 {
+    word.into()
+}
+
 impl Buffer {
     /// An empty buffer for elements of `dtype`.
     #[inline]
@@ -156,13 +161,15 @@ impl Buffer {
     }
 
     /// The scalar at `index`.
-    #[inline]
+    #[inline(always)]
     pub fn scalar(&self, dtype: DType, index: usize) -> super::Scalar {
-        match dtype {
-            DType::C64 => super::Scalar::from_bytes(dtype, &self.bytes()[index * 8..][..8]),
-            DType::C128 => super::Scalar::from_bytes(dtype, &self.bytes()[index * 16..][..16]),
-            _ => each_width!(&self.0, vec => super::Scalar::from_bytes(dtype, &vec[index].to_le_bytes())),
-        }
+        // One number in registers, since bytes that are stored singly and loaded together stall.
+        let bits = match (&self.0, dtype) {
+            (_, DType::C64) => bytemuck::pod_read_unaligned::<u64>(&self.bytes()[index * 8..][..8]).into(),
+            (_, DType::C128) => bytemuck::pod_read_unaligned(&self.bytes()[index * 16..][..16]),
+            (words, _) => each_width!(words, vec => widen(vec[index])),
+        };
+        super::Scalar::from_bytes(dtype, &bits.to_le_bytes())
     }
 
     /// Makes room for `additional` bytes.
