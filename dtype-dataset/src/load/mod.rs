@@ -37,7 +37,7 @@ impl<I> Loader<I> {
     fn job_size(&self, row: u64, most: u64) -> (u64, usize) {
         let group = self.scan.catalog.group_of(row);
         let unit_bytes = self.scan.decoded_row_bytes(group).saturating_mul(self.span as usize);
-        let units = job_rows(&self.scan, group, unit_bytes).min(1 << 14);
+        let units = job_rows(&self.scan, group, unit_bytes);
         let batches = if self.one_batch_a_job { 1 } else { (units / self.cuts.size).min(most).max(1) };
         (
             batches,
@@ -73,14 +73,17 @@ impl<I> Loader<I> {
     }
 }
 
-/// How many rows of `row_bytes` are worth one job. A power of two, so that jobs end where pages do.
+/// How many rows of `row_bytes` are worth one job. A power of two, so that jobs end where pages do,
+/// and few enough that an item or a fault for each row takes little room.
 pub(crate) fn job_rows(scan: &Scan, group: usize, row_bytes: usize) -> u64 {
     let least = match (scan.catalog.store.is_remote(), scan.is_indexed(group)) {
         (true, _) => 4 << 20,
         (_, false) if !scan.has_cells => 4 << 20,
         _ => 3 << 19,
     };
-    1 << (block_bytes(scan.leaves(group)).saturating_mul(2).clamp(least, 16 << 20) / row_bytes).max(1).ilog2()
+    1 << (block_bytes(scan.leaves(group)).saturating_mul(2).clamp(least, 16 << 20) / row_bytes)
+        .clamp(1, 1 << 14)
+        .ilog2()
 }
 
 /// The row behind the file that holds `row`. A job fetches its files one after another, so on a
