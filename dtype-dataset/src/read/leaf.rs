@@ -49,8 +49,10 @@ pub(super) struct Memo {
     /// Pages of tensors of one shape have the same levels, which are then parsed once.
     levels: Mutex<Option<Arc<KnownLevels>>>,
     /// Likewise the stored bytes of a counting dictionary.
-    dictionary: Mutex<Option<(usize, Vec<u8>, Arc<Dictionary>)>>,
+    dictionary: Mutex<Option<KnownDictionary>>,
 }
+
+type KnownDictionary = (usize, Vec<u8>, Arc<Dictionary>);
 
 impl Caches {
     pub(super) fn new(leaves: usize) -> Self {
