@@ -25,7 +25,7 @@ def rust() -> Callable[[str], Program]:
 @pytest.fixture(scope="session")
 def dtype() -> Program:
     """The `dtype` command."""
-    return build("dtype-cli", "dtype")
+    return build("peers", "dtype")
 
 
 @pytest.fixture(scope="session")

@@ -29,7 +29,7 @@ def library() -> Path:
 
 def rows_read(paths: list[Path]) -> list[int]:
     """How many rows of each dataset its own generated types read."""
-    dtype, rlib = build("dtype-cli", "dtype"), library()
+    dtype, rlib = build("peers", "dtype"), library()
     with TemporaryDirectory() as scratch:
         folder, modules, calls = Path(scratch), "", ""
         for index, path in enumerate(paths):

@@ -2,7 +2,6 @@
 
 import json
 import subprocess
-import tomllib
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -27,15 +26,12 @@ class Program:
 
 @cache
 def build(folder: str, name: str, *, release: bool = False) -> Program:
-    """Builds the program `name` of the crate in `folder`, with the features that it requires."""
-    manifest = ROOT / folder / "Cargo.toml"
-    command = ["cargo", "build", "--manifest-path", str(manifest), "--bin", name]
-    command += ["--message-format=json-render-diagnostics"]
+    """Builds the program `name` of the harness in `folder`, or the command `dtype`."""
+    # Always both packages, so that they share one set of features and one build of the library.
+    command = ["cargo", "build", "--manifest-path", str(ROOT / "Cargo.toml"), "--bin", name]
+    command += ["-p", f"dtype-{folder}", "-p", "dtype-cli", "--message-format=json-render-diagnostics"]
     if release:
         command.append("--release")
-    for target in tomllib.loads(manifest.read_text()).get("bin", []):
-        if target["name"] == name:
-            command += [f"--features={feature}" for feature in target.get("required-features", [])]
     messages = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout.splitlines()
     [path] = [path for message in messages if (path := json.loads(message).get("executable"))]
     return Program(Path(path))

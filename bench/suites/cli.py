@@ -19,7 +19,7 @@ PROGRAM = "datasets"
 
 
 def run(bench: Bench) -> Iterator[Result]:
-    command = build("dtype-cli", "dtype", release=True).path
+    command = build("bench", "dtype", release=True).path
     default, ours, lines, schema, copy = (bench.scratch / name for name in ("d.parquet", "o", "l.jsonl", "s.json", "c"))
 
     def dtype(*args: object, out: object = os.devnull) -> None:
