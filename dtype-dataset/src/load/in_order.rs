@@ -51,5 +51,5 @@ fn run<I>(loader: &Loader<I>, first_unit: u64, batches: Range<u64>) -> Result<Ve
         starts.flat_map(|start| start..start + loader.span as usize).map(|position| (0, position)).collect();
     let fault = fault
         .map(|(row, error)| (picks.iter().position(|(_, position)| *position == row).unwrap_or(0), error));
-    Ok(loader.hand_out(Table::gather(&loader.scan.schema, &[&table], &picks, &loader.pool), batches, fault))
+    Ok(loader.hand_out(Table::gather(&loader.scan.schema, &[&table], &picks, &loader.pool)?, batches, fault))
 }

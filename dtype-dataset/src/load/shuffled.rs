@@ -198,6 +198,6 @@ fn gather<I>(
             }));
         }
     }
-    let table = Table::gather(loader.scan.stored_schema(), &sources, &picks, &loader.pool);
+    let table = Table::gather(loader.scan.stored_schema(), &sources, &picks, &loader.pool)?;
     finish(table, Faults::new(), &|position| source_rows[picks[position].0].row(picks[position].1))
 }

@@ -167,8 +167,12 @@ impl<T> Reader<T> {
         indices: impl IntoIterator<Item = impl std::borrow::Borrow<usize>>,
     ) -> Result<Batch<T>> {
         let (tables, picks) = self.recipe.take(&collect(indices))?;
-        let table =
-            Table::gather(self.schema(), &tables.iter().collect::<Vec<_>>(), &picks, &Arc::new(Pool::new(0)));
+        let table = Table::gather(
+            self.schema(),
+            &tables.iter().collect::<Vec<_>>(),
+            &picks,
+            &Arc::new(Pool::new(0)),
+        )?;
         Ok(Batch::whole(self.recipe.scan.schema.clone(), table))
     }
 

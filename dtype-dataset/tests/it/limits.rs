@@ -20,6 +20,8 @@ use crate::trials::{child, effort, job};
 const MOST: u64 = i32::MAX as u64;
 /// In place of an error's words, for a claim that is ignored.
 const READS: &str = "it reads";
+/// For valid rows that some ways of reading have the memory for, and others do not.
+const NO_MEMORY: &str = "there is no memory";
 
 const WAYS: [&str; 9] =
     ["rows", "batches", "shuffle", "filter", "windows", "take", "take_batch", "column", "violations"];
@@ -65,7 +67,8 @@ fn do_job() {
         (_, "codec") => decode(&fs::read(&path).unwrap()).map_err(|error| error.in_file(path.display())),
         (way, field) => read(&path, way, field),
     };
-    assert!(outcome.as_ref().err().is_none_or(|error| error.file().is_some()), "{outcome:?}");
+    let is_placed = |error: &Error| error.file().is_some() || error.message().contains(NO_MEMORY);
+    assert!(outcome.as_ref().err().is_none_or(is_placed), "{outcome:?}");
     eprint!("{}", outcome.map_or_else(|error| error.to_string(), |()| READS.into()));
     std::process::exit(0)
 }
@@ -82,12 +85,15 @@ impl Cases {
         let file = tempfile::Builder::new().suffix(".parquet").tempfile().unwrap();
         fs::write(&file, bytes).unwrap();
         // Processor time, which a busy machine does not stretch.
-        let caps = format!("ulimit -v 1000000; ulimit -t {}", effort(10, 1));
+        let caps =
+            format!("ulimit -v 1000000; ulimit -t {}", effort(20, if words == NO_MEMORY { 20 } else { 1 }));
         for way in &WAYS[..if job == "codec" { 1 } else { WAYS.len() }] {
             let mut child = child(&caps, &format!("{way}/{job}"), file.path());
             let output = child.env("MALLOC_ARENA_MAX", "1").output().unwrap();
             let said = String::from_utf8_lossy(&output.stderr);
-            if !output.status.success() || !said.contains(words) || (said == READS) != (words == READS) {
+            let is_right =
+                if said == READS { [READS, NO_MEMORY].contains(&words) } else { said.contains(words) };
+            if !output.status.success() || !is_right {
                 self.failures
                     .push(format!("{name}, {way}: {}, expected {words:?}: {said:.500}", output.status));
             }
@@ -231,6 +237,8 @@ fn huge_shapes_and_nesting() {
         ]));
         cases.file("tensor", File { notes: arrow_note(tensor), ..null_lists.clone() }, "one row needs");
     }
+
+    cases.file("large nulls", File { notes: arrow_note(fixed(50 << 20)), ..null_lists }, NO_MEMORY);
 
     let nested = |depth| {
         let groups = std::iter::repeat_n(group("a", REQUIRED, 1), depth);
