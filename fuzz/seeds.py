@@ -29,7 +29,7 @@ def saved(save: Any, *args: Any, **options: Any) -> bytes:
 
 def arrays() -> Iterator[bytes]:
     """`.npy` files, and rows as `.npz`."""
-    nested = np.dtype([("a", "<i2", (2,)), ("b", [("c", "U2"), ("d", ">f4")], (1, 2))], align=True)
+    nested: Any = np.dtype([("a", "<i2", (2,)), ("b", [("c", "U2"), ("d", ">f4")], (1, 2))], align=True)
     for dtype in ["?", "u1", ">i4", "f2", "c16", "U3", "S2", "M8[5ms]", "m8", nested]:
         for shape in [(), (0, 3), (2, 3)]:
             array = np.zeros(shape, dtype, order="F")
