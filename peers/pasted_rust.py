@@ -21,7 +21,8 @@ fn count<T: dtype::UnischemaOwned + Send + 'static>(path: String) -> dtype::Resu
 
 def library() -> Path:
     """The build of `dtype` that the command links. Using it spares a second build of Arrow."""
-    command = ["cargo", "build", "-p", "dtype-cli", "--message-format=json-render-diagnostics"]
+    command = ["cargo", "build", "-p", "dtype-peers", "-p", "dtype-cli", "--bin", "dtype"]
+    command.append("--message-format=json-render-diagnostics")
     lines = subprocess.run(command, cwd=ROOT, check=True, stdout=subprocess.PIPE).stdout.splitlines()
     files = [Path(file) for line in lines for file in json.loads(line).get("filenames", [])]
     return next(file for file in files if file.match("libdtype-*.rlib"))
