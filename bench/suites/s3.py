@@ -1,4 +1,4 @@
-"""What 30 ms on each S3 request cost. The peer is dtype itself without them, so 1/1.5 is the target."""
+"""How much slower an epoch is when a proxy adds 30 ms to each S3 request."""
 
 import os
 from collections.abc import Iterator
@@ -6,7 +6,7 @@ from unittest.mock import patch
 
 import s3_proxy
 import s3_server
-from harness import ROUNDS, Bench, Bound, Result, size
+from harness import ROUNDS, Bench, Bound, size
 
 MB = 1 << 20
 # The number of files, and the shuffle's window.
@@ -19,7 +19,7 @@ CASES = {
 }
 
 
-def run(bench: Bench) -> Iterator[Result | Bound]:
+def run(bench: Bench) -> Iterator[Bound]:
     cases = {f"S3 epoch, 30 ms, {name}": case for name, case in CASES.items()}
     cases = {name: case for name, case in cases.items() if bench.wants(name)}
     if not cases:
@@ -40,6 +40,7 @@ def run(bench: Bench) -> Iterator[Result | Bound]:
             delayed, prompt, direct = (
                 min(run["seconds"] for run in way) for way in zip(*rounds, strict=True)
             )
-            yield Result(name, delayed, {"no delay": prompt, "no proxy": direct}, 1 / 1.5, "no delay")
+            yield Bound(f"{name}, over no delay", delayed / prompt, 1.5, "times")
+            yield Bound(f"{name}, the proxy alone", prompt / direct, 1.5, "times")
             peak = max(run["peak"] for runs in rounds for run in runs)
-            yield size(f"{name}, memory", peak, 128 * MB + (window or 0))
+            yield size(f"{name}, memory", peak, 128e6 + (window or 0))

@@ -81,10 +81,8 @@ impl<T, L> Reader<T, L> {
         key.fields(&find, &mut fields)?;
         let schema = Schema::new("key", fields)?;
         self.recipe.project(&schema)?.each_table(|rows, table| {
-            let mut position = 0;
-            for row in rows.runs().iter().cloned().flatten() {
+            for (position, row) in rows.runs().iter().cloned().flatten().enumerate() {
                 visit(&schema, table, position, row).map_err(|error| scan.catalog.locate(error, row))?;
-                position += 1;
             }
             Ok(())
         })

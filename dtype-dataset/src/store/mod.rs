@@ -81,8 +81,11 @@ pub(crate) struct Commit<'a> {
     /// Sees the files that are there at that moment, and may refuse.
     pub(crate) admit: &'a dyn Fn(&[Entry]) -> Result<()>,
     /// For a swap: more files for the new folder, by name, given the data file's name.
-    pub(crate) companions: &'a dyn Fn(&str) -> Result<Vec<(&'static str, Vec<u8>)>>,
+    pub(crate) companions: &'a dyn Fn(&str) -> Result<Vec<Companion>>,
 }
+
+/// A file's name and its bytes.
+pub(crate) type Companion = (&'static str, Vec<u8>);
 
 /// The store whose root is this path or URL.
 pub(crate) fn at(location: &Path) -> Result<Arc<dyn Store>> {

@@ -66,15 +66,21 @@ fn copy<'a>(pieces: &[(u64, Vec<u8>)], range: Range<u64>, scratch: &'a mut Vec<u
 /// The ends of the objects, which hold their page indexes. Keeping what came with a footer saves
 /// each later read a round trip.
 #[derive(Default)]
-pub(super) struct Tails(Mutex<(HashMap<Arc<Version>, Arc<Pieces>>, usize)>);
+pub(super) struct Tails(Mutex<KeptTails>);
+
+#[derive(Default)]
+struct KeptTails {
+    tails: HashMap<Arc<Version>, Arc<Pieces>>,
+    bytes: usize,
+}
 
 impl Tails {
     fn get(&self, version: &Version) -> Arc<Pieces> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).0.get(version).cloned().unwrap_or_default()
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).tails.get(version).cloned().unwrap_or_default()
     }
 
     fn offer(&self, version: &Arc<Version>, tail: &Arc<Pieces>) {
-        let (tails, bytes) = &mut *self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let KeptTails { tails, bytes } = &mut *self.0.lock().unwrap_or_else(PoisonError::into_inner);
         if *bytes + tail.len() <= MOST_TAIL_BYTES {
             *bytes += tail.len();
             *bytes -= tails.insert(version.clone(), tail.clone()).map_or(0, |shorter| shorter.len());
