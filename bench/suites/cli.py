@@ -20,7 +20,9 @@ PROGRAM = "datasets"
 
 def run(bench: Bench) -> Iterator[Result]:
     command = build("bench", "dtype", release=True).path
-    default, ours, lines, schema, copy = (bench.scratch / name for name in ("d.parquet", "o", "l.jsonl", "s.json", "c"))
+    default, ours, lines, schema, copy = (
+        bench.scratch / name for name in ("d.parquet", "o", "l.jsonl", "s.json", "c")
+    )
 
     def dtype(*args: object, out: object = os.devnull) -> None:
         with open(str(out), "wb") as file:
@@ -49,7 +51,11 @@ def run(bench: Bench) -> Iterator[Result]:
         if bench.wants(case := f"cat, {name}"):
             times = {
                 "Polars": peers.timed(lambda: polars.scan_parquet(default).sink_ndjson(os.devnull)),
-                "DuckDB": peers.timed(lambda: duckdb.sql(f"copy (from '{default}') to '{os.devnull}' (format json, use_tmp_file false)")),
+                "DuckDB": peers.timed(
+                    lambda: duckdb.sql(
+                        f"copy (from '{default}') to '{os.devnull}' (format json, use_tmp_file false)"
+                    )
+                ),
             }
             yield Result(case, peers.timed(partial(dtype, "cat", ours)), times, 1)
         if bench.wants(case := f"check, {name}"):
@@ -58,14 +64,37 @@ def run(bench: Bench) -> Iterator[Result]:
         if bench.wants(case := f"convert Parquet, {name}"):
             times = {
                 "pyarrow": synced(partial(lambda: peers.write_plain(pq.read_table(default), copy))),
-                "Polars": synced(partial(lambda: polars.scan_parquet(default).sink_parquet(copy, compression="uncompressed"))),
+                "Polars": synced(
+                    partial(
+                        lambda: polars.scan_parquet(default).sink_parquet(copy, compression="uncompressed")
+                    )
+                ),
             }
             yield Result(case, ours_converting(partial(dtype, "convert", default, copy)), times, 1)
         if bench.wants(case := f"convert JSON Lines, {name}"):
             options = pyarrow.json.ParseOptions(explicit_schema=table.schema)
-            types = {key: polars.List(kind.inner) if isinstance(kind, polars.Array) else kind for key, kind in polars.read_parquet_schema(default).items()}
-            times = {
-                "pyarrow": synced(partial(lambda options: peers.write_plain(pyarrow.json.read_json(lines, parse_options=options), copy), options)),
-                "Polars": synced(partial(lambda types: polars.scan_ndjson(lines, schema=types).sink_parquet(copy, compression="uncompressed"), types)),
+            types = {
+                key: polars.List(kind.inner) if isinstance(kind, polars.Array) else kind
+                for key, kind in polars.read_parquet_schema(default).items()
             }
-            yield Result(case, ours_converting(partial(dtype, "convert", lines, copy, "--schema", schema)), times, 1)
+            times = {
+                "pyarrow": synced(
+                    partial(
+                        lambda options: peers.write_plain(
+                            pyarrow.json.read_json(lines, parse_options=options), copy
+                        ),
+                        options,
+                    )
+                ),
+                "Polars": synced(
+                    partial(
+                        lambda types: polars.scan_ndjson(lines, schema=types).sink_parquet(
+                            copy, compression="uncompressed"
+                        ),
+                        types,
+                    )
+                ),
+            }
+            yield Result(
+                case, ours_converting(partial(dtype, "convert", lines, copy, "--schema", schema)), times, 1
+            )

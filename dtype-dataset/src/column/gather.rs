@@ -11,7 +11,7 @@ use dtype_core::{Result, Schema};
 use super::{Body, ColumnData, Pool, Shapes, Table, Tensors};
 
 /// One of the sources, and a slot of it.
-type Pick = (usize, usize);
+pub(crate) type Pick = (usize, usize);
 
 impl Table {
     pub(crate) fn gather(

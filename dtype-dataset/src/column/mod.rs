@@ -12,6 +12,7 @@ use std::ops::Range;
 use dtype_core::__private::{Data, Elements};
 use dtype_core::{DType, Kind, Result, Tensor, Type, Value};
 
+pub(crate) use gather::Pick;
 pub(crate) use pool::Pool;
 pub(crate) use table::Table;
 pub(crate) use tensors::{Shapes, Tensors};

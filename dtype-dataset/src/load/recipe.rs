@@ -7,7 +7,7 @@ use dtype_core::{Error, ErrorKind, Result, Schema};
 
 use super::{RowList, first_fault, job_rows, read};
 use crate::catalog::Catalog;
-use crate::column::{Pool, Table};
+use crate::column::{Pick, Pool, Table};
 use crate::order::{GroupSize, RowSet, Settings};
 use crate::read::{Faults, Scan};
 use crate::workers::{self, Job, Pace, Pipeline};
@@ -121,7 +121,7 @@ impl Recipe {
     }
 
     /// The selected rows at `indices`, as tables and a table and position for each index.
-    pub(crate) fn take(&self, indices: &[usize]) -> Result<(Vec<Table>, Vec<(usize, usize)>)> {
+    pub(crate) fn take(&self, indices: &[usize]) -> Result<(Vec<Table>, Vec<Pick>)> {
         self.check()?;
         let count = self.rows.count();
         let row = |index: &usize| match *index as u64 {
