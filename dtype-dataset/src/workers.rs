@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::iter::Peekable;
 use std::panic::{self, AssertUnwindSafe};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Condvar, LazyLock, Mutex, MutexGuard, PoisonError};
 use std::thread::{self, JoinHandle};
 
@@ -10,8 +11,10 @@ use dtype_core::{Error, ErrorKind, Result};
 use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
-/// How many threads wait on a network at once.
+/// How many threads of a reader wait on a network at once.
 pub(crate) const REMOTE_THREADS: usize = 32;
+/// Over the whole process, to stay well below the usual limit of open files.
+pub(crate) const MOST_REQUESTS: usize = 128;
 
 pub(crate) fn cores() -> usize {
     static CORES: LazyLock<usize> = LazyLock::new(|| thread::available_parallelism().map_or(1, usize::from));
@@ -25,20 +28,18 @@ pub(crate) fn map<'t, T: Sync, R: Send>(
     work: impl Fn(&'t T) -> Result<R> + Sync,
 ) -> Result<Vec<R>> {
     // Not rayon's global pool: its threads may be the very callers that wait for us.
-    fn pool(threads: usize) -> Result<ThreadPool> {
-        ThreadPoolBuilder::new()
-            .num_threads(threads)
-            .thread_name(|_| "dtype-pool".into())
-            .build()
-            .map_err(|error| Error::new(ErrorKind::Io, error))
-    }
-    static LOCAL: LazyLock<Result<ThreadPool>> = LazyLock::new(|| pool(cores()));
-    static REMOTE: LazyLock<Result<ThreadPool>> = LazyLock::new(|| pool(REMOTE_THREADS));
+    static POOL: LazyLock<Result<ThreadPool>> = LazyLock::new(|| {
+        let builder = ThreadPoolBuilder::new().num_threads(cores()).thread_name(|_| "dtype-pool".into());
+        builder.build().map_err(|error| Error::new(ErrorKind::Io, error))
+    });
 
     if items.len() < 2 {
         return items.iter().map(work).collect();
     }
-    let pool = if remote { &*REMOTE } else { &*LOCAL }.as_ref().map_err(Error::clone)?;
+    if remote {
+        return map_waiting(items, work);
+    }
+    let pool = POOL.as_ref().map_err(Error::clone)?;
     let run = || pool.install(|| items.par_iter().map(&work).collect::<Vec<_>>());
     if rayon::current_thread_index().is_none() {
         return run().into_iter().collect();
@@ -48,6 +49,35 @@ pub(crate) fn map<'t, T: Sync, R: Send>(
     let results =
         thread::scope(|scope| thread::Builder::new().spawn_scoped(scope, run).map(|waiter| waiter.join()))?;
     results.unwrap_or_else(|payload| panic::resume_unwind(payload)).into_iter().collect()
+}
+
+/// [`map`] for work that mostly waits, on as many threads as there may be requests.
+fn map_waiting<'t, T: Sync, R: Send>(
+    items: &'t [T],
+    work: impl Fn(&'t T) -> Result<R> + Sync,
+) -> Result<Vec<R>> {
+    let (next, results) = (AtomicUsize::new(0), Mutex::new(Vec::new()));
+    let run = || {
+        while let index = next.fetch_add(1, Ordering::Relaxed)
+            && let Some(item) = items.get(index)
+        {
+            let result = work(item);
+            if result.is_err() {
+                // A store that is down would take its time over each of the others.
+                next.fetch_max(items.len(), Ordering::Relaxed);
+            }
+            results.lock().unwrap_or_else(PoisonError::into_inner).push((index, result));
+        }
+    };
+    thread::scope(|scope| {
+        for _ in 1..items.len().min(MOST_REQUESTS) {
+            _ = thread::Builder::new().name("dtype-wait".into()).spawn_scoped(scope, run);
+        }
+        run();
+    });
+    let mut results = results.into_inner().unwrap_or_else(PoisonError::into_inner);
+    results.sort_unstable_by_key(|(index, _)| *index);
+    results.into_iter().map(|(_, result)| result).collect()
 }
 
 /// [`map`] on the cores, or on this thread alone if the work is too little to hand over.

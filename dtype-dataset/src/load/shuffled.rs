@@ -15,7 +15,7 @@ use crate::workers::Job;
 /// Large enough for huge pages.
 const PIECE_BYTES: usize = 16 << 20;
 /// Many are fetched at once, and each lies in memory twice while it is decoded.
-const REMOTE_PIECE_BYTES: usize = 2 << 20;
+const REMOTE_PIECE_BYTES: usize = 1 << 20;
 /// After a resume, a mix of up to this many units loads only those that are still to come.
 const MOST_UNITS_TO_SIFT: u64 = 1 << 20;
 

@@ -17,6 +17,7 @@ use super::errors::failed;
 use super::runtime::wait;
 use crate::format::compression::room;
 use crate::store::{Entry, Source};
+use crate::workers::MOST_REQUESTS;
 
 /// One connection is slow, so more than this is fetched over several.
 const MOST_REQUEST_BYTES: u64 = 8 << 20;
@@ -26,8 +27,7 @@ const FREE_GAP: u64 = 1 << 10;
 const WIDEST_GAP: u64 = 1 << 20;
 const MOST_TAIL_BYTES: usize = 16 << 20;
 
-/// Over the whole process, to stay well below the usual limit of open files.
-static REQUESTS: Semaphore = Semaphore::const_new(128);
+static REQUESTS: Semaphore = Semaphore::const_new(MOST_REQUESTS);
 
 /// Fetched bytes of an object, in ascending pieces that do not overlap.
 #[derive(Default)]
