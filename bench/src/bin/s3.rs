@@ -12,8 +12,14 @@ struct Embedding {
 
 const ROWS: i64 = 81_920;
 
+/// Random bits, since the server compresses what it can and then inflates 8 MB for each range.
 fn embedding(id: i64) -> Embedding {
-    Embedding { id, values: std::array::from_fn(|index| (id + index as i64) as f32) }
+    let mut state = id as u64;
+    let values = std::array::from_fn(|_| {
+        state = (state ^ state >> 29).wrapping_mul(0x5851_f42d_4c95_7f2d).wrapping_add(1 << 63 | 1);
+        f32::from_bits((state >> 32) as u32)
+    });
+    Embedding { id, values }
 }
 
 fn epoch(url: &str, window: Option<usize>) -> Result<u32> {
