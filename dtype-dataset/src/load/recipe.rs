@@ -15,7 +15,8 @@ use crate::workers::{self, Job, Pace, Pipeline};
 /// What a reader may hold ahead of its consumer, beyond two jobs.
 pub(super) const READ_AHEAD_BYTES: usize = 48 << 20;
 
-type Loaded = Result<(Table, Faults)>;
+/// A table, and a position in it.
+type Pick = (usize, usize);
 
 #[derive(Clone)]
 pub(crate) struct Recipe {
@@ -86,7 +87,7 @@ impl Recipe {
     }
 
     /// The selected rows in stored order, a table at a time, with each table's rows and faults.
-    pub(crate) fn tables(&self) -> Pipeline<(RowList, Loaded)> {
+    pub(crate) fn tables(&self) -> Pipeline<(RowList, Result<(Table, Faults)>)> {
         let (scan, rows, pool) =
             (self.scan.clone(), self.rows.clone(), Arc::new(Pool::new(READ_AHEAD_BYTES)));
         let mut next = 0;
