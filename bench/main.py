@@ -23,8 +23,8 @@ def arguments() -> argparse.Namespace:
     args = parser.parse_args()
     if unknown := set(args.suites) - set(SUITES):
         parser.error(f"no suite named {', '.join(sorted(unknown))}")
-    if args.report and (args.suites or args.only):
-        parser.error("--report needs every case, so it takes no SUITE and no --only")
+    if args.report and args.only:
+        parser.error("--report needs every case of a suite, so it takes no --only")
     return args
 
 
@@ -47,10 +47,12 @@ def main() -> None:
                 for result in suites[suite].run(bench):
                     print(report.line(report.cells(result)), flush=True)
                     results[suite].append(result)
+            if not args.only:
+                report.save(suite, results[suite])
     if not any(results.values()):
         raise SystemExit("no case matches")
     if args.report:
-        report.publish(results)
+        report.publish({suite: report.load(suite) for suite in SUITES})
 
 
 if __name__ == "__main__":

@@ -1,20 +1,33 @@
 """Shows results: as lines on the terminal, and as a table and a chart in the docs."""
 
+import json
 import os
 import platform
 import subprocess
 import tomllib
 from collections.abc import Sequence
+from dataclasses import asdict
 from pathlib import Path
 
 from environments import ROOT, installed
 from harness import Bound, Result
 
 PAGE = ROOT / "docs" / "performance.md"
+SAVED = ROOT / "target" / "bench"
 START, END = "<!-- bench/run --report: start -->", "<!-- bench/run --report: end -->"
 HEADINGS = ("Case", "dtype", "Peer", "Ratio", "Target", "Met", "Other peers")
 WIDTHS = (46, 9, 30, 7, 7, 4, 0)
-PYTHON_PEERS = ("numpy", "ml-dtypes", "pyarrow", "pylance", "datasets", "opencv-python-headless", "pillow")
+PYTHON_PEERS = (
+    "numpy",
+    "ml-dtypes",
+    "pyarrow",
+    "pylance",
+    "datasets",
+    "polars",
+    "duckdb",
+    "opencv-python-headless",
+    "pillow",
+)
 
 
 def duration(seconds: float) -> str:
@@ -93,6 +106,19 @@ def chart(results: Sequence[Result], path: Path) -> None:
     axes.set_xlabel("The peer's time over dtype's (orange: below its target)")
     with rc_context({"svg.fonttype": "none", "svg.hashsalt": "dtype"}):
         drawing.savefig(path, metadata={"Date": None})
+
+
+def save(suite: str, results: Sequence[Result | Bound]) -> None:
+    SAVED.mkdir(parents=True, exist_ok=True)
+    (SAVED / f"{suite}.json").write_text(json.dumps([asdict(result) for result in results]))
+
+
+def load(suite: str) -> list[Result | Bound]:
+    """The results of the suite's last whole run in this checkout."""
+    path = SAVED / f"{suite}.json"
+    if not path.exists():
+        raise SystemExit(f"the report needs a run of the suite {suite}")
+    return [Result(**row) if "peers" in row else Bound(**row) for row in json.loads(path.read_text())]
 
 
 def publish(results: dict[str, list[Result | Bound]]) -> None:

@@ -84,10 +84,10 @@ def run(bench: Bench) -> Iterator[Result]:
     (bench.scratch / "src").mkdir()
     (bench.scratch / "Cargo.toml").write_text(MANIFEST)
     shutil.copy(ROOT / "Cargo.lock", bench.scratch)
-    for command in ["check", "build", "build --release"]:
+    for command in ["check", "build"]:
         for kind in ["50 structs of 10 fields", "a struct of 500 fields", "an enum of 2,000 variants"]:
-            if "release" in command and "500" in kind:
-                continue  # Optimizing serde's code for it takes minutes.
+            if command != "check" and kind != "50 structs of 10 fields":
+                continue  # Compiling serde's code for these takes minutes.
             if bench.wants(case := f"time added to cargo {command}, {kind}"):
                 nothing, ours, serde = (build_time(bench.scratch, command, kind, name) for name in LIBRARIES)
                 yield Result(case, ours - nothing, {"serde": serde - nothing}, target=1)
