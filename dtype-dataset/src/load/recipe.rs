@@ -15,9 +15,6 @@ use crate::workers::{self, Job, Pace, Pipeline};
 /// What a reader may hold ahead of its consumer, beyond two jobs.
 pub(super) const READ_AHEAD_BYTES: usize = 48 << 20;
 
-/// A table, and a position in it.
-type Pick = (usize, usize);
-
 #[derive(Clone)]
 pub(crate) struct Recipe {
     pub(crate) scan: Arc<Scan>,
