@@ -72,7 +72,12 @@ def run(bench: Bench) -> Iterator[Result]:
             }
             yield Result(case, ours_converting(partial(dtype, "convert", default, copy)), times, 1)
         if bench.wants(case := f"convert JSON Lines, {name}"):
-            options = pyarrow.json.ParseOptions(explicit_schema=table.schema)
+            # Neither peer parses into lists of fixed size.
+            fields = [
+                field.with_type(pyarrow.list_(field.type.value_type)) if field.name == "x" else field
+                for field in table.schema
+            ]
+            options = pyarrow.json.ParseOptions(explicit_schema=pyarrow.schema(fields))
             types = {
                 key: polars.List(kind.inner) if isinstance(kind, polars.Array) else kind
                 for key, kind in polars.read_parquet_schema(default).items()
