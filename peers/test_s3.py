@@ -273,7 +273,12 @@ def test_no_message_holds_credentials(s3, proxy, url):
     s3("write", url, "create", 0, 3)
     said = [
         s3(*command, status=1).stderr
-        for bad in [f"s3://me:hunter22@{BUCKET}/a", f"s3://me:hun/ter22@{BUCKET}", f"{url}?sig=hunter22&se=1"]
+        for bad in [
+            f"s3://me:hunter22@{BUCKET}/a",
+            f"s3://me:hun/ter22@{BUCKET}",
+            f"{url}?sig=hunter22&se=1",
+            f"{url}/x?sig=hunter22&a=[b",
+        ]
         for command in [("read", bad), ("write", bad, "create", 0, 1)]
     ]
     proxy.fault = lambda line: Fault.REFUSE

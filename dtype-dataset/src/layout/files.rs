@@ -40,10 +40,9 @@ impl Listing {
                 || may_match(name) && !name.iter().any(|part| is_set_aside(&part.to_string_lossy()))
         })?;
         if let Some(pattern) = &pattern {
-            let glob = GlobBuilder::new(pattern)
-                .literal_separator(true)
-                .build()
-                .map_err(|error| locate(Error::new(ErrorKind::Usage, error)))?;
+            let glob = GlobBuilder::new(pattern).literal_separator(true).build().map_err(|error| {
+                locate(Error::new(ErrorKind::Usage, format!("invalid glob: {}", error.kind())))
+            })?;
             let glob = glob.compile_matcher();
             let matches = |name: &str| {
                 Path::new(name).ancestors().any(|part| !part.as_os_str().is_empty() && glob.is_match(part))
