@@ -1,7 +1,7 @@
 //! The type parameters that say what a reader, writer or batch holds.
 
 use dtype_core::ndarray::{Dimension, IxDyn};
-use dtype_core::{ColumnType, Result, Schema, UnischemaOwned, Value};
+use dtype_core::{ColumnType, Error, ErrorKind, Result, Schema, UnischemaOwned, Value};
 
 use crate::column::Table;
 
@@ -13,6 +13,11 @@ impl ColumnType for Dynamic {
     type Elem = Self;
     type Dim = IxDyn;
     type Item = Self;
+}
+
+#[cold]
+pub(crate) fn no_such_row(index: usize, count: impl std::fmt::Display) -> Error {
+    Error::new(ErrorKind::Usage, format!("there is no row {index} among {count}"))
 }
 
 #[allow(unreachable_pub, reason = "a type that users cannot name seals `Row`")]

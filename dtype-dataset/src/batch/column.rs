@@ -7,6 +7,7 @@ use std::ops::Range;
 use dtype_core::{Bytes, ColumnType, DType, Element, Error, ErrorKind, FieldRef, Kind, Result, Type, Value};
 
 use crate::column::{Body, ColumnData, Tensors};
+use crate::row::no_such_row;
 use crate::{Dynamic, Single};
 
 /// The values of a field of type `F` for all rows of a [`Batch`](crate::Batch).
@@ -65,9 +66,7 @@ impl<'b, F, L> Column<'b, F, L> {
     /// # Errors
     /// Fails if there is no such row.
     pub fn value(&self, row: usize) -> Result<Value<'b>> {
-        let slot = self.slots.clone().nth(row).ok_or_else(|| {
-            Error::new(ErrorKind::Usage, format!("there is no row {row} among {}", self.len()))
-        })?;
+        let slot = self.slots.clone().nth(row).ok_or_else(|| no_such_row(row, self.len()))?;
         self.data.value(self.ty, slot)
     }
 

@@ -5,7 +5,7 @@ use std::ops::Range;
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef, RecordBatch, StructArray};
 use arrow_schema::{DataType, Field as ArrowField, Fields};
-use dtype_core::__private::{Buffer, Data, Dims, strided, unexpected};
+use dtype_core::__private::{Buffer, Data, Dims, unexpected};
 use dtype_core::{
     Codec, DType, Error, ErrorKind, Field, Kind, Result, Schema, Tensor, Type, Unischema, Value,
 };
@@ -225,23 +225,15 @@ impl Source {
         if dtype.component() != dtype && shape.pop() != Some(2) {
             return Err(unexpected(ErrorKind::Shape, ty, "no last axis of two floats"));
         }
-        let Parts::List(_, Some(TensorNote::Flat { stored, permutation })) = &self.parts else {
+        let Parts::List(_, Some(TensorNote::Flat(flat))) = &self.parts else {
             return source.elements(ty, dtype, &shape, slots);
         };
-        let tensor = source.elements(ty, dtype, stored, slots)?;
-        if permutation.is_sorted() {
+        let tensor = source.elements(ty, dtype, &flat.stored, slots)?;
+        if !flat.is_permuted() {
             return Ok(tensor);
         }
-        let bytes = tensor.bytes().ok_or_else(crate::read::permuted_strings)?;
-        let strides = strided::strides(stored, (0..stored.len()).rev());
-        let (shape, strides): (Dims, Dims) =
-            permutation.iter().map(|&axis| (stored[axis], strides[axis])).unzip();
-        Tensor::from_data(
-            dtype,
-            &shape,
-            false,
-            Data::Owned(strided::to_c_order(dtype, bytes, &shape, &strides)),
-        )
+        let ordered = flat.to_c_order(dtype, tensor.bytes().unwrap_or_default())?;
+        Tensor::from_data(dtype, &flat.shape(), false, Data::Owned(ordered))
     }
 
     fn elements(

@@ -13,14 +13,14 @@ use std::marker::PhantomData;
 use std::ops::{Bound, Range, RangeBounds};
 use std::sync::Arc;
 
-use dtype_core::{Error, ErrorKind, FieldRef, Result, Schema, Unischema, Value};
+use dtype_core::{FieldRef, Result, Schema, Unischema, Value};
 
 pub use arrays::{Consolidated, Ragged};
 pub use column::{As, Column};
 pub use owned::OwnedColumn;
 
 use crate::column::Table;
-use crate::row::TableRow;
+use crate::row::{TableRow, no_such_row};
 use crate::{Dynamic, Row, Single};
 
 /// What the batches that are cut from one table share.
@@ -144,10 +144,7 @@ impl<T, L> Batch<T, L> {
     #[inline]
     fn table_row(&self, index: usize) -> Result<TableRow<'_>> {
         if index >= self.rows.len() {
-            return Err(Error::new(
-                ErrorKind::Usage,
-                format!("there is no row {index} among {}", self.rows.len()),
-            ));
+            return Err(no_such_row(index, self.rows.len()));
         }
         Ok(TableRow { table: &self.shared.table, schema: self.schema(), index: self.rows.start + index })
     }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use dtype_core::{DType, Error, ErrorKind, Field, Result, Schema};
 
 use super::DataFile;
-use crate::layout::{Facts, Layout, Partitions, is_vacant, map_items, merge, petastorm, with_item};
+use crate::layout::{Facts, Layout, Partitions, is_vacant, map_items, merge, optional, petastorm, with_item};
 use crate::petastorm::PetastormSchema;
 use crate::store::Store;
 
@@ -121,10 +121,6 @@ impl Columns {
             None => Ok(&self.schema.fields()[self.schema.require(name)?]),
         }
     }
-}
-
-fn optional(field: Field) -> Field {
-    field.with_default(None).nullable()
 }
 
 impl Merged {

@@ -144,16 +144,14 @@ fn declared_tensor(node: &Node, feature: &Json) -> Option<(DType, Vec<Axis>)> {
         sizes.into_iter().map(|size| size.map_or(Axis::Any, Axis::Fixed)).collect::<Vec<_>>()
     };
     let shape = match tensor {
-        Some(TensorNote::Flat { stored, permutation }) => {
-            permutation.iter().map(|&axis| Axis::Fixed(stored[axis])).collect()
-        }
+        Some(TensorNote::Flat(flat)) => flat.shape().into_iter().map(Axis::Fixed).collect(),
         Some(TensorNote::Nested(sizes)) => axes(sizes.clone()),
         None if feature["_type"].as_str()?.starts_with("Array") => {
             axes(serde_json::from_value(feature["shape"].clone()).ok()?)
         }
         None => return None,
     };
-    let lists = if matches!(tensor, Some(TensorNote::Flat { .. })) { 1 } else { shape.len() };
+    let lists = if matches!(tensor, Some(TensorNote::Flat(_))) { 1 } else { shape.len() };
     let innermost = (0..lists).try_fold(node, |node, _| {
         if let NodeKind::List { item, .. } = &node.kind { Some(&**item) } else { None }
     })?;

@@ -3,7 +3,7 @@
 use dtype_core::{Axis, Codec, DType, Field, Kind, Schema, TimeStep, TimeUnit, Type};
 
 use super::infer::in_list;
-use super::is_vacant;
+use super::{is_vacant, optional};
 
 /// `None` if no field can hold both.
 pub(crate) fn merge(left: &Field, right: &Field) -> Option<Field> {
@@ -52,15 +52,14 @@ fn merge_types(left: Type<'_>, right: Type<'_>) -> Option<Field> {
             names.iter().chain(others.iter().filter(|name| !names.contains(name))).map(|name| &**name),
         ),
         (Kind::Struct(schema), Kind::Struct(other)) => {
-            let optional = |field: &Field| field.clone().with_default(None).nullable();
             let shared = schema.fields().iter().map(|field| {
-                other.field(field.name()).map_or(Some(optional(field)), |other| merge(field, other))
+                other.field(field.name()).map_or(Some(optional(field.clone())), |other| merge(field, other))
             });
             let added = other
                 .fields()
                 .iter()
                 .filter(|field| schema.field(field.name()).is_none())
-                .map(|field| Some(optional(field)));
+                .map(|field| Some(optional(field.clone())));
             Field::structure(
                 "",
                 Schema::new(schema.name(), shared.chain(added).collect::<Option<Vec<_>>>()?).ok()?,

@@ -9,6 +9,7 @@ mod merge;
 mod node;
 mod partition;
 pub(crate) mod petastorm;
+mod tensor_note;
 
 use dtype_core::{Error, ErrorKind, Field, Result, Schema};
 use parquet::arrow::ARROW_SCHEMA_META_KEY;
@@ -16,8 +17,9 @@ use parquet::arrow::ARROW_SCHEMA_META_KEY;
 pub(crate) use files::{Listing, check_one_split, has_parquet_name};
 pub(crate) use infer::Facts;
 pub(crate) use merge::{is_integer, merge};
-pub(crate) use node::{Leaf, Node, NodeKind, TensorNote, dtype_of};
+pub(crate) use node::{Leaf, Node, NodeKind, dtype_of};
 pub(crate) use partition::Partitions;
+pub(crate) use tensor_note::{FlatTensor, TensorNote};
 
 use crate::format::damaged;
 use crate::format::footer::{Footer, SCHEMA_KEY};
@@ -96,6 +98,11 @@ pub(crate) fn is_vacant(ty: dtype_core::Type<'_>) -> bool {
 /// `field` with `item` in place of its own item, and without the default, which no longer fits.
 pub(crate) fn with_item(field: &Field, item: Field) -> Field {
     field.clone().with_default(None).with_item(item)
+}
+
+/// `field` for files of which some lack it. Their rows are null, whatever default the others declare.
+pub(crate) fn optional(field: Field) -> Field {
+    field.with_default(None).nullable()
 }
 
 /// `schema` with `change` applied to every field that is not a struct, at any depth.

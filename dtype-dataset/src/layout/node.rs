@@ -7,6 +7,7 @@ use dtype_core::{Codec, DType, Kind, Name, TimeStep, TimeUnit, Type};
 use parquet::basic::Type as ParquetType;
 use parquet::schema::types::{ColumnDescriptor, SchemaDescriptor};
 
+use super::TensorNote;
 use super::hints::{self, Hints};
 use crate::format::plain::Physical;
 
@@ -39,16 +40,6 @@ pub(crate) struct Leaf {
     pub(crate) labels: Option<Arc<[Name]>>,
     /// How many lists make up one tensor, in a file that keeps the sizes behind empty axes.
     pub(crate) sealed_rank: Option<usize>,
-}
-
-/// What an Arrow extension type says of a list.
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) enum TensorNote {
-    /// `arrow.fixed_shape_tensor`: one flat list of the stored shape, whose axis
-    /// `permutation[i]` is the tensor's axis `i`.
-    Flat { stored: Vec<usize>, permutation: Vec<usize> },
-    /// Hugging Face's `Array2D` to `Array5D`: a list for each axis.
-    Nested(Vec<Option<usize>>),
 }
 
 impl Node {
@@ -226,25 +217,4 @@ pub(crate) fn dtype_of(data_type: &DataType) -> Option<DType> {
         }
         _ => super::arrow_schema::PRIMITIVES.iter().find(|(_, known)| known == data_type)?.0,
     })
-}
-
-impl TensorNote {
-    pub(crate) fn of(field: &ArrowField) -> Option<Self> {
-        let note: serde_json::Value = serde_json::from_str(field.extension_type_metadata()?).ok()?;
-        let sizes = |list: &serde_json::Value| serde_json::from_value::<Vec<usize>>(list.clone()).ok();
-        match field.extension_type_name()? {
-            "arrow.fixed_shape_tensor" => {
-                let stored = sizes(&note["shape"])?;
-                let permutation = sizes(&note["permutation"]).unwrap_or_else(|| (0..stored.len()).collect());
-                let is_valid = dtype_core::__private::element_count(&stored).is_ok()
-                    && permutation.len() == stored.len()
-                    && (0..stored.len()).all(|axis| permutation.contains(&axis));
-                is_valid.then_some(Self::Flat { stored, permutation })
-            }
-            name if name.starts_with("datasets.features.features.Array") => {
-                serde_json::from_value(note[0].clone()).ok().map(Self::Nested)
-            }
-            _ => None,
-        }
-    }
 }

@@ -3,6 +3,7 @@
 mod in_order;
 mod position;
 mod recipe;
+mod row_list;
 mod shuffled;
 mod stream;
 
@@ -13,6 +14,7 @@ use dtype_core::{Error, Result};
 
 pub use position::Position;
 pub(crate) use recipe::Recipe;
+pub(crate) use row_list::RowList;
 pub(crate) use stream::{Make, Stream};
 
 use crate::batch::Shared;
@@ -127,68 +129,7 @@ pub(crate) fn first_fault(
     Some((row, scan.catalog.locate(error, row_at(row))))
 }
 
-/// Some rows of the dataset, as they lie in a table that holds just them.
-#[derive(Default)]
-pub(crate) struct RowList {
-    runs: Vec<Range<u64>>,
-    /// How many rows the runs hold, up to and with each.
-    ends: Vec<usize>,
-}
-
-impl RowList {
-    /// `runs` start in rising order and may overlap.
-    pub(crate) fn new(runs: impl IntoIterator<Item = Range<u64>>) -> Self {
-        let mut list = Self::default();
-        for run in runs {
-            match list.runs.last_mut() {
-                Some(last) if run.start <= last.end => last.end = last.end.max(run.end),
-                _ => list.runs.push(run),
-            }
-        }
-        let mut end = 0;
-        list.ends.extend(list.runs.iter().map(|run| {
-            end += (run.end - run.start) as usize;
-            end
-        }));
-        list
-    }
-
-    pub(crate) fn len(&self) -> usize {
-        self.ends.last().copied().unwrap_or(0)
-    }
-
-    pub(crate) fn runs(&self) -> &[Range<u64>] {
-        &self.runs
-    }
-
-    /// Where the dataset's `row` lies in the table.
-    pub(crate) fn position(&self, row: u64) -> usize {
-        let run = self.runs.partition_point(|run| run.end <= row);
-        self.ends[run] - (self.runs[run].end - row) as usize
-    }
-
-    /// The dataset's row at `position` of the table.
-    pub(crate) fn row(&self, position: usize) -> u64 {
-        let run = self.ends.partition_point(|end| *end <= position);
-        self.runs[run].end - (self.ends[run] - position) as u64
-    }
-
-    /// Cuts the list into pieces. For a piece's first row, `bounds` gives the most rows that it may
-    /// hold, and a later row before which it must end.
-    pub(crate) fn pieces(&self, bounds: impl Fn(u64) -> (u64, u64)) -> Vec<Self> {
-        let (mut pieces, mut room, mut end): (Vec<Vec<Range<u64>>>, u64, u64) = (Vec::new(), 0, 0);
-        for mut run in self.runs.iter().cloned() {
-            while !run.is_empty() {
-                if room == 0 || run.start >= end {
-                    (room, end) = bounds(run.start);
-                    room = room.max(1);
-                    pieces.push(Vec::new());
-                }
-                let len = room.min(run.end.min(end) - run.start);
-                pieces.last_mut().expect("one was just pushed").push(run.start..run.start + len);
-                (run.start, room) = (run.start + len, room - len);
-            }
-        }
-        pieces.into_iter().map(Self::new).collect()
-    }
+/// The table of `rows`, or else its first fault.
+fn faultless(scan: &Scan, rows: &RowList, (table, faults): (Table, Faults)) -> Result<Table> {
+    first_fault(scan, faults, |position| rows.row(position)).map_or(Ok(table), |(_, error)| Err(error))
 }

@@ -5,11 +5,12 @@ use std::sync::Arc;
 
 use dtype_core::{Error, ErrorKind, Result, Schema};
 
-use super::{RowList, first_fault, job_rows, read};
+use super::{RowList, faultless, job_rows, read};
 use crate::catalog::Catalog;
 use crate::column::{Pick, Pool, Table};
 use crate::order::{GroupSize, RowSet, Settings};
 use crate::read::{Faults, Scan};
+use crate::row::no_such_row;
 use crate::workers::{self, Job, Pace, Pipeline};
 
 /// What a reader may hold ahead of its consumer, beyond two jobs.
@@ -111,11 +112,7 @@ impl Recipe {
 
     /// Calls `visit` on each of [`tables`](Self::tables), and stops at the first fault.
     pub(crate) fn each_table(&self, mut visit: impl FnMut(&RowList, &Table) -> Result<()>) -> Result<()> {
-        self.tables().try_for_each(|(rows, table)| {
-            let (table, faults) = table?;
-            first_fault(&self.scan, faults, |position| rows.row(position))
-                .map_or_else(|| visit(&rows, &table), |(_, error)| Err(error))
-        })
+        self.tables().try_for_each(|(rows, table)| visit(&rows, &faultless(&self.scan, &rows, table?)?))
     }
 
     /// The selected rows at `indices`, as tables and a table and position for each index.
@@ -124,7 +121,7 @@ impl Recipe {
         let count = self.rows.count();
         let row = |index: &usize| match *index as u64 {
             index if index < count => Ok(self.rows.select(index)),
-            _ => Err(Error::new(ErrorKind::Usage, format!("there is no row {index} among {count}"))),
+            _ => Err(no_such_row(*index, count)),
         };
         let wanted = indices.iter().map(row).collect::<Result<Vec<_>>>()?;
         let mut sorted = wanted.clone();
@@ -137,11 +134,7 @@ impl Recipe {
         let jobs = if remote { workers::REMOTE_THREADS } else { 4 * workers::cores() };
         let size = all.len().div_ceil(jobs).max(if scan.has_cells || remote { 1 } else { 8 }) as u64;
         let pieces = all.pieces(|_| (size, u64::MAX));
-        let tables = workers::map(&pieces, remote, |rows| {
-            let (table, faults) = read(scan, rows, &pool)?;
-            first_fault(scan, faults, |position| rows.row(position))
-                .map_or(Ok(table), |(_, error)| Err(error))
-        })?;
+        let tables = workers::map(&pieces, remote, |rows| faultless(scan, rows, read(scan, rows, &pool)?))?;
         let picks = wanted
             .iter()
             .map(|row| all.position(*row))

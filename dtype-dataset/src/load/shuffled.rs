@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use dtype_core::Result;
 
-use super::{Loader, RowList, file_end, first_fault};
+use super::{Loader, RowList, faultless, file_end, first_fault};
 use crate::column::{Pool, Table};
 use crate::order::Mix;
 use crate::read::Faults;
@@ -70,8 +70,7 @@ impl OpenMix {
         let load = || {
             let mut faults = Faults::new();
             let table = loader.scan.load(&rows.runs, pool, &mut faults)?;
-            first_fault(&loader.scan, faults, |position| rows.row(position))
-                .map_or(Ok(table), |(_, error)| Err(error))
+            faultless(&loader.scan, rows, (table, faults))
         };
         table.get_or_init(load).as_ref().map_err(Clone::clone)
     }

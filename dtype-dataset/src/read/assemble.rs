@@ -1,15 +1,15 @@
 //! Nests the flat cells of leaves into columns, and asks the rule book about each.
 
-use dtype_core::__private::{NamedAxes, check_list, check_null, check_tensor, describe, strided, unexpected};
+use dtype_core::__private::{NamedAxes, check_list, check_null, check_tensor, describe, unexpected};
 use dtype_core::{Error, ErrorKind, Kind, Result, Type, Value};
 
 use super::bind::{Bound, Member, Parts, Place, physical_axes};
 use super::cells::{Cells, Flaw, count_present};
 use super::leaf::{LeafReader, LeafRows};
-use super::{Faults, convert, in_field, lift_to_list, make_room, only_a_path, permuted_strings};
+use super::{Faults, convert, in_field, lift_to_list, make_room, only_a_path};
 use crate::column::{Body, ColumnData, Pool, Shapes, Tensors, Values};
 use crate::format::damaged;
-use crate::layout::TensorNote;
+use crate::layout::FlatTensor;
 
 pub(super) struct Assembler<'a> {
     pub(super) readers: &'a [LeafReader],
@@ -156,7 +156,7 @@ fn tensors(
     reader: &LeafReader,
     rows: &mut LeafRows,
     place: Place,
-    reshape: Option<&TensorNote>,
+    reshape: Option<&FlatTensor>,
     ty: Type<'_>,
     column: &mut ColumnData,
     faults: &mut Faults,
@@ -193,11 +193,8 @@ fn tensors(
                 },
             );
         }
-        if let Some(TensorNote::Flat { stored, permutation }) = reshape {
-            let (count, shape) = (
-                stored.iter().product::<usize>(),
-                permutation.iter().map(|&axis| stored[axis]).collect::<Vec<_>>(),
-            );
+        if let Some(flat) = reshape {
+            let (count, shape) = (flat.stored.iter().product::<usize>(), flat.shape());
             for (slot, &len) in sizes.iter().enumerate() {
                 if column.is_valid(slot) && len != count {
                     intact = false;
@@ -208,11 +205,11 @@ fn tensors(
                 .flat_map(|slot| shape.iter().map(move |size| (slot, *size)))
                 .map(|(slot, size)| size * usize::from(column.is_valid(slot)))
                 .collect();
-            if !permutation.is_sorted() {
-                let cells = (0..column.len)
-                    .filter(|&slot| column.is_valid(slot))
-                    .map(|slot| offsets[slot]..offsets[slot + 1]);
-                transpose(&mut tensors.values, cells, stored, permutation, &shape)?;
+            for slot in (0..column.len).filter(|&slot| flat.is_permuted() && column.is_valid(slot)) {
+                let values = &mut tensors.values;
+                let bytes = values.byte_range(offsets[slot]..offsets[slot + 1]);
+                let ordered = flat.to_c_order(values.dtype, &values.bytes.bytes()[bytes.clone()])?;
+                values.bytes.bytes_mut()[bytes].copy_from_slice(ordered.bytes());
             }
         } else if spec.lists.len() < rank {
             // Lists that are all empty have fewer levels than the tensors that they stand for.
@@ -316,24 +313,4 @@ fn drop_rejected(
         }
         offsets.push(values.len());
     }
-}
-
-fn transpose(
-    values: &mut Values,
-    cells: impl Iterator<Item = std::ops::Range<usize>>,
-    stored: &[usize],
-    permutation: &[usize],
-    shape: &[usize],
-) -> Result<()> {
-    if values.size == 0 {
-        return Err(permuted_strings());
-    }
-    let strides = strided::strides(stored, (0..stored.len()).rev());
-    let strides: Vec<_> = permutation.iter().map(|&axis| strides[axis]).collect();
-    for elements in cells {
-        let ordered = strided::to_c_order(values.dtype, values.raw(elements.clone()), shape, &strides);
-        values.bytes.bytes_mut()[elements.start * values.size..elements.end * values.size]
-            .copy_from_slice(ordered.bytes());
-    }
-    Ok(())
 }

@@ -5,7 +5,7 @@ use dtype_core::{Axis, DType, Error, ErrorKind, Field, Kind, Result, Schema, Typ
 
 use super::cells::{CellSpec, ListLevel};
 use super::leaf::LeafReader;
-use crate::layout::{Layout, Leaf, Node, NodeKind, TensorNote};
+use crate::layout::{FlatTensor, Layout, Leaf, Node, NodeKind, TensorNote};
 
 pub(super) struct Binding {
     /// `None` for a field that is no column of the files.
@@ -23,7 +23,7 @@ pub(super) struct Bound {
 
 pub(super) enum Parts {
     Cells {
-        reshape: Option<TensorNote>,
+        reshape: Option<FlatTensor>,
     },
     List(Box<Bound>),
     Struct(Vec<Member>),
@@ -114,9 +114,9 @@ impl Binding {
     fn bind_cells(&mut self, ty: Type<'_>, mut node: &Node, place: Place, column: &str) -> Option<Parts> {
         let mut axes = physical_axes(ty);
         let reshape = match &node.kind {
-            NodeKind::List { tensor: Some(note @ TensorNote::Flat { stored, .. }), .. } => {
-                (stored.len() == axes.len()).then(|| axes = vec![Axis::Any])?;
-                Some(note.clone())
+            NodeKind::List { tensor: Some(TensorNote::Flat(flat)), .. } => {
+                (flat.stored.len() == axes.len()).then(|| axes = vec![Axis::Any])?;
+                Some(flat.clone())
             }
             NodeKind::Struct(_) if ty.field().dtype() == Some(DType::Bytes) || ty.field().stays_encoded() => {
                 node = node.child("bytes")?;

@@ -33,10 +33,6 @@ pub(crate) fn only_a_path() -> Error {
     Error::new(ErrorKind::Missing, message)
 }
 
-pub(crate) fn permuted_strings() -> Error {
-    Error::new(ErrorKind::Unsupported, "cannot read a permuted tensor of strings")
-}
-
 /// Reserves what `slots` more slots take even if they are null: their tensors of fixed shape.
 fn make_room(column: &mut ColumnData, slots: usize) -> dtype_core::Result<()> {
     match &mut column.body {
