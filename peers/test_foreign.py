@@ -254,6 +254,19 @@ def test_spark_timestamps_beyond_nanoseconds_and_partitions(ours, spark, tmp_pat
     assert_same(ours.read(tmp_path / "out"), [{"at": at, "key": None}, {"at": at, "key": "a/b:c"}])
 
 
+@pytest.mark.parametrize("store_schema", [True, False])
+def test_int96_beyond_nanoseconds_from_other_writers(ours, tmp_path, store_schema):
+    table, path = pa.table({"at": [datetime(9999, 12, 31)]}), tmp_path / "a.parquet"
+    pq.write_table(table, path, use_deprecated_int96_timestamps=True, store_schema=store_schema)
+    wanted = [] if store_schema else [field("at", "datetime64[us]")]
+    assert ours.read(path, *wanted) == [{"at": "9999-12-31T00:00:00.000000"}]
+
+
+def test_spark_lz4_cells_larger_than_hadoops_buffer(ours, spark, tmp_path):
+    spark.sql("select repeat('ab', 600000) as text").write.parquet(str(tmp_path / "out"), compression="lz4")
+    assert ours.read(tmp_path / "out") == [{"text": "ab" * 600_000}]
+
+
 @pytest.mark.parametrize("order", [(0, 1, 2), (2, 0, 1), (1, 2, 0), (0, 2, 1)])
 def test_fixed_shape_tensor(ours, tmp_path, order):
     stored = np.arange(5 * 24, dtype=np.int16).reshape(5, 24)

@@ -1,7 +1,11 @@
 //! Draws images of any size, depth and channel count as a grid of square tiles.
 
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
 use dtype::ndarray::{Array3, ArrayView3, Axis, IxDyn, s};
-use dtype::{DType, Error, ErrorKind, Result, Tensor};
+use dtype::{Codec, DType, Error, ErrorKind, Result, Tensor, image};
 
 const GAP: usize = 4;
 const BACKGROUND: u8 = 32;
@@ -69,4 +73,30 @@ pub(crate) fn sheet(tiles: &[Tile], size: usize) -> Tile {
         sheet.slice_mut(s![top..top + height, left..left + width, ..]).assign(tile);
     }
     sheet
+}
+
+/// Follows the header of each file that [`save`] writes: a text chunk with its length and checksum.
+const MARK: &[u8] = b"\0\0\0\x16tEXtSoftware\0dtype preview\xe7\xc8\x56\xbb";
+const HEADER_LEN: usize = 33;
+
+pub(crate) fn save(sheet: &Array3<u8>, path: &Path) -> Result<()> {
+    let file = image::from_pixels(&Tensor::from_view(sheet.view()), Codec::Png)?;
+    let (header, rest) = file.bytes().split_at(HEADER_LEN);
+    std::fs::write(path, [header, MARK, rest].concat())
+        .map_err(|error| Error::from(error).in_file(path.display()))
+}
+
+/// Fails if `path` holds anything but an earlier sheet.
+pub(crate) fn refuse_other_file(path: &Path) -> Result<()> {
+    let mut start = Vec::new();
+    if path.is_file() {
+        File::open(path)
+            .and_then(|file| file.take((HEADER_LEN + MARK.len()) as u64).read_to_end(&mut start))
+            .map_err(|error| Error::from(error).in_file(path.display()))?;
+    }
+    if start.is_empty() || start.ends_with(MARK) {
+        return Ok(());
+    }
+    let message = "this file is no contact sheet and would be lost; choose another name";
+    Err(Error::new(ErrorKind::Exists, message).in_file(path.display()))
 }

@@ -20,6 +20,10 @@ use dtype::{Error, ErrorKind, Result};
 
 use commands::{cat, check, convert, preview, schema};
 
+/// A short run would else spend much of its time in page faults, which this allocator's huge pages spare it.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 const EXAMPLES: &str = "\
 Examples:
   dtype schema drive --rust

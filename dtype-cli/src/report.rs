@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt::{self, Display};
 use std::io::{self, Write};
 
-use dtype::__private::Escaped;
+use dtype::__private::{Escaped, is_obeyed};
 use dtype::{Error, ErrorKind, Result};
 use serde_json::{Value, json};
 
@@ -157,11 +157,12 @@ impl Report {
             "damage": groups("file", &self.damage),
         });
         // serde_json lets through some characters that a terminal obeys.
-        let is_obeyed = |c: char| {
-            !c.is_ascii_graphic() && Escaped(c.encode_utf8(&mut [0; 4])).to_string().starts_with("\\u")
-        };
         for c in format!("{report:#}\n").chars() {
-            if is_obeyed(c) { write!(out, "\\u{:04x}", u32::from(c)) } else { write!(out, "{c}") }?;
+            if c != '\n' && is_obeyed(c) {
+                write!(out, "\\u{:04x}", u32::from(c))
+            } else {
+                write!(out, "{c}")
+            }?;
         }
         Ok(())
     }

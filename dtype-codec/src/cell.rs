@@ -16,7 +16,7 @@ pub fn encode(ty: Type<'_>, value: &Value<'_>, out: &mut Vec<u8>) -> Result<()> 
             if codec.is_image()
                 && let Some(pixels) = value.view() =>
         {
-            image::encode(codec, pixels, out)
+            image::checked::encode(codec, pixels, out)
         }
         _ => npy::write(ty, value, out),
     })
@@ -33,7 +33,7 @@ pub fn decode<'a, 's>(
     if zip::is_archive(bytes) {
         row::decode_lone(ty, bytes, named, budget)
     } else if ty.field().codec().is_image() && !bytes.starts_with(npy::MAGIC) {
-        image::decode(ty, bytes, named, limits)
+        image::checked::decode(ty, bytes, named, limits)
     } else {
         npy::read_file(ty, bytes, named, budget)
     }

@@ -51,6 +51,7 @@ pub fn decode_field<'a>(field: &Field, bytes: &'a [u8], limits: &Limits) -> Resu
 ///
 /// # Examples
 /// ```
+/// # mod dtype { pub use {dtype_core::*, dtype_codec::*}; }
 /// #[derive(dtype_derive::Unischema)]
 /// struct Scan {
 ///     #[unischema(codec = npz)]
@@ -59,9 +60,9 @@ pub fn decode_field<'a>(field: &Field, bytes: &'a [u8], limits: &Limits) -> Resu
 ///
 /// # fn main() -> dtype_core::Result<()> {
 /// let mut cell = Vec::new();
-/// dtype_codec::encode_field_of(Scan::FIELDS.ranges, &vec![0.5; 1000], &mut cell)?;
+/// dtype::encode_field_of(Scan::FIELDS.ranges, &vec![0.5; 1000], &mut cell)?;
 /// assert!(cell.len() < 400);
-/// assert_eq!(dtype_codec::decode_field_of(Scan::FIELDS.ranges, &cell)?, [0.5; 1000]);
+/// assert_eq!(dtype::decode_field_of(Scan::FIELDS.ranges, &cell)?, [0.5; 1000]);
 /// # Ok(())
 /// # }
 /// ```

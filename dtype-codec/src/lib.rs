@@ -4,8 +4,7 @@
 
 mod budget;
 mod bytes;
-#[doc(hidden)]
-pub mod cell;
+mod cell;
 mod field;
 pub mod image;
 mod limits;
@@ -18,6 +17,16 @@ mod zip;
 pub use field::{decode_field, decode_field_of, encode_field, encode_field_of};
 pub use image::{AnyImage, Encoded};
 pub use limits::Limits;
-#[doc(hidden)]
-pub use row::Inference;
+
 pub use row::{decode, decode_value, decode_with, encode, encode_value, infer_schema};
+
+/// What the other dtype crates call. It may change in any release.
+#[doc(hidden)]
+pub mod __private {
+    pub use crate::cell::{decode as decode_cell, encode as encode_cell};
+    pub use crate::image::checked::{
+        decode as decode_image, decode_into as decode_image_into, header as image_header,
+    };
+    pub use crate::npy::header::{MAGIC as NPY_MAGIC, infer_field_of_file};
+    pub use crate::row::Inference;
+}

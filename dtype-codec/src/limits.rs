@@ -5,7 +5,8 @@ use dtype_core::{Error, ErrorKind, Result};
 /// Bounds on what a few bytes of input may expand to. Data that is stored plainly has no bound.
 ///
 /// ```
-/// let mut limits = dtype_codec::Limits::default();
+/// # use dtype_codec as dtype;
+/// let mut limits = dtype::Limits::default();
 /// limits.max_decoded_bytes = 16 << 20;
 /// assert!(limits.max_decoded_bytes < limits.max_image_bytes);
 /// ```

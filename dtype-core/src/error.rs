@@ -1,7 +1,9 @@
 //! The one error type, which gains its location while it travels outward.
 
-use std::fmt::{self, Display, Write};
+use std::fmt::{self, Display};
 use std::sync::Arc;
+
+use crate::terminal::Escaped;
 
 /// A result whose error is [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -13,6 +15,17 @@ type Source = Box<dyn std::error::Error + Send + Sync>;
 /// It prints as
 /// ``drive/part-000003.parquet, row 812, `boxes[2].corners`: expected float32[4, 2], found float32[3, 2]``.
 /// Control characters that came from a file are printed escaped.
+///
+/// ```
+/// # use dtype_core as dtype;
+/// use dtype::{DType, ErrorKind, Field, Schema};
+///
+/// let schema = Schema::new("Row", [Field::scalar("id", DType::I64)])?;
+/// let error = schema.row([("id", 7u8.into())]).unwrap_err();
+/// assert_eq!((error.kind(), error.path().to_string()), (ErrorKind::DType, "id".into()));
+/// assert_eq!(error.message(), "expected int64, found uint8");
+/// # Ok::<(), dtype_core::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Error(Box<Inner>); // Boxed to keep each field's `Result` small.
 
@@ -140,7 +153,10 @@ impl Error {
         self
     }
 
-    /// `Ok` for no errors, else the first with the rest as its [`others`](Self::others).
+    /// Joins several errors.
+    ///
+    /// # Errors
+    /// The first of `errors`, if there is one, with the rest as its [`others`](Self::others).
     pub fn all(errors: impl IntoIterator<Item = Error>) -> Result<()> {
         let mut errors = errors.into_iter();
         let Some(mut first) = errors.next() else {
@@ -197,19 +213,11 @@ impl std::error::Error for Error {
     }
 }
 
-/// Prints text so that a terminal shows it and does not obey it.
-pub struct Escaped<'a>(pub &'a str);
-
-impl Display for Escaped<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.chars().try_for_each(|c| {
-            let reorders_text = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-            if c.is_control() || reorders_text {
-                write!(f, "{}", c.escape_default())
-            } else {
-                f.write_char(c)
-            }
-        })
+/// As much of `text` as a message should show.
+pub(crate) fn excerpt(text: &str) -> String {
+    match text.char_indices().nth(48) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.into(),
     }
 }
 

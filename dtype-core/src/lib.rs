@@ -12,8 +12,10 @@ mod field_type;
 pub mod json;
 mod rules;
 mod schema;
+mod terminal;
 mod types;
 mod value;
+mod walk;
 
 pub use float8::{F8E4M3, F8E5M2};
 pub use half::{bf16, f16};
@@ -31,12 +33,17 @@ pub use value::{EncodedImage, ImageFormat, ImageHeader, Scalar, Tensor, Value};
 #[doc(hidden)]
 pub mod __private {
     pub use crate::cast::{can_cast, cast_elements};
-    pub use crate::error::Escaped;
     pub use crate::field_type::glue::*;
+    pub use crate::json::by_column::{Cells, ColumnWriter};
+    pub use crate::json::by_field::{SeekSink, parse_fields};
     pub use crate::rules::*;
     pub use crate::schema::{
         Aspect, Attributes, Declared, Item, MAX_LIST_DEPTH, MAX_RANK, MAX_STRUCT_DEPTH, TypeInfo,
     };
-    pub use crate::types::{check_decimal, format_decimal, parse_decimal};
-    pub use crate::value::{Buffer, Data, Dims, Elements, TensorView, element_count, memory, strided};
+    pub use crate::terminal::{Escaped, is_obeyed};
+    pub use crate::types::{format_decimal, parse_decimal};
+    pub use crate::value::{
+        Buffer, Data, Dims, Elements, TensorView, dimension, element_count, memory, strided,
+    };
+    pub use crate::walk::*;
 }

@@ -97,13 +97,18 @@ pub fn check_image<'s>(ty: Type<'s>, header: &ImageHeader, named: &mut NamedAxes
     }
     match ty.kind() {
         Kind::Image => Ok(shape),
-        Kind::Tensor { shape: axes, .. } if field.codec().is_image() => {
-            check_tensor(ty, header.dtype, &shape, named).map(|()| shape).map_err(|error| match axes.axes() {
-                [_, _, Axis::Fixed(3)] if channels != 3 => Error::new(
-                    error.kind(),
-                    format!("{}; `convert = rgb` accepts such files", error.message()),
-                ),
-                _ => error,
+        Kind::Tensor { .. } if field.codec().is_image() => {
+            check_tensor(ty, header.dtype, &shape, named).map(|()| shape).map_err(|error| {
+                let as_rgb = [header.height, header.width, 3];
+                match channels != 3
+                    && check_tensor(ty, header.dtype, &as_rgb, &mut NamedAxes::default()).is_ok()
+                {
+                    true => Error::new(
+                        error.kind(),
+                        format!("{}; `convert = rgb` accepts such files", error.message()),
+                    ),
+                    false => error,
+                }
             })
         }
         _ => Err(unexpected(ErrorKind::DType, ty, header)),
@@ -175,7 +180,7 @@ fn check_pixels(codec: Codec, tensor: TensorView<'_>) -> Result<()> {
 
 /// The values of `row`, if it has one for each field.
 #[inline]
-pub fn row_values<'v, 'a>(schema: &Schema, row: &'v Value<'a>) -> Result<&'v [Value<'a>]> {
+pub(crate) fn row_values<'v, 'a>(schema: &Schema, row: &'v Value<'a>) -> Result<&'v [Value<'a>]> {
     let count = schema.fields().len();
     match row {
         Value::Struct(values) if values.len() == count => Ok(values),

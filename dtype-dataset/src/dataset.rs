@@ -9,14 +9,16 @@ use dtype_core::{Error, Result, Schema, UnischemaOwned};
 
 use crate::catalog::Catalog;
 use crate::layout::Listing;
-use crate::{Dynamic, Reader};
+use crate::store::Entry;
+use crate::{Dynamic, Reader, workers};
 
 /// A Parquet file or a folder of them, written by dtype, Petastorm, Hugging Face or anything else.
 ///
 /// It is a snapshot: rows that are committed later are not part of it. Cloning it is cheap.
 ///
 /// ```
-/// use dtype_dataset::{Dataset, Writer};
+/// # mod dtype { pub use {dtype_core::*, dtype_dataset::*}; }
+/// use dtype::{Dataset, Writer};
 /// # use dtype_derive::Unischema;
 ///
 /// #[derive(Unischema, Debug, PartialEq)]
@@ -117,6 +119,28 @@ impl Dataset {
         let fields = names.into_iter().map(|name| self.0.columns.require(name.as_ref()).cloned());
         Schema::new(self.schema().name(), fields.collect::<Result<Vec<_>>>()?)
     }
+}
+
+/// For a dataset that does not open: why each of its damaged files does not, and the dataset of the others.
+pub fn open_sound(location: &Path, limits: &Limits) -> Result<(Vec<Error>, Option<Result<Dataset>>)> {
+    let mut listing = Listing::new(location)?;
+    let alone = |entry: &Entry| Listing {
+        store: listing.store.clone(),
+        files: vec![entry.clone()],
+        common_metadata: None,
+    };
+    let damage = workers::map(&listing.files, listing.store.is_remote(), |entry| {
+        Ok(Catalog::new(alone(entry), *limits).err())
+    })?;
+    let mut is_sound = damage.iter().map(Option::is_none);
+    listing.files.retain(|_| is_sound.next() == Some(true));
+    let others = (!listing.files.is_empty()).then(|| Catalog::open(listing, *limits).map(Dataset));
+    Ok((damage.into_iter().flatten().collect(), others))
+}
+
+/// Names the file that holds `row` of the dataset, and the row within it.
+pub fn locate(dataset: &Dataset, error: Error, row: u64) -> Error {
+    dataset.0.locate(error, row)
 }
 
 impl fmt::Debug for Dataset {

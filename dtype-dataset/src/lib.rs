@@ -10,7 +10,7 @@ compile_error!("datasets need a Unix system for their atomic commits; turn off t
 
 mod batch;
 mod catalog;
-mod cells;
+
 mod column;
 mod dataset;
 mod format;
@@ -33,10 +33,15 @@ pub use reader::{Batches, Key, Reader, Rows};
 pub use row::{Dynamic, Lead, Row, Single, Windowed};
 pub use write::{Compression, Mode, WriteOptions, Writer};
 
-/// What tests and fuzz targets call. It may change in any release.
+/// What the `dtype` command, tests and fuzz targets call. It may change in any release.
 #[doc(hidden)]
 pub mod __private {
+    pub use crate::batch::BatchBuilder;
+    pub use crate::dataset::{locate, open_sound};
     #[cfg(fuzzing)]
     pub use crate::format::parse_header_and_index;
+    pub use crate::layout::has_parquet_name;
     pub use crate::petastorm::{PetastormSchema, read_schema, storable_schema, write_schema};
+    pub use crate::reader::runs;
+    pub use crate::store::Location;
 }

@@ -43,6 +43,11 @@ pub use dtype_core::*;
 pub use dtype_dataset::*;
 pub use dtype_derive::Unischema;
 
-// Named, since each crate has a module of this name and generated code needs this one.
+/// What generated code and the `dtype` command call. It may change in any release.
 #[doc(hidden)]
-pub use dtype_core::__private;
+pub mod __private {
+    pub use dtype_codec::__private::*;
+    pub use dtype_core::__private::*;
+    #[cfg(feature = "dataset")]
+    pub use dtype_dataset::__private::*;
+}

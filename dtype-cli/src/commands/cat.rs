@@ -3,7 +3,10 @@
 use std::io::Write;
 use std::ops::ControlFlow;
 
-use dtype::{ErrorKind, Limits, Result, Schema, Value, json};
+use dtype::__private::{Cells, ColumnWriter};
+use dtype::{
+    Batch, Column, DType, Dynamic, Error, ErrorKind, Kind, Limits, Result, Schema, Type, Value, json,
+};
 
 use crate::source::{Chunk, Input};
 use crate::{images, parallel};
@@ -36,17 +39,20 @@ pub(crate) struct Args {
 pub(crate) fn run(args: &Args, out: &mut dyn Write) -> Result<()> {
     let source = args.input.open()?;
     let schema = &source.select(&args.columns)?;
+    let has_image_files = schema.fields().iter().any(images::holds_files);
     let printer = Printer {
         schema,
         limits: args.input.limits(),
-        has_image_files: schema.fields().iter().any(images::holds_files),
+        has_image_files,
+        is_table: !has_image_files
+            && schema.fields().iter().filter(|field| scalar_dtype(field.ty()).is_some()).count() > 1,
         is_lone_array: source.is_lone_array(),
     };
     let (mut left, is_one_row) = (args.limit.unwrap_or(u64::MAX), source.extent().rows == Some(1));
     parallel::in_order(
         source.chunks(schema, left)?,
         |chunk| {
-            let lines = (!is_one_row && chunk.bytes() < LARGE_CHUNK).then(|| printer.format(&*chunk).ok());
+            let lines = (!is_one_row && chunk.bytes() < LARGE_CHUNK).then(|| printer.format(&*chunk));
             (chunk, lines.flatten())
         },
         |(chunk, lines)| {
@@ -67,20 +73,39 @@ struct Printer<'s> {
     schema: &'s Schema,
     limits: Limits,
     has_image_files: bool,
+    /// It has enough scalars to be spelled faster by column.
+    is_table: bool,
     is_lone_array: bool,
 }
 
 impl Printer<'_> {
-    /// The lines, and how many they are.
-    fn format(&self, chunk: &dyn Chunk) -> Result<(Vec<u8>, u64)> {
+    /// The lines, and how many they are. `None` if there is an error, or they turn out to be large.
+    fn format(&self, chunk: &dyn Chunk) -> Option<(Vec<u8>, u64)> {
         let (mut text, mut count) = (Vec::with_capacity(4 * chunk.bytes()), 0);
-        chunk.visit(&mut |row, _| {
+        if let Some(batch) = chunk.as_batch().filter(|batch| self.is_table && batch.len() >= 8) {
+            return self.format_table(batch, &mut text).ok().map(|()| (text, batch.len() as u64));
+        }
+        let visited = chunk.visit(&mut |row, _| {
+            if text.len() > LARGE_CHUNK {
+                return Err(Error::new(ErrorKind::Limit, "the text is large"));
+            }
             json::write_row(self.schema, &self.with_pixels(row?)?, &mut text)?;
             text.push(b'\n');
             count += 1;
             Ok(())
-        })?;
-        Ok((text, count))
+        });
+        visited.ok().map(|()| (text, count))
+    }
+
+    fn format_table(&self, batch: &Batch<Dynamic>, text: &mut Vec<u8>) -> Result<()> {
+        /// So few that their text stays in the cache.
+        const ROWS: usize = 64;
+        let mut writer = ColumnWriter::new(self.schema);
+        (0..batch.len()).step_by(ROWS).try_for_each(|start| {
+            let block = batch.slice(start..batch.len().min(start + ROWS));
+            let columns = Vec::from_iter(block.columns());
+            writer.write(block.len(), |index, cells| spell(&columns[index], cells), text)
+        })
     }
 
     /// Prints up to `left` lines, and counts them off.
@@ -107,4 +132,20 @@ impl Printer<'_> {
         }
         Ok(row)
     }
+}
+
+fn scalar_dtype(ty: Type<'_>) -> Option<DType> {
+    match ty.kind() {
+        Kind::Tensor { dtype, shape } if shape.is_empty() && dtype != DType::Bytes => Some(dtype),
+        _ => None,
+    }
+}
+
+fn spell(column: &Column<'_, Dynamic>, cells: &mut Cells) -> Result<()> {
+    match scalar_dtype(column.ty()) {
+        Some(DType::Str) => column.of::<String>()?.texts().into_iter().for_each(|text| cells.push_text(text)),
+        Some(dtype) => cells.set_scalars(dtype, column.bytes(), column.validity()),
+        None => (0..column.len()).try_for_each(|row| cells.push_value(column.ty(), &column.value(row)?))?,
+    }
+    Ok(())
 }

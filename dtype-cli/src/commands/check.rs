@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::io::Write;
 use std::ops::ControlFlow;
 
+use dtype::__private::open_sound;
 use dtype::{Error, ErrorKind, Limits, Result, Schema};
 use rayon::prelude::*;
 
@@ -39,12 +40,13 @@ pub(crate) fn run(args: &Args, out: &mut dyn Write) -> Result<()> {
     let checked = match args.input.open_with(args.schema.rounding()) {
         Ok(source) => check(&*source, given, limits, &mut report),
         Err(error) if error.kind() == ErrorKind::Usage => Err(error),
-        Err(error) => match Parquet::salvage(&args.input.path, limits) {
-            (damage, _) if damage.is_empty() => Err(error),
-            (damage, others) => {
+        Err(error) => match open_sound(&args.input.path, limits) {
+            Ok((damage, others)) if !damage.is_empty() => {
                 damage.into_iter().for_each(|error| report.add_damage(error.into()));
-                others.map_or(Ok(()), |others| check(&others, given, limits, &mut report))
+                others
+                    .map_or(Ok(()), |others| check(&Parquet { dataset: others? }, given, limits, &mut report))
             }
+            _ => Err(error),
         },
     };
     match checked {
@@ -67,7 +69,7 @@ fn check(source: &dyn Source, given: Option<Schema>, limits: &Limits, report: &m
     let schema = given.map_or_else(
         || {
             source.unsupported().iter().for_each(|error| report.add_violation(error.clone().into()));
-            source.schema()
+            source.schema_of_sound_rows()
         },
         Ok,
     )?;
@@ -148,7 +150,7 @@ fn decode_column(parquet: &Parquet, column: &Schema, limits: &Limits, report: &m
     let reader = parquet.dataset.read_with(column)?;
     let decode = |row: usize| {
         let error = images::decode_all(column, &mut reader.get(row).ok()?, limits).err()?;
-        Some(Finding::at(Origin::Row(&parquet.path, row as u64), error))
+        Some(Finding::at(Origin::Row(&parquet.dataset, row as u64), error))
     };
     const STEP: usize = 1024;
     let bar = progress(Some(reader.len() as u64));

@@ -4,13 +4,13 @@ use std::io::Write;
 use std::ops::ControlFlow;
 use std::path::PathBuf;
 
-use dtype::__private::Escaped;
+use dtype::__private::{Escaped, map_items};
 use dtype::{
-    Codec, Compression, Dataset, Dynamic, Error, ErrorKind, Field, Kind, Mode, Result, Schema, WriteOptions,
-    Writer,
+    Codec, Compression, DType, Dataset, Dynamic, Error, ErrorKind, Field, Kind, Mode, Result, Schema,
+    WriteOptions, Writer,
 };
 
-use crate::source::{Input, Location, SchemaArgs, Source};
+use crate::source::{Input, SchemaArgs, Source, refuse_overlap};
 use crate::terminal::{counted, progress};
 use crate::{images, parallel};
 
@@ -54,7 +54,7 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: &Args, out: &mut dyn Write) -> Result<()> {
     let given = args.schema.read(&args.input.limits())?;
-    Location::new(&args.input.path)?.refuse_overlap(&args.destination)?;
+    refuse_overlap(&args.input.path, &args.destination)?;
     let source = args.input.open_with(args.schema.rounding())?;
     let schema = given.map_or_else(|| implied_schema(args, &*source), Ok)?;
     let schema = images::kept_as_files(&schema, &source.stored_form(&schema)?)?;
@@ -89,13 +89,11 @@ fn copy(source: &dyn Source, schema: &Schema, writer: &mut Writer<Dynamic>) -> R
     let (bar, mut rows) = (progress(source.extent().rows), 0);
     parallel::in_order(
         source.chunks(schema, u64::MAX)?,
-        |chunk| (chunk.batches(schema), chunk),
-        |(batches, chunk)| {
-            let first = rows;
-            for batch in batches? {
-                writer.write_batch(&batch).map_err(|error| chunk.relocate(error, first))?;
-                rows += batch.len() as u64;
-            }
+        |chunk| (chunk.to_batch(schema), chunk),
+        |(batch, chunk)| {
+            let batch = batch?;
+            writer.write_batch(&batch).map_err(|error| chunk.relocate(error, rows))?;
+            rows += batch.len() as u64;
             bar.set_position(rows);
             Ok(ControlFlow::Continue(()))
         },
@@ -115,32 +113,36 @@ fn implied_schema(args: &Args, source: &dyn Source) -> Result<Schema> {
         args.append.then(|| Dataset::open_with(&args.destination, &args.input.limits()).ok()).flatten();
     Ok(existing
         .map(|dataset| dataset.schema().clone())
-        .filter(|stored| same_items(stored, &schema))
+        .filter(|stored| reads_as(&schema, stored, source.as_parquet().is_none()))
         .unwrap_or(schema))
 }
 
 /// That an archive was compressed is no reason to store its arrays as cells that engines cannot see into.
 fn without_deflate(schema: &Schema) -> Result<Schema> {
-    let plain = |field: &Field| match field.item().kind() {
-        Kind::Struct(inner) => Ok(field.clone().with_item(Field::structure("", without_deflate(inner)?))),
-        _ if field.codec() == Codec::Npz => Ok(field.clone().with_codec(Codec::Native)),
-        _ => Ok(field.clone()),
-    };
-    Schema::new(schema.name(), schema.fields().iter().map(plain).collect::<Result<Vec<_>>>()?)
+    map_items(schema, &|field| match field.codec() {
+        Codec::Npz => field.clone().with_codec(Codec::Native),
+        _ => field.clone(),
+    })
 }
 
-/// Whether reading one as the other neither drops a field nor casts or re-encodes one.
-fn same_items(left: &Schema, right: &Schema) -> bool {
-    let agree = |left: &Field, right: &Field| match (left.item().kind(), right.item().kind()) {
-        (Kind::Struct(left), Kind::Struct(right)) => same_items(left, right),
-        _ if left.codec().is_image() || right.codec().is_image() => {
-            left.codec().is_image() == right.codec().is_image()
+/// Whether reading `found` as `stored` neither drops a field nor casts or re-encodes one. Files of
+/// single rows hold labels and decimals as text, and leave out their nulls.
+fn reads_as(found: &Schema, stored: &Schema, is_rows: bool) -> bool {
+    let agree = |found: &Field, stored: &Field| match (found.item().kind(), stored.item().kind()) {
+        (Kind::Struct(found), Kind::Struct(stored)) => reads_as(found, stored, is_rows),
+        _ if found.codec().is_image() || stored.codec().is_image() => {
+            found.codec().is_image() == stored.codec().is_image()
         }
-        _ => left.dtype() == right.dtype(),
+        (
+            Kind::Tensor { dtype: DType::Str, .. },
+            Kind::Label(_) | Kind::Tensor { dtype: DType::Decimal { .. }, .. },
+        ) => is_rows,
+        _ => found.dtype() == stored.dtype(),
     };
-    left.fields().len() == right.fields().len()
-        && left
+    let is_given = |field: &Field| found.field(field.name()).is_some() || is_rows && field.is_nullable();
+    stored.fields().iter().all(is_given)
+        && found
             .fields()
             .iter()
-            .all(|field| right.field(field.name()).is_some_and(|other| agree(field, other)))
+            .all(|field| stored.field(field.name()).is_some_and(|other| agree(field, other)))
 }

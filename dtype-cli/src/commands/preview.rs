@@ -6,10 +6,10 @@ use std::path::PathBuf;
 
 use clap::value_parser;
 use dtype::__private::Escaped;
-use dtype::{Codec, DType, Error, ErrorKind, Field, Kind, Limits, Result, Schema, Tensor, Value, image};
+use dtype::{DType, Error, ErrorKind, Field, Kind, Limits, Result, Schema, Value, image};
 
 use crate::contact_sheet::{self, Tile};
-use crate::source::{Input, Location};
+use crate::source::{Input, refuse_overlap};
 use crate::terminal::counted;
 use crate::{images, parallel};
 
@@ -24,7 +24,7 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(crate) struct Args {
-    /// The PNG file to write
+    /// The PNG file to write. It may be an earlier sheet, but no other file
     #[arg(index = 2, value_name = "OUT.png")]
     output: PathBuf,
     /// The column, if there are several; `outer.inner` for one inside a struct
@@ -50,7 +50,8 @@ pub(crate) fn run(args: &Args, out: &mut dyn Write) -> Result<()> {
     limits
         .check_image((height * width * channels) as u64)
         .map_err(|error| error.in_file(args.output.display()))?;
-    Location::new(&args.input.path)?.refuse_overlap(&args.output)?;
+    refuse_overlap(&args.input.path, &args.output)?;
+    contact_sheet::refuse_other_file(&args.output)?;
 
     let source = args.input.open()?;
     let locate = |error: Error| error.in_file(args.input.path.display());
@@ -81,10 +82,7 @@ pub(crate) fn run(args: &Args, out: &mut dyn Write) -> Result<()> {
     if tiles.is_empty() {
         return Err(locate(Error::new(ErrorKind::Missing, "found no rows")));
     }
-    let sheet =
-        image::from_pixels(&Tensor::from_view(contact_sheet::sheet(&tiles, size).view()), Codec::Png)?;
-    std::fs::write(&args.output, sheet.bytes())
-        .map_err(|error| Error::from(error).in_file(args.output.display()))?;
+    contact_sheet::save(&contact_sheet::sheet(&tiles, size), &args.output)?;
     let (count, output) = (counted(tiles.len() as u64, "tile"), args.output.to_string_lossy());
     Ok(writeln!(out, "Drew {count} of `{}` in {}", Escaped(&name), Escaped(&output))?)
 }

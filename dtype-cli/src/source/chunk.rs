@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use dtype::{Batch, DType, Dynamic, Error, Field, Kind, Result, Schema, Type, Value};
+use dtype::__private::{BatchBuilder, locate};
+use dtype::{Batch, DType, Dataset, Dynamic, Error, Field, Kind, Result, Schema, Type, Value};
 
 /// About how many bytes a chunk holds: enough to be worth a thread, and few enough for its cache.
 pub(super) const CHUNK_BYTES: usize = 256 << 10;
@@ -18,14 +19,21 @@ pub(crate) trait Chunk: Send {
 
     fn visit(&self, visit: &mut Visit<'_>) -> Result<()>;
 
+    /// The rows, if they are held by column already.
+    fn as_batch(&self) -> Option<&Batch<Dynamic>> {
+        None
+    }
+
     /// The rows by column. Fails at the first bad one.
-    fn batches(&self, schema: &Schema) -> Result<Vec<Batch<Dynamic>>> {
-        let mut rows = Vec::new();
+    fn to_batch(&self, schema: &Schema) -> Result<Batch<Dynamic>> {
+        if let Some(batch) = self.as_batch() {
+            return Ok(batch.clone());
+        }
+        let mut builder = BatchBuilder::new(schema);
         self.visit(&mut |row, origin| {
-            rows.push(row.map_err(|error| origin.locate(error))?.into_owned());
-            Ok(())
+            row.and_then(|row| builder.push(&row)).map_err(|error| origin.locate(error))
         })?;
-        Ok(vec![Batch::from_values(schema, rows).map_err(|error| self.relocate(error, 0))?])
+        Ok(builder.finish())
     }
 
     /// For an error that names one of these rows by its number, where the first has the number
@@ -56,7 +64,7 @@ pub(crate) enum Origin<'s> {
     /// Counted from 1.
     Line(&'s Path, u64),
     /// Counted from 0, through all files of a dataset.
-    Row(&'s Path, u64),
+    Row(&'s Dataset, u64),
 }
 
 impl Origin<'_> {
@@ -64,7 +72,7 @@ impl Origin<'_> {
         match self {
             Self::File(path) => error.in_file(path.display()),
             Self::Line(path, line) => error.in_file(format_args!("{}, line {line}", path.display())),
-            Self::Row(path, row) => error.in_file(path.display()).in_row(row),
+            Self::Row(dataset, row) => locate(dataset, error, row),
         }
     }
 }

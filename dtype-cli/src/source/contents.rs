@@ -20,9 +20,9 @@ pub(super) fn read(path: &Path) -> Result<Vec<u8>> {
 
 /// Lends the bytes to a brief `look` at their headers, which in a large file costs only their pages.
 ///
-/// Values are never read this way: a mapped file that another program cuts kills the process.
+/// Rows are not read this way, since a mapped file that another program cuts kills the process.
 pub(super) fn glance<T>(path: &Path, look: impl FnOnce(&[u8]) -> Result<T>) -> Result<T> {
-    const LARGE: u64 = 4 << 20;
+    const LARGE: u64 = 256 << 10;
     let file = File::open(path)?;
     // SAFETY: the map is only read, for a moment, and dtype never changes a file in place.
     match (file.metadata()?.len() >= LARGE).then(|| unsafe { Mmap::map(&file) }) {

@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
+use dtype::__private::{Location, NPY_MAGIC, has_parquet_name};
 use dtype::{Error, ErrorKind, Limits, Result, Rounding, Schema};
 use walkdir::DirEntry;
 
@@ -11,7 +12,7 @@ use super::files::{Files, RowFile};
 use super::image_folder::ImageFolder;
 use super::json_lines::JsonLines;
 use super::numpy::NumpyFiles;
-use super::{Location, Parquet, Source};
+use super::{Parquet, Source, location};
 use crate::limits::LimitArgs;
 use crate::terminal::{counted, warn};
 use crate::text;
@@ -67,7 +68,7 @@ pub(crate) enum Format {
 impl Format {
     pub(crate) fn of_name(path: &Path) -> Option<Self> {
         match &*path.extension()?.to_str()?.to_ascii_lowercase() {
-            "parquet" | "parq" | "pq" => Some(Self::Parquet),
+            _ if has_parquet_name(&path.to_string_lossy()) => Some(Self::Parquet),
             "npz" => Some(Self::Numpy),
             "png" | "jpg" | "jpeg" => Some(Self::Images),
             "jsonl" | "ndjson" => Some(Self::JsonLines),
@@ -78,7 +79,8 @@ impl Format {
     fn of_start(start: &[u8]) -> Option<Self> {
         match start {
             [b'P', b'A', b'R', b'1' | b'E', ..] => Some(Self::Parquet),
-            [b'P', b'K', ..] | [0x93, b'N', b'U', b'M', b'P', b'Y', ..] => Some(Self::Numpy),
+            [b'P', b'K', ..] => Some(Self::Numpy),
+            _ if start.starts_with(NPY_MAGIC) => Some(Self::Numpy),
             [0x89, b'P', b'N', b'G', ..] | [0xff, 0xd8, ..] => Some(Self::Images),
             [b'{' | b'[' | b' ' | b'\t' | b'\r' | b'\n', ..] | [0xef, 0xbb, 0xbf, ..] => {
                 Some(Self::JsonLines)
@@ -109,7 +111,7 @@ impl Input {
     /// Reads no more than it takes to know the format and the files.
     pub(crate) fn open_with(&self, rounding: Rounding) -> Result<Box<dyn Source>> {
         let (location, limits) = (Location::new(&self.path)?, self.limits());
-        let (format, files) = match location.is_single() {
+        let (format, files) = match location::is_single(&location) {
             _ if location.is_remote => Ok((Format::Parquet, Files::default())),
             true => self.open_single(&location.root),
             false => self.open_folder(&location),
@@ -163,7 +165,7 @@ impl Input {
     }
 
     fn open_folder(&self, location: &Location) -> Result<(Format, Files)> {
-        let mut entries = location.entries()?;
+        let mut entries = location::entries(location)?;
         entries.retain(|entry| !entry.file_type().is_dir());
         let format = self.from.map_or_else(|| main_format(&entries), Ok)?;
         if format == Format::Parquet {
@@ -218,7 +220,13 @@ fn main_format(files: &[DirEntry]) -> Result<Format> {
         |format| files.iter().filter(|file| Format::of_name(file.path()) == Some(format)).count() as u64;
     let all = [Format::JsonLines, Format::Images, Format::Numpy, Format::Parquet];
     let most = all.into_iter().max_by_key(|format| count(*format)).unwrap_or(Format::Parquet);
-    if count(most) == 0 && files.iter().any(|file| file.path().extension().is_some_and(|end| end == "npy")) {
+    let ends_in = |ending: &'static str| {
+        move |file: &DirEntry| file.path().extension().is_some_and(|end| end == ending)
+    };
+    if !files.is_empty() && files.iter().all(ends_in("json")) {
+        return Ok(Format::JsonLines);
+    }
+    if count(most) == 0 && files.iter().any(ends_in("npy")) {
         let message = "found .npy files, which are read one at a time; rows are saved with `np.savez`";
         return Err(Error::new(ErrorKind::Unsupported, message));
     }

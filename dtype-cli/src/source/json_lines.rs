@@ -4,8 +4,8 @@ use std::io::{BufRead, BufReader, Read};
 use std::iter;
 use std::path::Path;
 
-use dtype::__private::memory;
-use dtype::{Error, ErrorKind, Limits, Result, Rounding, Schema, json};
+use dtype::__private::{BatchBuilder, memory};
+use dtype::{Batch, Dynamic, Error, ErrorKind, Limits, Result, Rounding, Schema, json};
 
 use super::chunk::{CHUNK_BYTES, Visit, least_row_bytes};
 use super::files::{Files, RowFile};
@@ -90,23 +90,46 @@ struct Lines<'s> {
     rounding: Rounding,
 }
 
+impl Lines<'_> {
+    /// The lines that are not blank.
+    fn lines(&self) -> impl Iterator<Item = (&[u8], Origin<'_>)> {
+        let starts = iter::once(&0).chain(&self.ends);
+        let lines = starts.zip(&self.ends).zip(self.first..).map(|((&start, &end), number)| {
+            let line = &self.text[start..end];
+            // Files that were joined have a byte order mark on any line.
+            (
+                line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii_end(),
+                Origin::Line(self.path, number),
+            )
+        });
+        lines.filter(|(line, _)| !line.is_empty())
+    }
+}
+
 impl Chunk for Lines<'_> {
     fn bytes(&self) -> usize {
         self.bytes
     }
 
     fn visit(&self, visit: &mut Visit<'_>) -> Result<()> {
-        let mut start = 0;
-        for (&end, number) in self.ends.iter().zip(self.first..) {
-            let line = &self.text[std::mem::replace(&mut start, end)..end];
-            // Files that were joined have a byte order mark on any line.
-            let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii_end();
-            if !line.is_empty() {
-                let row = text::utf8(line).and_then(|line| json::parse_row(self.schema, line, self.rounding));
-                visit(row.map_err(|error| with_hint(error, line)), Origin::Line(self.path, number))?;
+        self.lines().try_for_each(|(line, origin)| {
+            let row = text::utf8(line).and_then(|line| json::parse_row(self.schema, line, self.rounding));
+            visit(row.map_err(|error| with_hint(error, line)), origin)
+        })
+    }
+
+    fn to_batch(&self, schema: &Schema) -> Result<Batch<Dynamic>> {
+        const SAMPLE: usize = 8;
+        let mut builder = BatchBuilder::new(schema);
+        for (index, (line, origin)) in self.lines().enumerate() {
+            if index == SAMPLE {
+                builder.expect(self.ends.len().min(SAMPLE * self.text.len() / self.ends[SAMPLE] * 2));
             }
+            text::utf8(line)
+                .and_then(|line| builder.push_json(line, self.rounding))
+                .map_err(|error| origin.locate(with_hint(error, line)))?;
         }
-        Ok(())
+        Ok(builder.finish())
     }
 }
 

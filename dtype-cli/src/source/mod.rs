@@ -13,8 +13,8 @@ mod parquet;
 use dtype::{Error, ErrorKind, Result, Schema};
 
 pub(crate) use chunk::{Chunk, Chunks, Origin};
-pub(crate) use input::{Format, Input, SchemaArgs};
-pub(crate) use location::Location;
+pub(crate) use input::{Input, SchemaArgs};
+pub(crate) use location::refuse_overlap;
 pub(crate) use parquet::Parquet;
 
 /// How much a source holds.
@@ -28,6 +28,11 @@ pub(crate) struct Extent {
 pub(crate) trait Source {
     /// A schema that holds all rows. It lacks the [`unsupported`](Self::unsupported) columns.
     fn schema(&self) -> Result<Schema>;
+
+    /// [`schema`](Self::schema) without the rows that keep it from being found. Reading reports those.
+    fn schema_of_sound_rows(&self) -> Result<Schema> {
+        self.schema()
+    }
 
     fn extent(&self) -> Extent;
 

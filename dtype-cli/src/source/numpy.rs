@@ -3,7 +3,8 @@
 use std::path::Path;
 use std::sync::OnceLock;
 
-use dtype::{Error, ErrorKind, Field, Inference, Kind, Limits, Result, Schema, Value, npy};
+use dtype::__private::{Inference, NPY_MAGIC, infer_field_of_file};
+use dtype::{Error, ErrorKind, Field, Kind, Limits, Result, Schema, Value};
 
 use super::files::{Files, RowFile, RowFormat};
 use super::{Chunks, Extent, Source, selected};
@@ -17,8 +18,7 @@ pub(super) struct NumpyFiles {
 
 impl NumpyFiles {
     pub(super) fn new(files: Files, limits: Limits) -> Self {
-        let is_npy =
-            |file: &RowFile| file.glance(|bytes| Ok(bytes.starts_with(b"\x93NUMPY"))).unwrap_or(false);
+        let is_npy = |file: &RowFile| file.glance(|bytes| Ok(bytes.starts_with(NPY_MAGIC))).unwrap_or(false);
         Self {
             is_npy: matches!(&files.0[..], [file] if is_npy(file)),
             files,
@@ -29,10 +29,7 @@ impl NumpyFiles {
 
     fn infer(&self, files: &[RowFile]) -> Result<Schema> {
         if self.is_npy {
-            return Schema::new(
-                "Row",
-                [files[0].glance(|bytes| npy::infer_field_of_file(bytes, &self.limits))?],
-            );
+            return Schema::new("Row", [files[0].glance(|bytes| infer_field_of_file(bytes, &self.limits))?]);
         }
         let mut inference = Inference::default();
         files.iter().try_for_each(|file| file.glance(|bytes| inference.add(bytes, &self.limits)))?;
@@ -43,6 +40,17 @@ impl NumpyFiles {
 impl Source for NumpyFiles {
     fn schema(&self) -> Result<Schema> {
         self.schema.get_or_init(|| self.infer(&self.files.0)).clone()
+    }
+
+    fn schema_of_sound_rows(&self) -> Result<Schema> {
+        self.schema().or_else(|error| {
+            let mut sound: Option<Inference> = None;
+            for file in &self.files.0 {
+                let mut more = sound.clone().unwrap_or_default();
+                sound = file.glance(|bytes| more.add(bytes, &self.limits)).ok().map(|()| more).or(sound);
+            }
+            sound.ok_or(error)?.finish()
+        })
     }
 
     fn extent(&self) -> Extent {

@@ -43,9 +43,7 @@ fn images_of_unlike_kinds_print_as_pixels() {
         photos: Vec<Encoded<dtype::AnyImage>>,
     }
     fn png(pixels: dtype::Value<'_>) -> Encoded<dtype::AnyImage> {
-        let mut file = Vec::new();
-        dtype::image::encode(dtype::Codec::Png, pixels.view().unwrap(), &mut file).unwrap();
-        Encoded::new(file).unwrap()
+        Encoded::new(crate::support::png(pixels)).unwrap()
     }
     let (folder, mut bytes) = (Folder::new(), Vec::new());
     let photos = vec![png(array![[7u16]].into()), png(array![[[1u8, 2, 3]]].into())];

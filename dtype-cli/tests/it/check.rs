@@ -86,3 +86,32 @@ fn bad_lines_are_listed_and_their_text_stays_text() {
         assert!(!String::from_utf8(output.stdout).unwrap().contains('\u{9b}'));
     }
 }
+
+#[test]
+fn a_bad_image_is_named_by_its_own_file_and_row() {
+    #[derive(Unischema)]
+    struct Row {
+        image: Encoded,
+    }
+    let folder = Folder::new();
+    for file in [png(array![[1u8]]), damaged_png()] {
+        let row = Row { image: Encoded::new(file).unwrap() };
+        Writer::<Row>::append(folder.path("photos")).unwrap().write_all([row]).unwrap();
+    }
+    let first = &report(&folder, &["photos"])["violations"][0]["first"][0];
+    assert_eq!((&first["file"], &first["row"]), (&json!(folder.list("photos")[1]), &json!(0)));
+}
+
+#[test]
+fn damaged_rows_do_not_keep_the_others_from_being_checked() {
+    let folder = Folder::new();
+    let row = folder.read("frame.npz");
+    for (name, len) in [("a", 100), ("b", row.len()), ("c", 200), ("d", row.len())] {
+        folder.write(&format!("rows/{name}.npz"), &row[..len]);
+    }
+    let report = report(&folder, &["rows"]);
+    assert_eq!(
+        (pluck(&report["damage"], "file"), &report["rows"]),
+        (json!(["rows/a.npz", "rows/c.npz"]), &json!(4))
+    );
+}

@@ -90,3 +90,30 @@ fn the_source_is_never_the_destination() {
     folder.output(&["convert", "scans", "scans2"]);
     folder.output(&["convert", "*.npz", "beside"]);
 }
+
+#[test]
+fn rows_with_labels_and_nulls_join_the_dataset_of_their_struct() {
+    #[derive(Unischema, Debug, PartialEq)]
+    enum Pet {
+        Cat,
+    }
+    #[derive(Unischema, Debug, PartialEq)]
+    struct Row {
+        pet: Pet,
+        weights: Vec<f32>,
+        note: Option<String>,
+    }
+    let (folder, mut bytes) = (Folder::new(), Vec::new());
+    let row = || Row { pet: Pet::Cat, weights: vec![1.5], note: None };
+    Writer::<Row>::create(folder.path("pets")).unwrap().write_all([row()]).unwrap();
+    dtype::encode(&row(), &mut bytes).unwrap();
+    folder.write("rows/a.npz", &bytes);
+    folder.output(&["convert", "rows/*.npz", "pets", "--append"]);
+    assert_eq!(Dataset::open(folder.path("pets")).unwrap().read::<Row>().unwrap().get(1).unwrap(), row());
+}
+
+#[test]
+fn an_invalid_glob_is_not_printed() {
+    let error = Folder::new().failure(2, &["schema", "s3://bucket/x?signature=secret&a=[b"]);
+    assert!(error.contains("invalid glob") && !error.contains("secret"), "{error}");
+}

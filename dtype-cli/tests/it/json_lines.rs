@@ -106,3 +106,30 @@ fn what_is_not_json_lines_is_told_how_to_become_that() {
         assert!(message.starts_with("error: rows.txt, line 1: ") && message.contains(hint), "{message}");
     }
 }
+
+#[test]
+fn a_table_of_every_kind_of_cell_comes_back_line_for_line() {
+    let schema = r#"{"fields": [{"name": "id", "dtype": "int64"}, {"name": "on", "dtype": "bool", "nullable": true},
+        {"name": "a \"long\" name of more than thirty-two bytes", "dtype": "float16", "nullable": true},
+        {"name": "at", "dtype": "datetime64[s]"}, {"name": "price", "dtype": "decimal(6, 2)"},
+        {"name": "text", "dtype": "str", "nullable": true}, {"name": "blob", "dtype": "bytes"},
+        {"name": "z", "dtype": "complex64"}, {"name": "pet", "labels": ["cat", "dog"]},
+        {"name": "points", "dtype": "float32", "shape": ["_", "n"]}, {"name": "n", "dtype": "uint8", "shape": ["n"]}]}"#;
+    let line = |id: i64| {
+        let or_null = |text: String| if id % 3 == 0 { "null".into() } else { text };
+        let (on, half, text) = (
+            or_null((id % 2 == 0).to_string()),
+            or_null(format!("{id}.5")),
+            or_null(format!("{:?}", "é\n".repeat(id as usize % 20))),
+        );
+        let (points, id) = (if id % 5 == 0 { "[]" } else { "[[0.1,\"NaN\"]]" }, (id - 150).pow(5));
+        format!(
+            r#"{{"id":{id},"on":{on},"a \"long\" name of more than thirty-two bytes":{half},"at":"2024-02-29T13:05:00","price":"-1.50","text":{text},"blob":"AQI=","z":[1.0,-2.5],"pet":"dog","points":{points},"n":[1,2]}}"#
+        ) + "\n"
+    };
+    let lines: String = (0..300).map(line).collect();
+    let folder = folder(schema.as_bytes(), lines.as_bytes());
+    folder.write("rows/a.json", lines.as_bytes());
+    folder.output(&["convert", "rows/*.json", "out", "--schema", "schema.json"]);
+    assert_eq!(folder.output(&["cat", "out"]), lines);
+}

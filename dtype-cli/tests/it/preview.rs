@@ -59,6 +59,9 @@ fn data_is_never_overwritten() {
     let folder = Folder::new();
     folder.write("pets/a.png", &png(array![[1u8]]));
     assert!(folder.failure(1, &["preview", "pets", "pets/a.png"]).contains("this is the source"));
+    folder.write("pets/b.png", &png(array![[2u8]]));
+    assert!(folder.failure(1, &["preview", "pets/a.png", "pets/b.png"]).contains("no contact sheet"));
+    assert_eq!(folder.read("pets/b.png"), png(array![[2u8]]));
     assert!(folder.failure(2, &["preview", "pets", "frame.npz"]).contains(".png"));
     assert!(folder.failure(1, &["preview", "matrix.npy", "sheet.png"]).contains("no column of images"));
 }

@@ -3,9 +3,10 @@
 //! A struct's field needs none of this: it names a codec, or has the type [`Encoded`].
 //!
 //! ```
+//! # mod dtype { pub use {dtype_core::*, dtype_codec::*}; }
 //! # #[cfg(feature = "image")] {
-//! use dtype_codec::{Limits, image};
-//! use dtype_core::{Codec, DType, Tensor};
+//! use dtype::{Limits, image};
+//! use dtype::{Codec, DType, Tensor};
 //!
 //! let grey = Tensor::from_bytes(DType::U8, &[2, 3], &[0, 50, 100, 150, 200, 250])?;
 //! let bytes = image::from_pixels(&grey, Codec::Png)?.into_bytes();
@@ -17,6 +18,7 @@
 //! # Ok::<(), dtype_core::Error>(())
 //! ```
 
+pub(crate) mod checked;
 mod encoded;
 #[cfg(feature = "image")]
 mod formats;
@@ -26,13 +28,12 @@ mod formats;
 
 use std::borrow::Cow;
 
-use dtype_core::__private::{Buffer, Data, Dims, NamedAxes, TensorView, check_encoded, check_image};
-use dtype_core::{
-    Codec, EncodedImage, Error, ErrorKind, Field, ImageHeader, Result, Schema, Tensor, Type, Value,
-};
+use dtype_core::__private::Dims;
+use dtype_core::{Codec, EncodedImage, Error, ErrorKind, Field, ImageHeader, Result, Schema, Tensor};
 
 pub use encoded::{AnyImage, Encoded, ImageType};
 
+use self::checked::{encode, header, to_tensor};
 use crate::Limits;
 
 /// Reads the header of a PNG or JPEG file, and keeps the file as it is.
@@ -72,76 +73,7 @@ pub fn from_pixels(pixels: &Tensor<'_>, codec: Codec) -> Result<EncodedImage<'st
     open(file)
 }
 
-/// What decoding `bytes` will give.
-#[doc(hidden)]
-pub fn header(bytes: &[u8]) -> Result<ImageHeader> {
-    formats::header(bytes)
-}
-
-/// Appends the file of `pixels`, which have passed the rule book. On error, appends nothing.
-#[doc(hidden)]
-pub fn encode(codec: Codec, pixels: TensorView<'_>, out: &mut Vec<u8>) -> Result<()> {
-    let before = out.len();
-    pixels.in_c_order(|pixels| formats::encode(codec, pixels, out)).inspect_err(|_| out.truncate(before))
-}
-
-/// The value of an image file in a field of type `ty`.
-#[doc(hidden)]
-pub fn decode<'a, 's>(
-    ty: Type<'s>,
-    bytes: &'a [u8],
-    named: &mut NamedAxes<'s>,
-    limits: &Limits,
-) -> Result<Value<'a>> {
-    let header = header(bytes)?;
-    if ty.field().stays_encoded() {
-        check_encoded(ty, &header, named)?;
-        return Ok(EncodedImage::from_parts(header, bytes.into()).into());
-    }
-    let shape = check_image(ty, &header, named)?;
-    to_tensor(bytes, &header, &shape, limits).map(Value::from)
-}
-
-/// Appends the pixels in `shape`, which `check_image` gave for `header`. On error, appends nothing.
-#[doc(hidden)]
-pub fn decode_into(
-    bytes: &[u8],
-    header: &ImageHeader,
-    shape: &[usize],
-    limits: &Limits,
-    out: &mut Buffer,
-) -> Result<()> {
-    let channels = shape.get(2).copied().unwrap_or(1);
-    let size = |channels| {
-        [header.height, header.width, channels, header.dtype.size().unwrap_or(1)]
-            .into_iter()
-            .fold(1, usize::saturating_mul)
-    };
-    limits.check_image(size(channels.max(header.channels)) as u64)?;
-    formats::check_length(bytes, header)?;
-    let (before, len) = (out.bytes().len(), size(channels));
-    if out.capacity() == 0 {
-        *out = Buffer::try_zeroed(header.dtype, len)?;
-    } else {
-        out.try_reserve(len)?;
-        out.resize(before + len);
-    }
-    formats::decode(bytes, header, channels, &mut out.bytes_mut()[before..])
-        .inspect_err(|_| out.resize(before))
-}
-
-fn stored_shape(header: &ImageHeader) -> Dims {
+pub(crate) fn stored_shape(header: &ImageHeader) -> Dims {
     let shape = [header.height, header.width, header.channels];
     Dims::from_slice(&shape[..if header.channels == 1 { 2 } else { 3 }])
-}
-
-fn to_tensor(
-    bytes: &[u8],
-    header: &ImageHeader,
-    shape: &[usize],
-    limits: &Limits,
-) -> Result<Tensor<'static>> {
-    let mut buffer = Buffer::new(header.dtype);
-    decode_into(bytes, header, shape, limits, &mut buffer)?;
-    Ok(Tensor::from_checked(header.dtype, shape, false, Data::Owned(buffer)))
 }

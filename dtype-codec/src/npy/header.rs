@@ -10,7 +10,8 @@ use super::parse;
 use crate::Limits;
 use crate::bytes::malformed;
 
-pub(crate) const MAGIC: &[u8] = b"\x93NUMPY";
+/// What every `.npy` file starts with.
+pub const MAGIC: &[u8] = b"\x93NUMPY";
 /// Enough bytes for [`Header::len_of`].
 pub(crate) const PREFIX_LEN: usize = 12;
 
@@ -246,4 +247,9 @@ pub(super) fn write_string(out: &mut Vec<u8>, text: &str) {
     }
     literal.push(quote);
     out.extend(literal.bytes());
+}
+
+/// The type of a whole file, which must be as long as its header says.
+pub fn infer_field_of_file(bytes: &[u8], limits: &Limits) -> Result<Field> {
+    super::open(bytes, limits)?.0.field()
 }

@@ -5,8 +5,9 @@
 //! which is a structured array.
 //!
 //! ```
-//! use dtype_codec::npy;
-//! use dtype_core::ndarray::{Array2, ArrayView2, array};
+//! # mod dtype { pub use {dtype_core::*, dtype_codec::*}; }
+//! use dtype::npy;
+//! use dtype::ndarray::{Array2, ArrayView2, array};
 //!
 //! let pose = array![[1.0, 0.0], [0.0, 1.0]];
 //! let mut bytes = Vec::new();
@@ -21,7 +22,7 @@
 mod descr;
 mod elements;
 mod file;
-mod header;
+pub(crate) mod header;
 mod packed;
 mod parse;
 mod read;
@@ -112,12 +113,6 @@ pub fn load<T: for<'a> FieldType<'a>>(path: impl AsRef<Path>) -> Result<T> {
 /// Fails if the header is damaged, or describes Python objects or another type that has no field.
 pub fn infer_field(bytes: &[u8], limits: &Limits) -> Result<Field> {
     Header::parse(bytes, limits)?.field()
-}
-
-/// [`infer_field`] for a whole file, which must be as long as its header says.
-#[doc(hidden)]
-pub fn infer_field_of_file(bytes: &[u8], limits: &Limits) -> Result<Field> {
-    open(bytes, limits)?.0.field()
 }
 
 /// Reads an `.npy` file of any type: its [field](infer_field), and a value that borrows from `bytes`.

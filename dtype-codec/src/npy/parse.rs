@@ -8,6 +8,9 @@ use dtype_core::{DType, Error, ErrorKind, Result};
 use super::descr::{Descr, Plain};
 use crate::bytes::malformed;
 
+/// A deflated header can spell millions in a few bytes.
+const MOST_FIELDS: usize = 1 << 20;
+
 /// The `descr`, `fortran_order` and `shape` of a header in UTF-8 or Latin-1.
 #[inline]
 pub(super) fn dictionary(text: &[u8], utf8: bool) -> Result<(Descr, bool, Dims)> {
@@ -47,7 +50,7 @@ fn is_blank(text: &[u8]) -> bool {
 }
 
 fn any_dictionary(text: &[u8], utf8: bool) -> Result<(Descr, bool, Dims)> {
-    let mut parser = Parser { rest: text, utf8 };
+    let mut parser = Parser { rest: text, utf8, fields: 0 };
     let (mut descr, mut fortran, mut shape) = (None, None, None);
     parser.expect(b'{')?;
     parser.items(b'}', |parser| {
@@ -74,6 +77,8 @@ fn any_dictionary(text: &[u8], utf8: bool) -> Result<(Descr, bool, Dims)> {
 struct Parser<'t> {
     rest: &'t [u8],
     utf8: bool,
+    /// How many were read, at any depth.
+    fields: usize,
 }
 
 impl<'t> Parser<'t> {
@@ -161,6 +166,13 @@ impl<'t> Parser<'t> {
     fn record(&mut self, depth: usize) -> Result<Descr> {
         let mut parts = Vec::new();
         self.items(b']', |parser| {
+            parser.fields += 1;
+            if parser.fields > MOST_FIELDS {
+                return Err(Error::new(
+                    ErrorKind::Limit,
+                    format!("expected at most {MOST_FIELDS} fields, found more"),
+                ));
+            }
             parser.expect(b'(')?;
             let name = parser.field_name()?;
             parser.expect(b',')?;

@@ -1,6 +1,6 @@
 //! Rust types as arrays. Containers of structs and labels stream their items, one value at a time.
 
-use dtype_core::__private::{Item, NamedAxes, TypeInfo, check_value, dimension, element_count};
+use dtype_core::__private::{CArray, Item, NamedAxes, TypeInfo, check_value, dimension, element_count};
 use dtype_core::ndarray::Ix1;
 use dtype_core::{Axis, DType, Field, FieldType, Result, Value};
 
@@ -62,7 +62,7 @@ pub(super) fn checked<'v, 'a, T: FieldType<'a>>(value: &'v T) -> Result<(Field, 
 pub(super) fn encode<'a, T: FieldType<'a>>(value: &T, out: &mut Vec<u8>) -> Result<()> {
     // The type is all that there is to check of such an array.
     if let Some(dtype) = const { T::INFO.dtype() }.filter(|dtype| dtype.is_numeric())
-        && let Some((shape, bytes)) = value.c_array()
+        && let Some(CArray { shape, bytes }) = value.c_array()
     {
         let data_len = write_plain_header(dtype, shape, out)?;
         match bytes {

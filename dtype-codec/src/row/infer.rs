@@ -14,14 +14,14 @@ use crate::{Limits, image};
 
 /// [`infer_schema`](super::infer_schema) for several archives. Sizes that differ become wildcards,
 /// and a member that some lack becomes optional.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Inference {
     fields: Fields,
     archives: usize,
 }
 
 impl Inference {
-    /// Takes in one more archive.
+    /// Takes in one more archive. After an error, part of it may have been taken.
     pub fn add(&mut self, bytes: &[u8], limits: &Limits) -> Result<()> {
         self.archives += 1;
         let budget = &mut Budget::new(limits, bytes.len() as u64);
@@ -41,20 +41,21 @@ struct Depth {
 }
 
 /// What the values at one place have in common. A list's items all share one place.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Place {
     /// How many values were present.
     count: usize,
     ty: Option<Found>,
 }
 
+#[derive(Clone)]
 enum Found {
     File(Field),
     List { len: Axis, item_count: usize, item: Box<Place> },
     Struct(Fields),
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Fields {
     places: Vec<(String, Place)>,
     index: HashMap<String, usize>,
@@ -190,7 +191,7 @@ fn string_count(field: &Field) -> Option<Axis> {
 fn file_field(file: &File<'_>, budget: &mut Budget<'_>) -> Result<Field> {
     match file.format {
         Format::Npy => {
-            let header = array_header(&file.member, budget.limits)?;
+            let header = array_header(&file.member, budget)?;
             let field = header.descr.field("", &header.axes())?;
             Ok(if field.dtype().is_some() && file.member.is_deflated()? {
                 field.with_codec(Codec::Npz)
@@ -199,9 +200,12 @@ fn file_field(file: &File<'_>, budget: &mut Budget<'_>) -> Result<Field> {
             })
         }
         Format::Png | Format::Jpeg => {
-            let header = image::header(&file.member.content(budget)?)?;
-            let channels = Some(header.channels).filter(|&channels| channels > 1);
-            let shape = [header.height, header.width].into_iter().chain(channels).collect();
+            // Unverified, so that only the start of a large file is touched.
+            let is_deflated = file.member.is_deflated()?;
+            let bytes =
+                if is_deflated { file.member.content(budget) } else { file.member.start(usize::MAX) }?;
+            let header = image::checked::header(&bytes)?;
+            let shape = image::stored_shape(&header).into_iter().collect();
             // A JPEG file does not tell the quality that a `jpeg` codec needs.
             let codec = if header.format == ImageFormat::Png { Codec::Png } else { Codec::Image };
             Ok(Field::tensor("", header.dtype, shape).with_codec(codec))

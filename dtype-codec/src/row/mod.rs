@@ -24,20 +24,21 @@ use crate::bytes::all_or_nothing;
 ///
 /// # Examples
 /// ```
+/// # mod dtype { pub use {dtype_core::*, dtype_codec::*}; }
 /// #[derive(dtype_derive::Unischema)]
 /// struct Scan {
 ///     id: i64,
 ///     #[unischema(shape = [_, 3])]
-///     points: dtype_core::ndarray::Array2<f32>,
+///     points: dtype::ndarray::Array2<f32>,
 /// }
 ///
 /// # fn main() -> dtype_core::Result<()> {
 /// let mut bytes = Vec::new();
-/// dtype_codec::encode(&Scan { id: 7, points: [[1., 2., 3.]].to_vec().into() }, &mut bytes)?;
-/// assert_eq!(dtype_codec::decode::<Scan>(&bytes)?.id, 7);
+/// dtype::encode(&Scan { id: 7, points: [[1., 2., 3.]].to_vec().into() }, &mut bytes)?;
+/// assert_eq!(dtype::decode::<Scan>(&bytes)?.id, 7);
 ///
 /// let flat = Scan { id: 8, points: [[1., 2.]].to_vec().into() };
-/// let error = dtype_codec::encode(&flat, &mut bytes).unwrap_err();
+/// let error = dtype::encode(&flat, &mut bytes).unwrap_err();
 /// assert_eq!(error.to_string(), "`points`: expected float32[_, 3], found float32[1, 2]");
 /// # Ok(())
 /// # }
@@ -101,8 +102,9 @@ pub fn decode_value<'a>(schema: &Schema, bytes: &'a [u8], limits: &Limits) -> Re
 ///
 /// # Examples
 /// ```
-/// use dtype_codec::{Limits, encode_value, infer_schema};
-/// use dtype_core::{DType, Field, Schema};
+/// # mod dtype { pub use {dtype_core::*, dtype_codec::*}; }
+/// use dtype::{Limits, encode_value, infer_schema};
+/// use dtype::{DType, Field, Schema};
 ///
 /// let schema = Schema::new("Scan", [Field::tensor("ranges", DType::F32, "[_]".parse()?)])?;
 /// let mut bytes = Vec::new();

@@ -11,9 +11,9 @@ use super::names::{Format, escape};
 use super::tree::{Entry, File, Folder};
 use crate::budget::Budget;
 use crate::bytes::malformed;
+use crate::image;
 use crate::npy::{self, Header, Payload};
 use crate::zip::Member;
-use crate::{Limits, image};
 
 /// A deflated array above this size has its header checked before the rest is inflated.
 const SMALL_MEMBER: usize = 64 << 10;
@@ -143,8 +143,8 @@ fn read_file<'a, 's>(
         },
         Format::Png | Format::Jpeg => {
             let value = match member.content(budget)? {
-                Cow::Borrowed(bytes) => image::decode(ty, bytes, named, budget.limits)?,
-                Cow::Owned(bytes) => image::decode(ty, &bytes, named, budget.limits)?.into_owned(),
+                Cow::Borrowed(bytes) => image::checked::decode(ty, bytes, named, budget.limits)?,
+                Cow::Owned(bytes) => image::checked::decode(ty, &bytes, named, budget.limits)?.into_owned(),
             };
             budget.expand(value.as_tensor().and_then(|pixels| pixels.bytes()).map_or(0, <[u8]>::len))?;
             Ok(value)
@@ -163,7 +163,7 @@ fn read_large_array<'a, 's>(
     named: &mut NamedAxes<'s>,
     budget: &mut Budget<'_>,
 ) -> Result<Value<'a>> {
-    let header = array_header(member, budget.limits)?;
+    let header = array_header(member, budget)?;
     // A wrong type is the better message, so this one waits for the header's checks.
     let within_limits = budget.expand(member.len);
     npy::read(ty, &header, named, budget, |dtype| {
@@ -177,8 +177,11 @@ fn read_large_array<'a, 's>(
 }
 
 /// The header of an `.npy` member, without reading its data.
-pub(super) fn array_header(member: &Member<'_>, limits: &Limits) -> Result<Header> {
-    let len = Header::len_of(&member.start(npy::PREFIX_LEN)?, member.len as u64, limits)?;
-    let header = Header::parse(&member.start(len)?, limits)?;
+pub(super) fn array_header(member: &Member<'_>, budget: &mut Budget<'_>) -> Result<Header> {
+    let len = Header::len_of(&member.start(npy::PREFIX_LEN)?, member.len as u64, budget.limits)?;
+    if len > 1 << 16 && member.is_deflated()? {
+        budget.expand(len)?;
+    }
+    let header = Header::parse(&member.start(len)?, budget.limits)?;
     header.check_len(member.len as u64).map(|()| header)
 }

@@ -1,8 +1,9 @@
 //! Serialized XLA `LiteralProto`s: an array for a tensor, and a tuple for a struct.
 //!
 //! ```
-//! use dtype_codec::xla;
-//! use dtype_core::ndarray::{Array2, array};
+//! # mod dtype { pub use {dtype_core::*, dtype_codec::*}; }
+//! use dtype::xla;
+//! use dtype::ndarray::{Array2, array};
 //!
 //! let mut literal = Vec::new();
 //! xla::encode(&array![[1u8, 2, 3], [4, 5, 6]], &mut literal)?;

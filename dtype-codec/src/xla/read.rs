@@ -23,7 +23,7 @@ pub(super) struct Literal<'a> {
 
 #[cold]
 fn damaged(cause: impl Display) -> Error {
-    Error::new(ErrorKind::Format, format!("the XLA literal is cut or damaged: {cause}"))
+    crate::bytes::malformed(format_args!("the XLA literal is cut or damaged: {cause}"))
 }
 
 /// Splits a field off `rest`. A packed field's payload is its single payloads end to end.

@@ -85,8 +85,9 @@ pub(super) fn no_xla_type(what: impl Display) -> Error {
 /// The XLA shape of a field or a row. It prints as XLA's text, with `?` for a wildcard axis.
 ///
 /// ```
-/// use dtype_codec::xla::XlaShape;
-/// use dtype_core::{DType, Field};
+/// # mod dtype { pub use {dtype_core::*, dtype_codec::*}; }
+/// use dtype::xla::XlaShape;
+/// use dtype::{DType, Field};
 ///
 /// let points = Field::tensor("points", DType::F32, "[n, 3]".parse()?);
 /// assert_eq!(XlaShape::of_field(&points)?.to_string(), "f32[?,3]");

@@ -165,10 +165,17 @@ fn an_encoded_file_must_fit_its_type() {
 fn a_cut_file_is_refused_and_adds_nothing_to_a_batch() {
     for codec in [Codec::Png, JPEG] {
         let whole = file(&ramp(3), codec);
-        let header = image::header(&whole).unwrap();
+        let header = dtype_codec::__private::image_header(&whole).unwrap();
         let mut batch = Buffer::from(vec![7]);
-        let mut append =
-            |bytes: &[u8]| image::decode_into(bytes, &header, &[20, 30, 3], &Limits::default(), &mut batch);
+        let mut append = |bytes: &[u8]| {
+            dtype_codec::__private::decode_image_into(
+                bytes,
+                &header,
+                &[20, 30, 3],
+                &Limits::default(),
+                &mut batch,
+            )
+        };
         for len in 0..whole.len() {
             assert_eq!(image::open(&whole[..len]).unwrap_err().kind(), ErrorKind::Format);
             assert_eq!(append(&whole[..len]).unwrap_err().kind(), ErrorKind::Format);
@@ -177,6 +184,46 @@ fn a_cut_file_is_refused_and_adds_nothing_to_a_batch() {
         assert_eq!(append(&with_a_hole).unwrap_err().kind(), ErrorKind::Format);
         append(&whole).unwrap();
         assert_eq!((batch.bytes()[0], batch.bytes().len()), (7, 1 + 20 * 30 * 3));
+    }
+}
+
+#[test]
+fn a_palette_of_broken_colours_is_refused() {
+    let chunk = |named: &[u8]| {
+        [&(named.len() as u32 - 4).to_be_bytes(), named, &crc32fast::hash(named).to_be_bytes()].concat()
+    };
+    let pixels = |palette: &[u8]| {
+        let data = [&b"IDAT"[..], &miniz_oxide::deflate::compress_to_vec_zlib(&[0, 0], 1)].concat();
+        let chunks = [b"IHDR\0\0\0\x01\0\0\0\x01\x08\x03\0\0\0", palette, &data, b"IEND"].map(chunk).concat();
+        image::pixels(&image::open([&b"\x89PNG\r\n\x1a\n"[..], &chunks].concat())?, &Limits::default())
+    };
+    assert_eq!(pixels(b"PLTEabc").unwrap().bytes().unwrap(), b"abc");
+    assert!(pixels(b"PLTEabcd").unwrap_err().message().contains("palette"));
+}
+
+#[test]
+fn a_sequential_jpeg_needs_a_scan_for_each_component() {
+    // Three scans of one grey image make a file of three components.
+    let grey = file(&ramp(1), JPEG);
+    let find = |marker| grey.windows(2).position(|window| window == [0xff, marker]).unwrap();
+    let (frame, scan) = (find(0xc0), find(0xda));
+    let pixels = |ids: &[u8]| {
+        let mut file = [
+            &grey[..frame + 3],
+            &[17],
+            &grey[frame + 4..frame + 9],
+            &[3, 1, 17, 0, 2, 17, 0, 3, 17, 0],
+            &grey[frame + 13..scan],
+        ]
+        .concat();
+        ids.iter().for_each(|id| {
+            file.extend([&grey[scan..scan + 5], &[*id], &grey[scan + 6..grey.len() - 2]].concat())
+        });
+        image::pixels(&image::open([file, vec![0xff, 0xd9]].concat())?, &Limits::default())
+    };
+    assert_eq!(pixels(&[1, 2, 3]).unwrap().shape(), [20, 30, 3]);
+    for ids in [&[1][..], &[1, 2], &[1, 2, 2]] {
+        assert!(pixels(ids).unwrap_err().message().contains("lacks some of its scans"), "{ids:?}");
     }
 }
 

@@ -169,3 +169,13 @@ fn structs_of_numbers_have_the_same_bytes_and_checks() {
         npy_file("[('y', '<i2'), ('z', '|u1'), ('x', '|u1')]", "(2,)", &[255, 255, 9, 1, 254, 255, 9, 2]);
     assert_eq!(npy::decode::<Vec<Point>>(&reordered).unwrap(), [point(1), point(2)]);
 }
+
+#[test]
+fn a_header_of_over_a_million_fields_is_refused() {
+    let header = format!(
+        "{{'descr': [{}], 'fortran_order': False, 'shape': (), }}\n",
+        "('','|V0'),".repeat((1 << 20) + 1)
+    );
+    let file = [&b"\x93NUMPY\x02\0"[..], &(header.len() as u32).to_le_bytes(), header.as_bytes()].concat();
+    crate::handmade::refused(npy::infer_field(&file, &Default::default()), ErrorKind::Limit, "fields");
+}

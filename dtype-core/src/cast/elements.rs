@@ -82,11 +82,16 @@ impl Plan {
                 let count = BLOCK_BYTES / from_size.max(to_size).max(between);
                 let blocks = &mut [Block([0; BLOCK_BYTES]), Block([0; BLOCK_BYTES])];
                 for (number, part) in source.chunks(count * from_size).enumerate() {
-                    let Some(cast) = through(kernels, rounding, part, blocks) else {
-                        let fits = |element: &&[u8]| through(kernels, rounding, element, blocks).is_some();
-                        return Err(number * count + part.chunks(from_size).take_while(fits).count());
+                    let start = target.bytes().len();
+                    target.resize(start + part.len() / from_size * to_size);
+                    let mut fits = |part: &[u8]| {
+                        through(kernels, rounding, part, blocks, &mut target.bytes_mut()[start..]).is_some()
                     };
-                    target.extend(cast);
+                    if !fits(part) {
+                        return Err(
+                            number * count + part.chunks(from_size).take_while(|one| fits(one)).count()
+                        );
+                    }
                 }
             }
         }
@@ -94,19 +99,21 @@ impl Plan {
     }
 }
 
-fn through<'b>(
+fn through(
     kernels: &[Kernel],
     rounding: Rounding,
     source: &[u8],
-    [done, spare]: &'b mut [Block; 2],
-) -> Option<&'b [u8]> {
+    [done, spare]: &mut [Block; 2],
+    target: &mut [u8],
+) -> Option<usize> {
+    let [first, between @ .., last] = kernels else { return kernels[0](source, target, rounding) };
     let (mut done, mut spare) = (done, spare);
-    let mut len = kernels[0](source, &mut done.0, rounding)?;
-    for kernel in &kernels[1..] {
+    let mut len = first(source, &mut done.0, rounding)?;
+    for kernel in between {
         len = kernel(&done.0[..len], &mut spare.0, rounding)?;
         std::mem::swap(&mut done, &mut spare);
     }
-    Some(&done.0[..len])
+    last(&done.0[..len], target, rounding)
 }
 
 /// Complex numbers are cast by component, and floats of under 32 bits by way of `float32`.
@@ -135,30 +142,10 @@ fn numeric_kernels(from: DType, to: DType) -> SmallVec<[Kernel; 4]> {
 
 #[cold]
 fn unfit(value: Scalar, to: DType, rounds: bool) -> Error {
-    let (from, value) = (value.dtype(), show(value));
+    let (from, value) = (value.dtype(), value.show());
     let message = match rounds {
         true => format!("cannot cast {value} from {from} to {to} exactly"),
         false => format!("cannot cast {value} from {from} to {to}, which has no such value"),
     };
     Error::new(ErrorKind::Value, message)
-}
-
-fn show(value: Scalar) -> String {
-    let (dtype, bytes) = (value.dtype(), value.bytes());
-    let widened = |dtype| value.cast(dtype, Rounding::Exact).ok();
-    match dtype {
-        DType::C64 | DType::C128 => {
-            let (re, im) = bytes.split_at(bytes.len() / 2);
-            let [re, im] = [re, im].map(|part| show(Scalar::from_bytes(dtype.component(), part)));
-            format!("{re}{}{im}j", if im.starts_with('-') { "" } else { "+" })
-        }
-        DType::F64 => format!("{:?}", bytemuck::pod_read_unaligned::<f64>(bytes)),
-        DType::F32 | DType::F16 | DType::BF16 | DType::F8E4M3FN | DType::F8E5M2 => {
-            format!("{:?}", widened(DType::F32).and_then(|wide| wide.get()).unwrap_or(f32::NAN))
-        }
-        DType::Decimal { scale, .. } => {
-            crate::types::format_decimal(bytemuck::pod_read_unaligned(bytes), scale)
-        }
-        _ => super::scaled::read(dtype, bytes).to_string(),
-    }
 }

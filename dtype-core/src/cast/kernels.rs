@@ -34,12 +34,24 @@ pub(super) fn map<S: Pod, T: Pod, F: Fn(S) -> Outcome<T>>(
 ) -> Option<usize> {
     let written = source.len() / size_of::<S>() * size_of::<T>();
     let slots: &mut [T] = bytemuck::cast_slice_mut(&mut target[..written]);
-    let (rounds, mut all_fit) = (rounding == Rounding::Nearest, true);
-    for (slot, element) in slots.iter_mut().zip(source.chunks_exact(size_of::<S>())) {
-        let Outcome { value, in_range, exact } = cast(bytemuck::pod_read_unaligned(element));
-        *slot = value;
-        all_fit &= in_range & (exact | rounds);
+    // Flags as wide as the elements stay in their lanes, and a loop for each rounding skips the other's test.
+    macro_rules! run {
+        ($flags:ty, |$outcome:ident| $fits:expr) => {{
+            let mut unfit: $flags = 0;
+            for (slot, element) in slots.iter_mut().zip(source.chunks_exact(size_of::<S>())) {
+                let $outcome = cast(bytemuck::pod_read_unaligned(element));
+                *slot = $outcome.value;
+                unfit |= <$flags>::from(!($fits));
+            }
+            unfit == 0
+        }};
     }
+    let all_fit = match (rounding, size_of::<S>()) {
+        (Rounding::Exact, 8..) => run!(u64, |outcome| outcome.in_range & outcome.exact),
+        (Rounding::Exact, _) => run!(u32, |outcome| outcome.in_range & outcome.exact),
+        (Rounding::Nearest, 8..) => run!(u64, |outcome| outcome.in_range),
+        (Rounding::Nearest, _) => run!(u32, |outcome| outcome.in_range),
+    };
     all_fit.then_some(written)
 }
 
@@ -163,14 +175,6 @@ fn kernel<S: CastTo<T>, T: Pod>(source: &[u8], target: &mut [u8], rounding: Roun
     )
 }
 
-/// The commonest rounding, where finding what is exact would cost more than the cast.
-fn f32_kernel<S: CastTo<f32>>(source: &[u8], target: &mut [u8], rounding: Rounding) -> Option<usize> {
-    match rounding {
-        Rounding::Exact => kernel::<S, f32>(source, target, rounding),
-        Rounding::Nearest => map(source, target, rounding, |x: S| Outcome { exact: true, ..x.cast_to() }),
-    }
-}
-
 /// `$body` with `$T` as the Rust type of `$dtype`, and `$bool` for `bool`.
 macro_rules! with_type {
     ($dtype:expr, $bool:ty, $T:ident => $body:expr) => {
@@ -186,11 +190,7 @@ macro_rules! with_type {
 }
 
 pub(super) fn between(from: DType, to: DType) -> Kernel {
-    match (from, to) {
-        (DType::F64, DType::F32) => f32_kernel::<f64>,
-        (DType::I64, DType::F32) => f32_kernel::<i64>,
-        _ => with_type!(from, u8, S => with_type!(to, Bit, T => kernel::<S, T>)),
-    }
+    with_type!(from, u8, S => with_type!(to, Bit, T => kernel::<S, T>))
 }
 
 pub(super) fn to_odd_f32(from: DType) -> Kernel {

@@ -11,6 +11,7 @@ use ndarray::{Array, ArrayRef, ArrayView, Dimension};
 pub use elements::{can_cast, cast_elements};
 pub(crate) use minifloat::{narrow_one, widen_one};
 pub use preset::Preset;
+pub(crate) use scaled::read as read_count;
 
 use crate::value::{Buffer, Data, TensorView};
 use crate::{DType, Element, Error, Result, Scalar, Tensor};
@@ -30,7 +31,8 @@ pub enum Rounding {
 /// Checked casts for arrays, slices and single elements. [`Tensor::cast`] is the run-time form.
 ///
 /// ```
-/// use dtype_core::{Cast, ndarray::array};
+/// # use dtype_core as dtype;
+/// use dtype::{Cast, ndarray::array};
 ///
 /// let depths = array![[1.0f32, 2.0], [2.5, 300.0]];
 /// assert_eq!(depths.cast_nearest::<u16>()?, array![[1, 2], [2, 300]]);
@@ -95,7 +97,8 @@ impl Tensor<'_> {
     /// A tensor of the same shape, order and values with elements of `dtype`.
     ///
     /// ```
-    /// use dtype_core::{DType, Rounding, Tensor};
+    /// # use dtype_core as dtype;
+    /// use dtype::{DType, Rounding, Tensor};
     ///
     /// let tensor = Tensor::from_bytes(DType::U8, &[2], &[7, 200])?;
     /// assert_eq!(tensor.cast(DType::F16, Rounding::Exact)?.dtype(), DType::F16);

@@ -1,12 +1,14 @@
 //! Named sets of casts for whole rows.
 
 use super::Rounding;
+use crate::walk::{change_row, change_value};
 use crate::{DType, Field, Kind, Result, Schema, Type, Value};
 
 /// A named choice of a cast for every dtype. Images and labels stay as they are.
 ///
 /// ```
-/// use dtype_core::{DType, Field, Preset, Schema};
+/// # use dtype_core as dtype;
+/// use dtype::{DType, Field, Preset, Schema};
 ///
 /// let schema = Schema::new("Row", [Field::scalar("id", DType::U8), Field::scalar("x", DType::F64)])?;
 /// let row = schema.row([("id", 7u8.into()), ("x", 0.1f64.into())])?;
@@ -54,10 +56,7 @@ impl Preset {
     /// Fails if the row does not fit `schema`, and names the first value that is out of range.
     pub fn cast_row<'a>(self, schema: &Schema, mut row: Value<'a>) -> Result<Value<'a>> {
         schema.check(&row)?;
-        if let Value::Struct(values) = &mut row {
-            self.cast_fields(schema, values)?;
-        }
-        Ok(row)
+        change_row(schema, &mut row, &|ty, value| self.cast_item(ty, value)).map(|()| row)
     }
 
     fn cast_field(self, field: &Field) -> Result<Field> {
@@ -69,34 +68,19 @@ impl Preset {
             _ => return Ok(field.clone()),
         };
         let mut default = field.default_value();
-        default.iter_mut().try_for_each(|value| self.cast_value(field.ty(), value))?;
+        default
+            .iter_mut()
+            .try_for_each(|value| change_value(field.ty(), value, &|ty, value| self.cast_item(ty, value)))?;
         Ok(field.clone().with_item(item).with_default(default))
     }
 
-    fn cast_fields(self, schema: &Schema, values: &mut [Value<'_>]) -> Result<()> {
-        schema.fields().iter().zip(values).try_for_each(|(field, value)| {
-            self.cast_value(field.ty(), value).map_err(|error| error.in_field(field.name()))
+    fn cast_item(self, ty: Type<'_>, value: &Value<'_>) -> Result<Option<Value<'static>>> {
+        let dtype = ty.field().dtype().filter(|_| !ty.field().codec().is_image());
+        let cast = dtype.map(|dtype| self.cast_for(dtype)).filter(|(to, _)| Some(*to) != dtype);
+        Ok(match (cast, value) {
+            (Some((to, rounding)), Value::Scalar(scalar)) => Some(Value::Scalar(scalar.cast(to, rounding)?)),
+            (Some((to, rounding)), Value::Tensor(tensor)) => Some(tensor.cast(to, rounding)?.into()),
+            _ => None,
         })
-    }
-
-    fn cast_value(self, ty: Type<'_>, value: &mut Value<'_>) -> Result<()> {
-        match (ty.kind(), value) {
-            (Kind::Struct(schema), Value::Struct(values)) => self.cast_fields(schema, values),
-            (Kind::List { item, .. }, Value::List(items)) => {
-                items.iter_mut().enumerate().try_for_each(|(index, value)| {
-                    self.cast_value(item, value).map_err(|error| error.at_index(index))
-                })
-            }
-            (Kind::Tensor { dtype, .. }, value) if !ty.field().codec().is_image() => {
-                match (self.cast_for(dtype), value) {
-                    ((to, _), _) if to == dtype => {}
-                    ((to, rounding), Value::Scalar(scalar)) => *scalar = scalar.cast(to, rounding)?,
-                    ((to, rounding), Value::Tensor(tensor)) => **tensor = tensor.cast(to, rounding)?,
-                    _ => {}
-                }
-                Ok(())
-            }
-            _ => Ok(()),
-        }
     }
 }

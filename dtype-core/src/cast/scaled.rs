@@ -3,6 +3,7 @@
 use std::ops::RangeInclusive;
 
 use super::Rounding;
+use crate::types::calendar::{self, ATTO_DIGITS, date_of, days_of};
 use crate::{DType, TimeStep, TimeUnit};
 
 const NAT: i128 = i64::MIN as i128;
@@ -62,7 +63,7 @@ impl Scaled {
         }
         match self.change {
             Change::Linear(ratio) => ratio.apply(count, rounding),
-            Change::FromMonths(months, ratio) => ratio.apply(first_day_of(count * months), rounding),
+            Change::FromMonths(months, ratio) => ratio.apply(first_day_of(count * months)?, rounding),
             Change::ToMonths(ratio, months) => {
                 let month = month_starting_on(ratio.apply(count, Rounding::Exact)?)?;
                 (month % months == 0).then_some(month / months)
@@ -74,7 +75,7 @@ impl Scaled {
 
 /// The integer, tick count or unscaled decimal in `element`.
 #[inline]
-pub(super) fn read(dtype: DType, element: &[u8]) -> i128 {
+pub(crate) fn read(dtype: DType, element: &[u8]) -> i128 {
     use bytemuck::pod_read_unaligned as read;
     match dtype {
         DType::I8 => read::<i8>(element).into(),
@@ -131,8 +132,8 @@ impl Ratio {
     }
 }
 
-const SECOND: i128 = 10i128.pow(18);
-const DAY: i128 = 86_400 * SECOND;
+/// In attoseconds.
+const DAY: i128 = calendar::DAY * 10i128.pow(ATTO_DIGITS);
 
 enum Length {
     Months(i128),
@@ -142,37 +143,24 @@ enum Length {
 impl Length {
     fn of(step: TimeStep) -> Option<Self> {
         let count = i128::from(std::num::NonZeroU32::new(step.count)?.get());
-        let unit = match step.unit {
-            TimeUnit::Generic => return None,
-            TimeUnit::Years => return Some(Self::Months(12 * count)),
-            TimeUnit::Months => return Some(Self::Months(count)),
-            TimeUnit::Weeks => 7 * DAY,
-            TimeUnit::Days => DAY,
-            TimeUnit::Hours => 3600 * SECOND,
-            TimeUnit::Minutes => 60 * SECOND,
-            TimeUnit::Seconds => SECOND,
-            TimeUnit::Millis => 10i128.pow(15),
-            TimeUnit::Micros => 10i128.pow(12),
-            TimeUnit::Nanos => 10i128.pow(9),
-            TimeUnit::Picos => 10i128.pow(6),
-            TimeUnit::Femtos => 10i128.pow(3),
-            TimeUnit::Attos => 1,
-        };
-        Some(Self::Attoseconds(unit * count))
+        match step.unit {
+            TimeUnit::Generic => None,
+            TimeUnit::Years => Some(Self::Months(12 * count)),
+            TimeUnit::Months => Some(Self::Months(count)),
+            unit => {
+                let (seconds, digits) = calendar::length(unit);
+                Some(Self::Attoseconds(seconds * 10i128.pow(ATTO_DIGITS - digits) * count))
+            }
+        }
     }
 }
 
 /// The day on which a month starts, both counted from 1970.
-fn first_day_of(month: i128) -> i128 {
-    // Years that start in March have their leap day last.
-    let since_march_of_year_0 = month + 1970 * 12 - 2;
-    let (year, month) = (since_march_of_year_0.div_euclid(12), since_march_of_year_0.rem_euclid(12));
-    let leap_days = year.div_euclid(4) - year.div_euclid(100) + year.div_euclid(400);
-    year * 365 + leap_days + (153 * month + 2) / 5 - 719_468
+fn first_day_of(month: i128) -> Option<i128> {
+    days_of((1970 + month.div_euclid(12), month.rem_euclid(12) as u64 + 1, 1))
 }
 
 fn month_starting_on(day: i128) -> Option<i128> {
-    // 400 years are 4,800 months and 146,097 days, and no month starts far from that average.
-    let month = day.checked_add(15)?.checked_mul(4800)?.div_euclid(146_097);
-    (first_day_of(month) == day).then_some(month)
+    let (year, month, day) = date_of(day);
+    (day == 1).then_some((year - 1970) * 12 + i128::from(month) - 1)
 }

@@ -4,11 +4,11 @@ use ndarray::{
     ArcArray, Array, ArrayBase, ArrayView, ArrayViewD, CowArray, Dimension, Ix2, RawData, ShapeBuilder,
 };
 
-use super::glue::{Items, dimension, mismatch};
+use super::glue::{CArray, Items, mismatch};
 use super::sequences::{collect_items, pack, stack, stacked_type, unpack};
 use super::{ColumnType, FieldType};
 use crate::schema::TypeInfo;
-use crate::value::{Buffer, Data, Dims, strided};
+use crate::value::{Buffer, Data, Dims, dimension, strided};
 use crate::{DType, Element, Result, Tensor, Value};
 
 const fn info<'a, T: FieldType<'a>, D: Dimension>() -> TypeInfo {
@@ -18,7 +18,7 @@ const fn info<'a, T: FieldType<'a>, D: Dimension>() -> TypeInfo {
 #[inline]
 fn view_to_value<'v, 'a, T: FieldType<'a>, D: Dimension>(view: ArrayView<'v, T, D>) -> Value<'v> {
     match T::INFO.stackable {
-        true => Value::Tensor(Box::new(view_to_tensor(view))),
+        true => view_to_tensor(view).into(),
         false => Value::List(view.into_iter().map(T::to_value).collect()),
     }
 }
@@ -111,10 +111,12 @@ fn tensor_for<'a, T: FieldType<'a>, D: Dimension>(value: Value<'a>) -> Result<Te
 macro_rules! packed_hooks {
     () => {
         #[inline]
-        fn c_array(&self) -> Option<(&[usize], Option<&[u8]>)> {
+        fn c_array(&self) -> Option<CArray<'_>> {
             match self.as_slice() {
-                Some(items) => Some((self.shape(), Some(T::slice_bytes(items)?))),
-                None => (!self.t().is_standard_layout()).then_some((self.shape(), None)),
+                Some(items) => Some(CArray { shape: self.shape(), bytes: Some(T::slice_bytes(items)?) }),
+                None => {
+                    (!self.t().is_standard_layout()).then_some(CArray { shape: self.shape(), bytes: None })
+                }
             }
             .filter(|_| T::INFO.stackable && T::INFO.shape.is_empty())
         }

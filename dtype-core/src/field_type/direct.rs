@@ -4,7 +4,7 @@ use super::glue::mismatch;
 use crate::schema::{Item, TypeInfo};
 use crate::{Element, Error, Field, FieldType, Result, Schema, Value};
 
-/// Takes the fields of a struct in order. Only [`value`](Self::value) may get what breaks a rule.
+/// Takes the fields of a struct in order. Only [`value`](Self::value) checks what it is given.
 pub trait FieldSink {
     /// Any value.
     fn value(&mut self, value: &Value<'_>);

@@ -1,15 +1,21 @@
 //! Plain functions for generated code to call, so that the derive emits little.
 
-use ndarray::Dimension;
-
 pub use super::direct::{FieldReader, FieldSink, FieldSource};
 pub use super::generic::GenericField;
-use crate::schema::{Aspect, Attributes, Declared, TypeInfo};
+use crate::schema::{Aspect, Attributes, Declared, Item, TypeInfo};
 use crate::value::Dims;
 use crate::{Error, ErrorKind, Field, Name, Result, Value};
 
 /// A container's shape, and its items in C order.
 pub type Items<'v> = (Dims, Box<dyn Iterator<Item = Value<'v>> + 'v>);
+
+/// An array of plain numbers that is not in Fortran order.
+pub struct CArray<'v> {
+    /// The size of each axis.
+    pub shape: &'v [usize],
+    /// `None` if the elements lie apart, so that `write_packed` must gather them.
+    pub bytes: Option<&'v [u8]>,
+}
 
 /// `Default`, with an error that says why a field needs it.
 #[diagnostic::on_unimplemented(
@@ -80,32 +86,21 @@ pub fn wrap_all<T, W>(items: Result<Vec<T>>, wrap: impl FnMut(T) -> W) -> Result
 pub fn mismatch(info: &TypeInfo, found: &Value<'_>) -> Error {
     let kind = match found.view() {
         None if *found == Value::Null => ErrorKind::Null,
+        None if matches!(found, Value::List(_)) && !info.lists.is_empty() => ErrorKind::Shape,
+        None if matches!((found, info.item, info.lists), (Value::Label(_), Item::Label(_), [])) => {
+            ErrorKind::Value
+        }
         Some(tensor) if Some(tensor.dtype) == info.dtype() => ErrorKind::Shape,
         _ => ErrorKind::DType,
     };
     crate::rules::unexpected(kind, Field::from_static("", "", *info, None).ty(), found.describe())
 }
 
-/// `shape` as an ndarray dimension.
-#[inline]
-pub fn dimension<D: Dimension>(shape: &[usize]) -> Result<D> {
-    match D::NDIM {
-        Some(rank) if rank != shape.len() => {
-            Err(Error::new(ErrorKind::Shape, format!("expected rank {rank}, found the shape {shape:?}")))
-        }
-        _ => {
-            let mut dim = D::zeros(shape.len());
-            dim.slice_mut().copy_from_slice(shape);
-            Ok(dim)
-        }
-    }
-}
-
 /// The index of a label value, which is below the count of `info`'s labels.
 #[inline]
 pub fn label_index(info: &TypeInfo, value: &Value<'_>) -> Result<usize> {
     match (value, info.item) {
-        (Value::Label(index), crate::schema::Item::Label(names)) if *index < names.len() => Ok(*index),
+        (Value::Label(index), Item::Label(names)) if *index < names.len() => Ok(*index),
         _ => Err(mismatch(info, value)),
     }
 }

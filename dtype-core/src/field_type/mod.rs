@@ -2,19 +2,21 @@
 
 mod arrays;
 mod direct;
+mod field_ref;
 mod generic;
 pub(crate) mod glue;
+mod optional;
 mod sequences;
 mod text;
-
-use std::marker::PhantomData;
 
 use ndarray::Dimension;
 
 pub(crate) use arrays::view_to_tensor;
+pub use field_ref::FieldRef;
 
-use self::glue::Items;
+use self::glue::{CArray, Items};
 use crate::schema::TypeInfo;
+use crate::value::{Data, dimension};
 use crate::{Error, Result, Schema, Tensor, Value};
 
 /// A struct that is a row. Derive it; the derive's documentation lists types and attributes.
@@ -50,6 +52,7 @@ pub fn validate<T: Unischema>(row: &T) -> Vec<Error> {
 /// A type that a field can have, and that can be made from data that lives for `'a`.
 ///
 /// `#[derive(Unischema)]` implements it for structs, one-field tuple structs and fieldless enums.
+/// It cannot be implemented by hand.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be stored in a field",
     label = "unsupported type",
@@ -83,7 +86,7 @@ pub trait FieldType<'a>: Sized {
         fields.value(&self.to_value());
     }
 
-    /// A struct from all of its fields.
+    /// A struct from all of its fields. No other type has it.
     #[doc(hidden)]
     fn read_fields(_fields: &mut impl glue::FieldSource<'a>) -> Result<Self> {
         unreachable!("a struct has this method")
@@ -111,15 +114,20 @@ pub trait FieldType<'a>: Sized {
 
     /// `count` values from a tensor that holds exactly their elements, in the order stored.
     #[doc(hidden)]
-    fn from_elements(tensor: Tensor<'a>, count: usize) -> Result<Vec<Self>> {
-        sequences::unstack(tensor, count, Self::INFO).map(Self::from_value).collect()
+    fn from_elements(tensor: Tensor<'a>, _count: usize) -> Result<Vec<Self>> {
+        match tensor.into_data() {
+            Data::Texts(texts) => texts.into_iter().map(Value::Text).map(Self::from_value).collect(),
+            Data::Blobs(blobs) => blobs.into_iter().map(Value::Bytes).map(Self::from_value).collect(),
+            _ => unreachable!("a stackable type of fixed size has this method"),
+        }
     }
 
-    /// An array's shape, and its bytes if they lie in C order; else `write_packed` gives them so.
-    /// `None` in Fortran order, and for a type that may have rules of its own.
+    // The rest serves `.npy` files, which hold containers of structs too.
+
+    /// `None` unless this is such an array.
     #[doc(hidden)]
     #[inline]
-    fn c_array(&self) -> Option<(&[usize], Option<&[u8]>)> {
+    fn c_array(&self) -> Option<CArray<'_>> {
         None
     }
 
@@ -144,12 +152,12 @@ pub trait FieldType<'a>: Sized {
     /// The inverse of `items`. A type that is no container takes the one item of rank 0.
     #[doc(hidden)]
     fn from_items(shape: &[usize], items: &mut dyn Iterator<Item = Result<Value<'a>>>) -> Result<Self> {
-        glue::dimension::<ndarray::Ix0>(shape)?;
+        dimension::<ndarray::Ix0>(shape)?;
         Self::from_value(items.next().transpose()?.unwrap_or_default())
     }
 }
 
-/// How a field's type appears as a column of a batch.
+/// How a field's type appears as a column of a batch. The derive implements it.
 pub trait ColumnType {
     /// The element type: `f32` for `Vec<[f32; 3]>`, `i64` for a label, a struct for itself.
     type Elem;
@@ -157,79 +165,4 @@ pub trait ColumnType {
     type Dim: Dimension;
     /// The items of a list; for any other type, itself.
     type Item;
-}
-
-/// Names the field of type `F` in the struct `T`. The derive makes these: `Frame::FIELDS.pose`.
-pub struct FieldRef<T, F> {
-    index: usize,
-    types: PhantomData<fn() -> (T, F)>,
-}
-
-impl<T, F> FieldRef<T, F> {
-    #[doc(hidden)]
-    pub const fn new(index: usize) -> Self {
-        Self { index, types: PhantomData }
-    }
-
-    /// The field's position in `T::SCHEMA`.
-    pub const fn index(self) -> usize {
-        self.index
-    }
-}
-
-impl<T: Unischema, F> FieldRef<T, F> {
-    /// The field in `T::SCHEMA`.
-    pub const fn field(self) -> &'static crate::Field {
-        &T::SCHEMA.fields()[self.index]
-    }
-}
-
-impl<T, F> Clone for FieldRef<T, F> {
-    fn clone(&self) -> Self {
-        *self
-    }
-}
-
-impl<T, F> Copy for FieldRef<T, F> {}
-
-impl<T: Unischema, F> std::fmt::Debug for FieldRef<T, F> {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.field().fmt(f)
-    }
-}
-
-impl<'a, T: FieldType<'a>> FieldType<'a> for Option<T> {
-    const INFO: &'static TypeInfo = &T::INFO.optional();
-
-    #[inline]
-    fn to_value(&self) -> Value<'_> {
-        self.as_ref().map_or(Value::Null, T::to_value)
-    }
-
-    #[inline]
-    fn from_value(value: Value<'a>) -> Result<Self> {
-        match value {
-            Value::Null => Ok(None),
-            value => T::from_value(value).map(Some),
-        }
-    }
-
-    #[inline(always)]
-    fn read_field(fields: &mut impl glue::FieldSource<'a>) -> Result<Self> {
-        if fields.skip_null() { Ok(None) } else { T::read_field(fields).map(Some) }
-    }
-
-    #[inline(always)]
-    fn write_field(&self, fields: &mut impl glue::FieldSink) {
-        match self {
-            Some(value) => value.write_field(fields),
-            None => fields.none(),
-        }
-    }
-}
-
-impl<T: ColumnType> ColumnType for Option<T> {
-    type Elem = T::Elem;
-    type Dim = T::Dim;
-    type Item = T::Item;
 }

@@ -2,10 +2,10 @@
 
 use ndarray::{Dimension, Ix1};
 
-use super::glue::{Items, dimension, mismatch};
+use super::glue::{Items, mismatch};
 use super::{ColumnType, FieldType};
 use crate::schema::TypeInfo;
-use crate::value::{Buffer, Data, Dims, Elements, TensorView, memory};
+use crate::value::{Buffer, Data, Dims, Elements, TensorView, dimension, memory};
 use crate::{Axis, DType, Element, Error, ErrorKind, Result, Tensor, Value};
 
 /// The elements of stackable `items`, copied one item at a time.
@@ -16,7 +16,7 @@ pub(super) fn stack<'v, 'a, T: FieldType<'a> + 'v>(
 ) -> Data<'v> {
     if let Some(size) = const { T::INFO.stacked_size() } {
         let mut buffer = Buffer::zeroed(dtype, items.len() * size);
-        write_each(items, buffer.bytes_mut());
+        write_each(items, Some(size), buffer.bytes_mut());
         return Data::Owned(buffer);
     }
     let (mut texts, mut blobs) = (Vec::new(), Vec::new());
@@ -34,11 +34,16 @@ pub(super) fn stack<'v, 'a, T: FieldType<'a> + 'v>(
     if dtype == DType::Str { Data::Texts(texts) } else { Data::Blobs(blobs) }
 }
 
-#[inline]
-fn write_each<'v, 'a, T: FieldType<'a> + 'v>(items: impl Iterator<Item = &'v T>, bytes: &mut [u8]) {
-    if let Some(size @ 1..) = const { T::INFO.stacked_size() } {
-        items.zip(bytes.chunks_exact_mut(size)).for_each(|(item, bytes)| item.write_elements(bytes));
-    }
+/// Fills `bytes` with items of `size`. Says whether they have one.
+#[inline(always)]
+fn write_each<'v, 'a, T: FieldType<'a> + 'v>(
+    items: impl Iterator<Item = &'v T>,
+    size: Option<usize>,
+    bytes: &mut [u8],
+) -> bool {
+    let Some(size @ 1..) = size else { return false };
+    items.zip(bytes.chunks_exact_mut(size)).for_each(|(item, bytes)| item.write_elements(bytes));
+    true
 }
 
 #[inline]
@@ -46,9 +51,7 @@ pub(super) fn pack<'v, 'a, T: FieldType<'a> + 'v>(
     items: impl Iterator<Item = &'v T>,
     bytes: &mut [u8],
 ) -> bool {
-    let Some(size @ 1..) = (const { T::INFO.packed_size() }) else { return false };
-    items.zip(bytes.chunks_exact_mut(size)).for_each(|(item, bytes)| item.write_elements(bytes));
-    true
+    write_each(items, const { T::INFO.packed_size() }, bytes)
 }
 
 #[inline]
@@ -58,35 +61,6 @@ pub(super) fn unpack<'a, T: FieldType<'a>>(bytes: &[u8]) -> Option<Vec<T>> {
     memory::reserve(&mut items, bytes.len() / size);
     items.extend(bytes.chunks_exact(size).map(T::read_elements));
     Some(items)
-}
-
-/// The inverse of [`stack`], for `count` items of type `info`.
-pub(super) fn unstack<'a>(
-    tensor: Tensor<'a>,
-    count: usize,
-    info: &TypeInfo,
-) -> impl Iterator<Item = Value<'a>> + use<'a> {
-    let (dtype, shape) = stacked_type(&[], info);
-    let each: usize = shape.iter().product();
-    let (mut texts, mut blobs, mut raw) = (Vec::new().into_iter(), Vec::new().into_iter(), None);
-    match tensor.as_view().elements {
-        Elements::Raw(_) => raw = Some(tensor),
-        _ => match tensor.into_data() {
-            Data::Texts(all) => texts = all.into_iter(),
-            Data::Blobs(all) => blobs = all.into_iter(),
-            _ => {}
-        },
-    }
-    (0..count).map(move |index| {
-        let data = match (raw.as_ref().and_then(Tensor::bytes), dtype.size()) {
-            (Some(bytes), Some(size)) => {
-                Data::Owned(Buffer::copy_of(dtype, &bytes[index * each * size..][..each * size]))
-            }
-            _ if dtype == DType::Str => Data::Texts(texts.by_ref().take(each).collect()),
-            _ => Data::Blobs(blobs.by_ref().take(each).collect()),
-        };
-        Tensor::from_checked(dtype, &shape, false, data).into()
-    })
 }
 
 #[inline]
@@ -218,7 +192,7 @@ impl<'a, T: FieldType<'a>, const N: usize> FieldType<'a> for [T; N] {
 
     #[inline]
     fn write_elements(&self, bytes: &mut [u8]) {
-        write_each(self.iter(), bytes);
+        write_each(self.iter(), const { T::INFO.stacked_size() }, bytes);
     }
 
     #[inline]

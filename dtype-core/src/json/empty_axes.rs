@@ -16,6 +16,13 @@ pub(super) fn settle(fields: &[Field], values: &mut [Value<'_>]) -> Result<()> {
     })
 }
 
+/// [`settle`] for a value that stands alone.
+pub(super) fn settle_alone(ty: Type<'_>, value: &mut Value<'_>) -> Result<()> {
+    let mut sizes = Sizes::new();
+    learn(ty, value, &mut sizes);
+    apply(ty, value, &sizes)
+}
+
 /// How many axes nested lists show: those up to the first empty one.
 fn shown(shape: &[usize]) -> usize {
     shape.iter().position(|&size| size == 0).map_or(shape.len(), |empty| empty + 1)

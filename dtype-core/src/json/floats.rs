@@ -39,7 +39,8 @@ fn search_shortest(dtype: DType, bits: u16) -> f32 {
     if value == 0.0 || !value.is_finite() {
         return value as f32;
     }
-    // A power of two reaches further out than in, so the nearest text may miss where the next hits.
+    // The gap above a power of two is twice that below, so the nearest short text may not read back
+    // while the next one up does.
     let reach = (value - f64::from(widen(dtype, bits - 1))) * 0.5;
     (0..5)
         .flat_map(|places| [value, value + reach].map(|near| format!("{near:.places$e}")))
@@ -51,7 +52,7 @@ fn search_shortest(dtype: DType, bits: u16) -> f32 {
 /// The shortest text of a finite `f32`, also for a reader that goes through `f64`, as Python does.
 #[inline]
 pub(super) fn format_f32(number: f32, buffer: &mut zmij::Buffer) -> &str {
-    // The only `f32` whose shortest text rounds to its neighbour on that way.
+    // The only `f32` whose shortest text gives its neighbour when parsed as `f64` and narrowed.
     match number.to_bits() {
         0x15ae_43fd => "7.0385307e-26",
         0x95ae_43fd => "-7.0385307e-26",
@@ -60,7 +61,7 @@ pub(super) fn format_f32(number: f32, buffer: &mut zmij::Buffer) -> &str {
 }
 
 /// As many as fit in 64 bits.
-const POWERS_OF_FIVE: [u64; 28] = {
+pub(super) const POWERS_OF_FIVE: [u64; 28] = {
     let (mut powers, mut exponent) = ([1; 28], 1);
     while exponent < powers.len() {
         powers[exponent] = powers[exponent - 1] * 5;
@@ -69,10 +70,21 @@ const POWERS_OF_FIVE: [u64; 28] = {
     powers
 };
 
+/// The powers of a tenth, each rounded twice.
+const TENTHS: [f64; 28] = {
+    let (mut powers, mut exponent) = ([1.0; 28], 1);
+    while exponent < powers.len() {
+        powers[exponent] = 1.0 / (POWERS_OF_FIVE[exponent] as f64 * (1u32 << exponent) as f64);
+        exponent += 1;
+    }
+    powers
+};
+
 /// For a number that is `mantissa / 10^places`: the places, and five to that power.
 #[inline(always)]
 fn as_fraction(number: &Number<'_>) -> Option<(u32, u64)> {
-    let places = u32::try_from(-i64::from(number.last_place)).ok().filter(|_| number.digits <= 18)?;
+    let places =
+        u32::try_from(-i64::from(number.last_place)).ok().filter(|_| number.mantissa < 10u64.pow(18))?;
     Some((places, *POWERS_OF_FIVE.get(places as usize)?))
 }
 
@@ -80,9 +92,9 @@ fn as_fraction(number: &Number<'_>) -> Option<(u32, u64)> {
 #[inline(always)]
 pub(super) fn nearest_f32(number: &Number<'_>) -> f32 {
     const DROPPED_BITS: u64 = (1 << 29) - 1;
-    if let Some((places, fives)) = as_fraction(number) {
-        // At most three steps of an `f64` off, which matters only halfway between two `f32`.
-        let near = number.mantissa as i64 as f64 / (fives as i64 as f64 * f64::from(1u32 << places));
+    if let Some((places, _)) = as_fraction(number) {
+        // At most four steps of an `f64` off, which matters only halfway between two `f32`.
+        let near = number.mantissa as i64 as f64 * TENTHS[places as usize];
         if (near.to_bits() & DROPPED_BITS).abs_diff(DROPPED_BITS / 2) > 8 {
             return f32::from_bits((near as f32).to_bits() | u32::from(number.is_negative()) << 31);
         }
@@ -93,8 +105,8 @@ pub(super) fn nearest_f32(number: &Number<'_>) -> f32 {
 /// Whether `stored` is exactly the integer `number`.
 #[inline]
 pub(super) fn holds_integer(number: &Number<'_>, stored: f64) -> bool {
-    match number.digits {
-        ..=15 => stored.abs() == number.mantissa as f64,
+    match number.mantissa {
+        ..1_000_000_000_000_000 => stored.abs() == number.mantissa as f64,
         _ => format!("{stored:.0}") == number.text,
     }
 }
@@ -112,7 +124,7 @@ pub(super) fn agrees(number: &Number<'_>, stored: f32, shortest: impl FnOnce() -
 #[inline(always)]
 fn is_within_half_a_digit(number: &Number<'_>, stored: f32) -> bool {
     let (Some((places, fives)), true) = (as_fraction(number), stored.is_normal()) else {
-        return number.digits == 0;
+        return number.mantissa == 0;
     };
     // `stored × 10^places` is `scaled × 2^exponent`, and close to the mantissa, so nothing overflows.
     let bits = stored.abs().to_bits();
@@ -127,12 +139,13 @@ fn agrees_as_text(number: &Number<'_>, stored: f64, shortest: f32) -> bool {
     let equals = |text: &str| Number::scan(text).is_some_and(|other| other.significant() == given);
     let mut buffer = zmij::Buffer::new();
     // At a power of two the shortest text may not be the nearest. Zeros after it would claim more.
-    let is_padded = given.len() < number.digits;
+    let is_padded = given.len() < number.digits();
     if !is_padded && (equals(buffer.format_finite(shortest)) || equals(buffer.format_finite(stored))) {
         return true;
     }
     // An `f32` ends within 150 digits.
     let printed = |digits: usize| format!("{stored:.*e}", digits.clamp(1, 150) - 1);
-    equals(&printed(number.digits))
-        || Number::scan(&printed(150)).is_some_and(|exact| exact.significant().ties_to(&given, number.digits))
+    equals(&printed(number.digits()))
+        || Number::scan(&printed(150))
+            .is_some_and(|exact| exact.significant().ties_to(&given, number.digits()))
 }

@@ -13,11 +13,12 @@
 //! | Label | Its name |
 //! | Struct | An object |
 //!
-//! This spelling drops a NaN's sign and payload, the sizes of wildcard axes behind an empty one, and
-//! the difference between `NaT` and null in an optional time. All else reads back bit for bit.
+//! This spelling drops a NaN's sign and payload, the sizes behind an empty axis that nothing else
+//! shows, and the difference between `NaT` and null in an optional time. All else reads back bit for bit.
 //!
 //! ```
-//! use dtype_core::{Rounding, Schema, json};
+//! # use dtype_core as dtype;
+//! use dtype::{Rounding, Schema, json};
 //!
 //! let schema = Schema::from_json(r#"{"fields": [{"name": "xy", "dtype": "float32", "shape": [2]}]}"#)?;
 //! let row = json::parse_row(&schema, r#"{"xy": [0.1, 2]}"#, Rounding::Exact)?;
@@ -28,15 +29,20 @@
 //! # Ok::<(), dtype_core::Error>(())
 //! ```
 
-mod calendar;
+pub(crate) mod by_column;
+pub(crate) mod by_field;
+mod digits;
 mod empty_axes;
 mod floats;
+mod iso8601;
 mod layout;
 mod number;
+mod numbers;
 mod parse;
 mod parse_element;
 mod scan;
 mod schema;
+mod serde_forms;
 mod text;
 mod verbatim;
 mod write;

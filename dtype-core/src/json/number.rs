@@ -5,11 +5,9 @@ pub(super) struct Number<'a> {
     pub(super) text: &'a str,
     /// It has no point and no exponent.
     pub(super) is_integer: bool,
-    /// How many digits stand before the exponent, from the first that is not 0.
-    pub(super) digits: usize,
-    /// The power of ten of the last of them.
+    /// The power of ten of the last digit before the exponent.
     pub(super) last_place: i32,
-    /// Those digits as a number, if there are at most 19.
+    /// The digits before the exponent as a number; `u64::MAX` if over 19 of them count.
     pub(super) mantissa: u64,
 }
 
@@ -20,8 +18,15 @@ impl<'a> Number<'a> {
         let bytes = text.as_bytes();
         let start = usize::from(bytes.first() == Some(&b'-'));
         let mut mantissa = 0;
-        let whole = digit_run(bytes, start, &mut mantissa);
-        if whole == start || (bytes[start] == b'0' && whole > start + 1) {
+        let whole = match bytes.get(start..start + 2) {
+            // The usual start of a float.
+            Some(&[digit @ b'0'..=b'9', b'.']) => {
+                mantissa = u64::from(digit - b'0');
+                start + 1
+            }
+            _ => digit_run(bytes, start, &mut mantissa),
+        };
+        if whole == start || (whole > start + 1 && bytes[start] == b'0') {
             return None;
         }
         let (mut end, mut digits) = (whole, whole - start);
@@ -29,8 +34,8 @@ impl<'a> Number<'a> {
             end = long_digit_run(bytes, whole + 1, &mut mantissa);
             digits += Some(end - whole - 1).filter(|&places| places > 0)?;
         }
-        if bytes[start] == b'0' {
-            digits -= 1 + bytes[(whole + 1).min(end)..end].iter().take_while(|&&digit| digit == b'0').count();
+        if digits > 19 && counting_digits(&text[..end]).count() > 19 {
+            mantissa = u64::MAX;
         }
         let mut last_place = -((end - whole).saturating_sub(1) as i64);
         if let Some(b'e' | b'E') = bytes.get(end) {
@@ -41,7 +46,12 @@ impl<'a> Number<'a> {
             last_place += if sign == Some(&b'-') { -exponent } else { exponent };
         }
         let last_place = last_place.clamp(i32::MIN.into(), i32::MAX.into()) as i32;
-        Some(Self { text: &text[..end], is_integer: end == whole, digits, last_place, mantissa })
+        Some(Self { text: &text[..end], is_integer: end == whole, last_place, mantissa })
+    }
+
+    /// How many digits stand before the exponent, from the first that is not 0.
+    pub(super) fn digits(&self) -> usize {
+        counting_digits(self.text).count()
     }
 
     #[inline]
@@ -59,21 +69,49 @@ impl<'a> Number<'a> {
     #[inline]
     pub(super) fn significant(&self) -> Significant {
         let mut digits = Significant::default();
-        let before_exponent = self.text.bytes().take_while(|byte| !matches!(byte, b'e' | b'E'));
-        digits.0.extend(before_exponent.filter(u8::is_ascii_digit).skip_while(|&digit| digit == b'0'));
+        digits.0.extend(counting_digits(self.text));
         while digits.0.last() == Some(&b'0') {
             digits.0.pop();
         }
-        if self.digits > 0 {
-            digits.1 = i64::from(self.last_place) + self.digits as i64;
+        if self.mantissa > 0 {
+            digits.1 = i64::from(self.last_place) + self.digits() as i64;
         }
         digits
     }
 }
 
+fn counting_digits(number: &str) -> impl Iterator<Item = u8> {
+    let before_exponent = number.bytes().take_while(|byte| !matches!(byte, b'e' | b'E'));
+    before_exponent.filter(u8::is_ascii_digit).skip_while(|&digit| digit == b'0')
+}
+
+const ONES: u64 = u64::MAX / 255;
+const POWERS_OF_TEN: [u64; 9] = [1, 10, 100, 1_000, 10_000, 100_000, 1_000_000, 10_000_000, 100_000_000];
+
+/// Appends the digits that `word` starts with, but no more than `most`, to `mantissa`, and counts
+/// them. It has no branch, since the lengths of numbers cannot be predicted.
+#[inline(always)]
+fn take_digits(word: [u8; 8], most: u32, mantissa: &mut u64) -> usize {
+    let digits = u64::from_le_bytes(word) ^ (ONES * 0x30);
+    let count = (((digits | digits.wrapping_add(ONES * 6)) & (ONES * 0xf0)).trailing_zeros() / 8).min(most);
+    let digits = digits.unbounded_shl(64 - 8 * count);
+    let pairs = (digits * 10 + (digits >> 8)) & 0x00ff_00ff_00ff_00ff;
+    let fours = (pairs * 100 + (pairs >> 16)) & 0x0000_ffff_0000_ffff;
+    let number = (fours * 10_000 + (fours >> 32)) & 0xffff_ffff;
+    *mantissa = mantissa.wrapping_mul(POWERS_OF_TEN[count as usize]).wrapping_add(number);
+    count as usize
+}
+
 /// Appends the digits from `at` to `mantissa`, and gives their end.
 #[inline(always)]
 fn digit_run(bytes: &[u8], mut at: usize, mantissa: &mut u64) -> usize {
+    while let Some(word) = bytes[at..].first_chunk() {
+        let count = take_digits(*word, 8, mantissa);
+        at += count;
+        if count < 8 {
+            return at;
+        }
+    }
     while let Some(digit @ b'0'..=b'9') = bytes.get(at) {
         *mantissa = mantissa.wrapping_mul(10).wrapping_add(u64::from(digit - b'0'));
         at += 1;
@@ -81,22 +119,15 @@ fn digit_run(bytes: &[u8], mut at: usize, mantissa: &mut u64) -> usize {
     at
 }
 
-/// [`digit_run`], eight digits at a time while there are so many.
+/// [`digit_run`] for the places of a float, which are about as often over eight as under.
 #[inline(always)]
-fn long_digit_run(bytes: &[u8], mut at: usize, mantissa: &mut u64) -> usize {
-    const ONES: u64 = u64::MAX / 255;
-    while let Some(eight) = bytes[at..].first_chunk() {
-        let digits = u64::from_le_bytes(*eight) ^ (ONES * 0x30);
-        if (digits | digits.wrapping_add(ONES * 6)) & (ONES * 0xf0) != 0 {
-            break;
-        }
-        let pairs = (digits * 10 + (digits >> 8)) & 0x00ff_00ff_00ff_00ff;
-        let fours = (pairs * 100 + (pairs >> 16)) & 0x0000_ffff_0000_ffff;
-        let number = (fours * 10_000 + (fours >> 32)) & 0xffff_ffff;
-        *mantissa = mantissa.wrapping_mul(100_000_000).wrapping_add(number);
-        at += 8;
+fn long_digit_run(bytes: &[u8], at: usize, mantissa: &mut u64) -> usize {
+    let [first, second, ..] = *bytes[at..].as_chunks().0 else { return digit_run(bytes, at, mantissa) };
+    let count = take_digits(first, 8, mantissa);
+    match count + take_digits(second, count as u32 & 8, mantissa) {
+        16 => digit_run(bytes, at + 16, mantissa),
+        count => at + count,
     }
-    digit_run(bytes, at, mantissa)
 }
 
 /// Digits without zeros at either end, and the position of the point.

@@ -1,12 +1,11 @@
 //! JSON to values, led by the schema.
 
-use std::collections::HashMap;
-
 use smallvec::{SmallVec, smallvec};
 
 use super::empty_axes;
-use super::scan::{Scanner, excerpt};
+use super::scan::Scanner;
 use super::verbatim::Verbatim;
+use crate::error::excerpt;
 use crate::rules::{NamedAxes, check_value, unexpected};
 use crate::value::{Buffer, Data, Dims};
 use crate::{Axis, DType, Error, ErrorKind, Kind, Result, Rounding, Schema, Shape, Tensor, Type, Value};
@@ -15,7 +14,8 @@ use crate::{Axis, DType, Error, ErrorKind, Kind, Result, Rounding, Schema, Shape
 ///
 /// Keys may come in any order, and an absent one takes [`Field::when_absent`](crate::Field::when_absent).
 /// Integers, decimals and times are always exact. Under [`Rounding::Exact`] a float must agree with
-/// every digit given: `0.1` fits `float32`, and `16777217` does not.
+/// every digit given: `0.1` fits `float32`, and `16777217` does not. `float64` takes the value
+/// nearest to a number with a point or an exponent, unless that is 0 and the number is not.
 ///
 /// # Errors
 /// Fails on invalid JSON, an unknown or repeated key, ragged lists, and a value that does not fit.
@@ -47,7 +47,7 @@ pub(super) struct Parser<'a> {
     pub(super) rounding: Rounding,
     in_default: bool,
     /// A named axis of the current struct stood behind an empty one, so its size is still open.
-    has_open_axis: bool,
+    pub(super) has_open_axis: bool,
 }
 
 /// A tensor that is being read.
@@ -61,14 +61,50 @@ struct Partial<'a> {
 }
 
 impl<'a> Parser<'a> {
-    fn new(text: &'a str, rounding: Rounding) -> Self {
+    pub(super) fn new(text: &'a str, rounding: Rounding) -> Self {
         Self { scanner: Scanner::new(text), rounding, in_default: false, has_open_axis: false }
     }
 
     fn whole_value(mut self, ty: Type<'_>) -> Result<Value<'a>> {
-        let value = self.value(ty)?;
+        let mut value = self.value(ty)?;
         self.scanner.finish()?;
+        if self.has_open_axis {
+            empty_axes::settle_alone(ty, &mut value)?;
+        }
         check_value(ty, &value, &mut NamedAxes::default()).map(|()| value)
+    }
+
+    /// Calls `member` before each value of an object whose brace has been taken, with the position of
+    /// its field. Returns the positions of the fields that were left out.
+    #[inline(always)]
+    pub(super) fn each_member(
+        &mut self,
+        schema: &Schema,
+        mut member: impl FnMut(&mut Self, usize) -> Result<()>,
+    ) -> Result<Vec<usize>> {
+        let fields = schema.fields();
+        let mut given: SmallVec<[bool; 64]> = smallvec![false; fields.len()];
+        let (given, mut count, mut next) = (&mut given[..], 0, 0);
+        while self.scanner.has_item(count, b'}')? {
+            let index = match fields.get(next) {
+                Some(field) if self.scanner.eat_key(field.name()) => next,
+                _ => self.key(schema)?,
+            };
+            match std::mem::replace(&mut given[index], true) {
+                true => Err(Error::new(ErrorKind::Format, "this key is given twice")),
+                false => member(self, index),
+            }
+            .map_err(|error| error.in_field(fields[index].name()))?;
+            (count, next) = (count + 1, index + 1);
+        }
+        Ok((0..fields.len()).filter(|&index| !given[index]).take(fields.len() - count).collect())
+    }
+
+    /// The position of the field that the next key names.
+    fn key(&mut self, schema: &Schema) -> Result<usize> {
+        let key = self.scanner.string()?.ok_or_else(|| self.scanner.syntax("a key in double quotes"))?;
+        self.scanner.expect(b':')?;
+        schema.require(&key)
     }
 
     /// The rest of an object whose brace has been taken.
@@ -77,29 +113,11 @@ impl<'a> Parser<'a> {
         let outer_has_open_axis = std::mem::take(&mut self.has_open_axis);
         let mut values = Vec::new();
         values.resize_with(fields.len(), Value::default);
-        let mut given: SmallVec<[bool; 64]> = smallvec![false; fields.len()];
-        let mut positions = HashMap::new();
-        let (mut count, mut next) = (0, 0);
-        while self.scanner.has_item(count, b'}')? {
-            let key = self.scanner.string()?.ok_or_else(|| self.scanner.syntax("a key in double quotes"))?;
-            self.scanner.expect(b':')?;
-            let index = if fields.get(next).is_some_and(|field| field.name() == key) {
-                next
-            } else if fields.len() <= 128 {
-                schema.require(&key)?
-            } else {
-                if positions.is_empty() {
-                    positions.extend(fields.iter().map(|field| field.name()).zip(0..));
-                }
-                positions.get(&*key).map_or_else(|| schema.require(&key), |&index| Ok(index))?
-            };
-            if std::mem::replace(&mut given[index], true) {
-                return Err(Error::new(ErrorKind::Format, "this key is given twice").in_field(&key));
-            }
-            values[index] = self.value(fields[index].ty()).map_err(|error| error.in_field(&key))?;
-            (count, next) = (count + 1, index + 1);
-        }
-        for index in (0..fields.len()).filter(|&index| !given[index]) {
+        let absent = self.each_member(schema, |parser, index| {
+            values[index] = parser.value(fields[index].ty())?;
+            Ok(())
+        })?;
+        for index in absent {
             let field = &fields[index];
             // Defaults made of other defaults would let a short schema expand without bound.
             let value = match self.in_default {
@@ -114,13 +132,13 @@ impl<'a> Parser<'a> {
         Ok(Value::Struct(values))
     }
 
-    fn value(&mut self, ty: Type<'_>) -> Result<Value<'a>> {
+    pub(super) fn value(&mut self, ty: Type<'_>) -> Result<Value<'a>> {
         if ty.is_nullable() && self.scanner.eat_word("null") {
             return Ok(Value::Null);
         }
         match ty.kind() {
-            Kind::Tensor { .. } | Kind::Image if self.in_default && self.scanner.peek() == b'{' => {
-                self.scanner.deserialize::<Verbatim>()?.into_value(ty)
+            Kind::Tensor { dtype, .. } if self.in_default && self.scanner.peek() == b'{' => {
+                self.scanner.deserialize::<Verbatim>()?.into_value(dtype)
             }
             Kind::Tensor { dtype, shape } if shape.is_empty() => Ok(match dtype {
                 DType::Str => Value::Text(self.text()?),

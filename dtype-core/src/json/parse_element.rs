@@ -5,12 +5,11 @@ use std::fmt::Display;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
-use super::calendar;
-use super::floats;
 use super::number::Number;
 use super::parse::Parser;
-use super::scan::excerpt;
+use super::{floats, iso8601};
 use crate::cast::narrow_one;
+use crate::error::excerpt;
 use crate::types::parse_decimal;
 use crate::value::Buffer;
 use crate::{Complex, DType, Element, Error, ErrorKind, Result, Rounding, Scalar, TimeUnit};
@@ -125,8 +124,7 @@ impl<'a> Parser<'a> {
                     Some(text) => text,
                     None => self.number_for(dtype)?.text.into(),
                 };
-                let unscaled = parse_decimal(&text, precision, scale)
-                    .map_err(|_| unfit(dtype, &format!("{text:?}"), "which it cannot hold exactly"))?;
+                let unscaled = parse_decimal(&text, precision, scale)?;
                 Scalar::from_bytes(dtype, &unscaled.to_le_bytes())
             }
             DType::Bool | DType::Str | DType::Bytes => {
@@ -141,9 +139,9 @@ impl<'a> Parser<'a> {
     }
 
     #[inline(always)]
-    fn integer<T: TryFrom<i128>>(&mut self, dtype: DType) -> Result<T> {
+    pub(super) fn integer<T: TryFrom<i128>>(&mut self, dtype: DType) -> Result<T> {
         let number = self.number_for(dtype)?;
-        let exact = if number.is_integer && number.digits <= 19 {
+        let exact = if number.is_integer && number.mantissa < u64::MAX {
             Some(i128::from(number.mantissa) * if number.is_negative() { -1 } else { 1 })
         } else {
             parse_decimal(number.text, 38, 0).ok()
@@ -161,7 +159,7 @@ impl<'a> Parser<'a> {
         match dtype {
             DType::Datetime(step) if step.unit != TimeUnit::Generic => {
                 let text = self.string_for(&format_args!("{dtype} as an ISO 8601 string"))?;
-                calendar::parse(&text, step).map_err(|why| unfit(dtype, &format!("{text:?}"), why))
+                iso8601::parse(&text, step).map_err(|why| unfit(dtype, &format!("{text:?}"), why))
             }
             _ => match self.integer(dtype)? {
                 i64::MIN => Err(unfit(dtype, &i64::MIN.to_string(), "which would become NaT")),
@@ -210,15 +208,18 @@ impl<'a> Parser<'a> {
     }
 
     #[inline(always)]
-    fn double(&mut self) -> Result<f64> {
+    pub(super) fn double(&mut self) -> Result<f64> {
         let Some(number) = self.scanner.number() else { return self.not_finite(DType::F64) };
         let stored = number.nearest();
-        let fit = || !number.is_integer || floats::holds_integer(&number, stored);
+        let fit = || match number.is_integer {
+            true => floats::holds_integer(&number, stored),
+            false => stored != 0.0 || number.mantissa == 0,
+        };
         self.judge(DType::F64, &number, stored, fit).map(|()| stored)
     }
 
     #[inline(always)]
-    fn single(&mut self) -> Result<f32> {
+    pub(super) fn single(&mut self) -> Result<f32> {
         let Some(number) = self.scanner.number() else {
             return self
                 .not_finite(DType::F32)

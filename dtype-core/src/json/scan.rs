@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use super::number::Number;
+use crate::error::excerpt;
 use crate::{Error, ErrorKind, Result};
 
 /// A position in JSON text.
@@ -82,13 +83,27 @@ impl<'a> Scanner<'a> {
             return Ok(None);
         }
         let inside = &self.text[self.at + 1..];
-        match inside.bytes().position(|byte| matches!(byte, b'"' | b'\\' | ..0x20)) {
+        match first_special(inside.as_bytes()) {
             Some(end) if inside.as_bytes()[end] == b'"' => {
                 self.at += end + 2;
                 Ok(Some(inside[..end].into()))
             }
             _ => self.deserialize::<String>().map(|text| Some(text.into())),
         }
+    }
+
+    /// Takes `"name":` if that comes next, spelled without escapes.
+    #[inline(always)]
+    pub(super) fn eat_key(&mut self, name: &str) -> bool {
+        let is_plain =
+            |(found, wanted): (&u8, &u8)| found == wanted && !matches!(found, b'"' | b'\\' | ..0x20);
+        let found = self.peek() == b'"'
+            && matches!(
+                self.text.as_bytes().get(self.at + 1..self.at + name.len() + 3),
+                Some([inside @ .., b'"', b':']) if inside.iter().zip(name.as_bytes()).all(is_plain)
+            );
+        self.at += if found { name.len() + 3 } else { 0 };
+        found
     }
 
     /// The next value, through serde.
@@ -138,10 +153,19 @@ impl<'a> Scanner<'a> {
     }
 }
 
-/// As much of `text` as a message should show.
-pub(super) fn excerpt(text: &str) -> String {
-    match text.char_indices().nth(48) {
-        Some((end, _)) => format!("{}…", &text[..end]),
-        None => text.into(),
+/// The position of the first quote, backslash or control character, sought eight bytes at a time.
+#[inline(always)]
+fn first_special(bytes: &[u8]) -> Option<usize> {
+    const ONES: u64 = u64::MAX / 255;
+    let (words, rest) = bytes.as_chunks::<8>();
+    for (index, word) in words.iter().enumerate() {
+        let word = u64::from_le_bytes(*word);
+        let below = |word: u64, bound: u64| word.wrapping_sub(ONES * bound) & !word;
+        let found = (below(word, 0x20) | below(word ^ (ONES * 0x22), 1) | below(word ^ (ONES * 0x5c), 1))
+            & (ONES << 7);
+        if found != 0 {
+            return Some(8 * index + found.trailing_zeros() as usize / 8);
+        }
     }
+    rest.iter().position(|byte| matches!(byte, b'"' | b'\\' | ..0x20)).map(|at| 8 * words.len() + at)
 }

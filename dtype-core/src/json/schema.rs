@@ -2,21 +2,21 @@
 
 use std::fmt;
 
-use serde::de::{self, Visitor};
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use serde_json::value::RawValue;
 
 use super::layout::FieldPerLine;
 use super::parse::parse_default;
 use super::write::{write_value, write_verbatim};
 use crate::schema::MAX_LIST_DEPTH;
-use crate::{Axis, Codec, DType, Error, ErrorKind, Field, Kind, Result, Schema, Shape};
+use crate::{Axis, Codec, Error, ErrorKind, Field, Kind, Result, Schema, Shape};
 
 impl Schema {
     /// Reads a schema from JSON, as people write it or [`to_json`](Self::to_json) does.
     ///
     /// ```
-    /// let schema = dtype_core::Schema::from_json(r#"{"name": "Frame", "fields": [
+    /// # use dtype_core as dtype;
+    /// let schema = dtype::Schema::from_json(r#"{"name": "Frame", "fields": [
     ///     {"name": "points", "dtype": "float32", "shape": ["n", 3], "codec": "npz"},
     ///     {"name": "weather", "labels": ["clear", "rain"], "nullable": true}
     /// ]}"#)?;
@@ -33,7 +33,7 @@ impl Schema {
 
     /// The schema as JSON, a line a field. Equal schemas give the same text.
     ///
-    /// A derived default that does not fit its own field can never be used, and is left out.
+    /// A default is left out if it holds an encoded image, or does not fit its own field.
     pub fn to_json(&self) -> String {
         let mut text = Vec::new();
         self.serialize(&mut serde_json::Serializer::with_formatter(&mut text, FieldPerLine::default()))
@@ -64,7 +64,7 @@ impl SchemaSpec {
 #[serde(deny_unknown_fields, expecting = "a field such as {\"name\": \"id\", \"dtype\": \"int64\"}")]
 struct FieldSpec {
     name: String,
-    /// A [`DType`], or `image`.
+    /// A dtype, or `image`.
     #[serde(skip_serializing_if = "Option::is_none")]
     dtype: Option<String>,
     #[serde(default, skip_serializing_if = "<[Axis]>::is_empty")]
@@ -258,69 +258,5 @@ impl Serialize for Field {
 impl<'de> Deserialize<'de> for Field {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         FieldSpec::deserialize(deserializer)?.build().map_err(de::Error::custom)
-    }
-}
-
-/// Its NumPy name.
-impl Serialize for DType {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(self)
-    }
-}
-
-impl<'de> Deserialize<'de> for DType {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        String::deserialize(deserializer)?.parse().map_err(de::Error::custom)
-    }
-}
-
-/// A list of its axes.
-impl Serialize for Shape {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        self.axes().serialize(serializer)
-    }
-}
-
-impl<'de> Deserialize<'de> for Shape {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Vec::<Axis>::deserialize(deserializer).map(Self::from_iter)
-    }
-}
-
-/// A number, a name, or `"_"`, for which `null` is read too.
-impl Serialize for Axis {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        match self {
-            Self::Fixed(size) => size.serialize(serializer),
-            _ => serializer.collect_str(self),
-        }
-    }
-}
-
-impl<'de> Deserialize<'de> for Axis {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(AxisVisitor)
-    }
-}
-
-struct AxisVisitor;
-
-impl Visitor<'_> for AxisVisitor {
-    type Value = Axis;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("an axis: a size, a name, or \"_\" or null for any size")
-    }
-
-    fn visit_u64<E: de::Error>(self, size: u64) -> Result<Axis, E> {
-        size.try_into().map(Axis::Fixed).map_err(E::custom)
-    }
-
-    fn visit_str<E: de::Error>(self, text: &str) -> Result<Axis, E> {
-        text.parse().map_err(E::custom)
-    }
-
-    fn visit_unit<E: de::Error>(self) -> Result<Axis, E> {
-        Ok(Axis::Any)
     }
 }

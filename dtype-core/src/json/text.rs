@@ -1,5 +1,7 @@
 //! JSON strings that a terminal shows and does not obey.
 
+use crate::terminal::is_obeyed;
+
 /// Appends `text` in quotes.
 #[inline]
 pub(super) fn quote(text: &str, out: &mut Vec<u8>) {
@@ -11,13 +13,13 @@ pub(super) fn quote(text: &str, out: &mut Vec<u8>) {
 /// Appends the inside of a JSON string.
 #[inline]
 pub(super) fn escape(text: &str, out: &mut Vec<u8>) {
-    // Without an early exit, so that it is vectorised. The last two lead the UTF-8 of `is_unsafe`.
+    // Without an early exit, so that it is vectorised. The last two lead the UTF-8 of `is_obeyed`.
     let suspect = |byte| matches!(byte, 0..0x20 | b'"' | b'\\' | 0x7f | 0xc2 | 0xe2);
     if !text.bytes().fold(false, |any, byte| any | suspect(byte)) {
         return out.extend_from_slice(text.as_bytes());
     }
     let mut copied = 0;
-    for (at, c) in text.char_indices().filter(|&(_, c)| matches!(c, '"' | '\\') || is_unsafe(c)) {
+    for (at, c) in text.char_indices().filter(|&(_, c)| matches!(c, '"' | '\\') || is_obeyed(c)) {
         out.extend_from_slice(&text.as_bytes()[copied..at]);
         copied = at + c.len_utf8();
         match c {
@@ -26,9 +28,4 @@ pub(super) fn escape(text: &str, out: &mut Vec<u8>) {
         }
     }
     out.extend_from_slice(&text.as_bytes()[copied..]);
-}
-
-/// Controls, Unicode's own line breaks, and the marks that reorder text.
-fn is_unsafe(c: char) -> bool {
-    c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }

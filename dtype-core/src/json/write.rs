@@ -3,15 +3,14 @@
 use std::io::Write;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use bytemuck::pod_read_unaligned as read;
 
-use super::floats::{format_f32, shortest, widen};
+use super::numbers::{self, Run};
 use super::text::quote;
-use super::{calendar, verbatim};
+use super::verbatim;
 use crate::rules::{describe, unexpected};
-use crate::types::format_decimal;
+
 use crate::value::{Elements, TensorView};
-use crate::{DType, Error, ErrorKind, Kind, Result, Schema, TimeUnit, Type, Value};
+use crate::{Error, ErrorKind, Kind, Result, Schema, Type, Value};
 
 /// How much text a stream gathers before it writes.
 const CHUNK: usize = 48 << 10;
@@ -69,14 +68,6 @@ enum Target<'w> {
     Stream(&'w mut dyn Write),
 }
 
-/// Elements along the last axis. Taking several at once keeps the choice of dtype out of the loop.
-#[derive(Clone, Copy)]
-struct Run {
-    first: usize,
-    stride: usize,
-    count: usize,
-}
-
 struct Writer<'w> {
     out: &'w mut Vec<u8>,
     target: Target<'w>,
@@ -132,7 +123,7 @@ impl Writer<'_> {
             match value {
                 // Most cells of a table.
                 Value::Scalar(scalar) if matches!(self.target, Target::Memory) => {
-                    self.fixed(scalar.dtype(), scalar.padded_bytes(), Run { first: 0, stride: 1, count: 1 });
+                    numbers::write(scalar.dtype(), scalar.padded_bytes(), Run::ONE, self.out, |_| ());
                 }
                 _ => self.value(field.ty(), value).map_err(|error| error.in_field(field.name()))?,
             }
@@ -183,7 +174,7 @@ impl Writer<'_> {
     fn tensor(&mut self, tensor: TensorView<'_>) -> Result<()> {
         let shape = tensor.shape;
         if shape.is_empty() {
-            return self.elements(&tensor, Run { first: 0, stride: 1, count: 1 });
+            return self.elements(&tensor, Run::ONE);
         }
         if let Some(empty) = shape.iter().position(|&size| size == 0)
             && shape[..empty].iter().product::<usize>() > MAX_EMPTY_LISTS
@@ -218,7 +209,10 @@ impl Writer<'_> {
     #[inline]
     fn elements(&mut self, tensor: &TensorView<'_>, run: Run) -> Result<()> {
         match tensor.elements {
-            Elements::Raw(bytes) => self.fixed(tensor.dtype, bytes, run),
+            Elements::Raw(bytes) => {
+                numbers::write(tensor.dtype, bytes, run, self.out, |out| out.push(b','));
+                self.out.pop();
+            }
             Elements::Texts(texts) => quote(&texts[run.first], self.out),
             Elements::Blobs(blobs) => self.blob(&blobs[run.first])?,
         }
@@ -238,97 +232,8 @@ impl Writer<'_> {
         Ok(())
     }
 
-    #[inline(always)]
-    fn fixed(&mut self, dtype: DType, bytes: &[u8], run: Run) {
-        macro_rules! each {
-            ($element:ident: $type:ty => $write:expr) => {
-                for index in 0..run.count {
-                    let start = (run.first + index * run.stride) * size_of::<$type>();
-                    let $element: $type = read(&bytes[start..start + size_of::<$type>()]);
-                    self.comma(index);
-                    $write;
-                }
-            };
-        }
-        match dtype {
-            DType::Bool => each!(x: u8 => self.text(if x == 0 { "false" } else { "true" })),
-            DType::I8 => each!(x: i8 => self.integer(x)),
-            DType::I16 => each!(x: i16 => self.integer(x)),
-            DType::I32 => each!(x: i32 => self.integer(x)),
-            DType::I64 => each!(x: i64 => self.integer(x)),
-            DType::U8 => each!(x: u8 => self.integer(x)),
-            DType::U16 => each!(x: u16 => self.integer(x)),
-            DType::U32 => each!(x: u32 => self.integer(x)),
-            DType::U64 => each!(x: u64 => self.integer(x)),
-            DType::F16 | DType::BF16 => each!(x: u16 => self.float(shortest(dtype, x), || widen(dtype, x))),
-            DType::F8E4M3FN | DType::F8E5M2 => {
-                each!(x: u8 => self.float(shortest(dtype, x.into()), || widen(dtype, x.into())))
-            }
-            DType::F32 => each!(x: f32 => self.single(x)),
-            DType::F64 => each!(x: f64 => self.double(x)),
-            DType::C64 => each!(x: [f32; 2] => self.pair(x, Self::single)),
-            DType::C128 => each!(x: [f64; 2] => self.pair(x, Self::double)),
-            DType::Datetime(_) | DType::Timedelta(_) => each!(x: i64 => self.time(dtype, x)),
-            DType::Decimal { scale, .. } => each!(x: i128 => quote(&format_decimal(x, scale), self.out)),
-            DType::Str | DType::Bytes => unreachable!("strings have no fixed size"),
-        }
-    }
-
-    fn time(&mut self, dtype: DType, ticks: i64) {
-        match dtype {
-            _ if ticks == i64::MIN => self.text("null"),
-            DType::Datetime(step) if step.unit != TimeUnit::Generic => {
-                self.out.push(b'"');
-                calendar::format(ticks, step, self.out);
-                self.out.push(b'"');
-            }
-            _ => self.integer(ticks),
-        }
-    }
-
     #[inline]
     fn text(&mut self, text: &str) {
         self.out.extend_from_slice(text.as_bytes());
-    }
-
-    #[inline(always)]
-    fn integer(&mut self, number: impl itoa::Integer) {
-        self.text(itoa::Buffer::new().format(number));
-    }
-
-    fn pair<T>(&mut self, [re, im]: [T; 2], write: fn(&mut Self, T)) {
-        self.out.push(b'[');
-        write(self, re);
-        self.out.push(b',');
-        write(self, im);
-        self.out.push(b']');
-    }
-
-    #[inline(always)]
-    fn single(&mut self, number: f32) {
-        self.float(number, || number);
-    }
-
-    /// A float of at most 32 bits, given the `f32` that has its shortest digits.
-    #[inline(always)]
-    fn float(&mut self, shortest: f32, exact: impl FnOnce() -> f32) {
-        if !shortest.is_finite() {
-            return self.double(shortest.into());
-        }
-        match format_f32(shortest, &mut zmij::Buffer::new()) {
-            // Zeros up to the point are as long as the true digits: 65504 is not `65500.0`.
-            text if text.ends_with("0.0") => self.double(exact().into()),
-            text => self.text(text),
-        }
-    }
-
-    #[inline]
-    fn double(&mut self, number: f64) {
-        match number {
-            f64::INFINITY => self.text("\"Infinity\""),
-            f64::NEG_INFINITY => self.text("\"-Infinity\""),
-            _ if number.is_nan() => self.text("\"NaN\""),
-            _ => self.text(zmij::Buffer::new().format_finite(number)),
-        }
     }
 }

@@ -78,7 +78,7 @@ impl TypeInfo {
         Self { struct_size: Some(size), ..Self::of(Item::Struct(schema)) }
     }
 
-    /// The bytes of one value, if the type alone makes it a fixed run of numbers that need no rule.
+    /// The bytes of one value, if all values have that size and no rule can refuse one.
     /// Such a type has `write_elements` and `read_elements`.
     #[inline]
     pub const fn packed_size(&self) -> Option<usize> {
@@ -102,7 +102,7 @@ impl TypeInfo {
         }
     }
 
-    /// Whether the type has nothing that any rule concerns.
+    /// Whether the type is so simple that a field without attributes is sure to be valid.
     pub(crate) const fn is_plain(&self) -> bool {
         matches!(
             self,
@@ -245,9 +245,8 @@ impl<const N: usize> Declared<N> {
         info
     }
 
-    /// Panics if the declaration's first fault lies in `aspect`.
     #[track_caller]
-    pub const fn assert(&self, aspect: Aspect) {
+    pub(crate) const fn assert(&self, aspect: Aspect) {
         if let Some(fault) = self.fault() {
             let reported_at = match fault.aspect {
                 Aspect::Shape if self.attributes.shape.is_none() => Aspect::Type,

@@ -7,66 +7,25 @@ use std::sync::Arc;
 
 use super::declared::{Item, TypeInfo};
 use super::fault::{self, MAX_STRUCT_DEPTH};
-use super::{Axis, Name, Schema, Shape, Type, text};
-use crate::error::Escaped;
+use super::positions::Positions;
+use super::{Axis, Codec, Name, Schema, Shape, Type, text};
+use crate::terminal::Escaped;
 use crate::{DType, Error, ErrorKind, Result, Value};
-
-/// How a field's tensors are stored.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Codec {
-    /// The container's own form: an `.npy` in a row, nested lists in a dataset.
-    #[default]
-    Native,
-    /// An `.npy` file, as Petastorm's `NdarrayCodec`.
-    Npy,
-    /// A deflated `.npy`, as Petastorm's `CompressedNdarrayCodec`.
-    Npz,
-    /// A lossless PNG image.
-    Png,
-    /// A lossy JPEG image.
-    Jpeg {
-        /// From 1 to 100.
-        quality: u8,
-    },
-    /// A PNG or a JPEG, whichever each file is. Pixels are written as PNG.
-    Image,
-}
-
-impl Codec {
-    /// Whether values are stored as image files.
-    pub const fn is_image(self) -> bool {
-        matches!(self, Self::Png | Self::Jpeg { .. } | Self::Image)
-    }
-
-    /// The name in attributes and JSON.
-    pub const fn name(self) -> &'static str {
-        match self {
-            Self::Native => "native",
-            Self::Npy => "npy",
-            Self::Npz => "npz",
-            Self::Png => "png",
-            Self::Jpeg { .. } => "jpeg",
-            Self::Image => "image",
-        }
-    }
-}
-
-/// As in the `codec` attribute: `png`, `jpeg(quality = 90)`.
-impl Display for Codec {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Jpeg { quality } => write!(f, "jpeg(quality = {quality})"),
-            _ => f.write_str(self.name()),
-        }
-    }
-}
 
 /// One named part of a row.
 ///
 /// A field is an item (a tensor, image, label or struct) inside zero or more lists. Start from the
 /// item and wrap it: `Field::scalar("tags", DType::Str).nullable().list(Axis::Any)` is a
 /// `Vec<Option<String>>`. [`Schema::new`] checks the result, and [`ty`](Self::ty) takes it apart.
+///
+/// ```
+/// # use dtype_core as dtype;
+/// use dtype::{Axis, DType, Field, Kind};
+///
+/// let tags = Field::scalar("tags", DType::Str).nullable().list(Axis::Any);
+/// assert_eq!(tags.to_string(), "tags: list[_] of optional str");
+/// assert!(matches!(tags.ty().kind(), Kind::List { item, .. } if item.is_nullable()));
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct Field {
     name: Name,
@@ -87,7 +46,7 @@ pub struct Field {
 pub(super) enum Content {
     Elements(DType),
     Image,
-    Label(Cow<'static, [Name]>),
+    Label(Cow<'static, [Name]>, Positions),
     Struct(Schema),
 }
 
@@ -142,7 +101,7 @@ impl Field {
             content: match info.item {
                 Item::Elements(dtype) => Content::Elements(dtype),
                 Item::Image => Content::Image,
-                Item::Label(names) => Content::Label(Cow::Borrowed(names)),
+                Item::Label(names) => Content::Label(Cow::Borrowed(names), Positions::CONSTANT),
                 Item::Struct(schema) => Content::Struct(schema.borrowed()),
             },
             shape: Shape::from_static(info.shape),
@@ -176,7 +135,9 @@ impl Field {
 
     /// One of a set of names.
     pub fn label(name: impl Into<String>, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        Self::new(name, Content::Label(names.into_iter().map(|name| name.into().into()).collect()))
+        let names: Cow<'static, [Name]> = names.into_iter().map(|name| name.into().into()).collect();
+        let positions = Positions::for_count(names.len());
+        Self::new(name, Content::Label(names, positions))
     }
 
     /// A nested struct.
@@ -309,7 +270,7 @@ impl Field {
         })
     }
 
-    /// The derive's compile-time rules, and those that it enforces on tokens.
+    /// What [`Schema::new`] requires of each field.
     #[doc(hidden)]
     pub fn check_declaration(&self) -> Result<()> {
         let refuse = |message: &str| Err(Error::new(ErrorKind::Schema, message));
@@ -336,7 +297,7 @@ impl Field {
             let message = format!("structs nest more than {MAX_STRUCT_DEPTH} deep");
             return Err(Error::new(ErrorKind::Limit, message));
         }
-        if let Content::Label(names) = &self.content {
+        if let Content::Label(names, _) = &self.content {
             let mut seen = HashSet::new();
             if let Some(name) = names.iter().find(|name| !seen.insert(*name)) {
                 return refuse(&format!("two labels are called {name:?}"));

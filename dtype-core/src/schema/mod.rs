@@ -1,8 +1,10 @@
 //! Schemas, the same whether they are constants or built at run time.
 
+mod codec;
 mod declared;
 mod fault;
 mod field;
+mod positions;
 mod shape;
 mod view;
 
@@ -10,13 +12,15 @@ use std::borrow::Cow;
 use std::collections::HashSet;
 use std::fmt::{self, Display};
 
+pub use codec::Codec;
 pub use declared::{Attributes, Declared, Item, TypeInfo};
 pub use fault::{Aspect, MAX_LIST_DEPTH, MAX_RANK, MAX_STRUCT_DEPTH};
-pub use field::{Codec, Field};
+pub use field::Field;
 pub use shape::{Axis, AxisName, Shape};
 pub use view::{Kind, Type};
 
-use crate::error::Escaped;
+use self::positions::Positions;
+use crate::terminal::Escaped;
 use crate::{Error, ErrorKind, Result, Value};
 
 /// The name of a schema, field or label: a constant, or text from run time.
@@ -43,7 +47,8 @@ const fn slice<'a, T: Clone>(items: &'a Cow<'static, [T]>) -> &'a [T] {
 /// `#[derive(Unischema)]` gives one as a constant. This builds one at run time:
 ///
 /// ```
-/// use dtype_core::{DType, Field, Schema, Value, ndarray::array};
+/// # use dtype_core as dtype;
+/// use dtype::{DType, Field, Schema, Value, ndarray::array};
 ///
 /// let schema = Schema::new("Scan", [
 ///     Field::scalar("id", DType::I64),
@@ -58,14 +63,15 @@ const fn slice<'a, T: Clone>(items: &'a Cow<'static, [T]>) -> &'a [T] {
 pub struct Schema {
     name: Name,
     fields: Cow<'static, [Field]>,
+    positions: Positions,
 }
 
 impl Schema {
     /// A schema of these fields.
     ///
     /// # Errors
-    /// Fails on two fields of one name, and on what the derive refuses at compile time, such as
-    /// a codec that cannot hold its field.
+    /// Fails on two fields or labels of one name, a default that does not fit, nesting past the
+    /// limits, and a type, shape or codec that the derive would refuse.
     pub fn new(name: impl Into<String>, fields: impl IntoIterator<Item = Field>) -> Result<Self> {
         let fields: Cow<'static, [Field]> = fields.into_iter().collect();
         let mut names = HashSet::new();
@@ -76,12 +82,13 @@ impl Schema {
                 return Err(error.in_field(field.name()));
             }
         }
-        Ok(Self { name: name.into().into(), fields })
+        check_axis_names(&fields)?;
+        Ok(Self { name: name.into().into(), positions: Positions::for_count(fields.len()), fields })
     }
 
     #[doc(hidden)]
     pub const fn from_static(name: &'static str, fields: &'static [Field]) -> Self {
-        Self { name: Cow::Borrowed(name), fields: Cow::Borrowed(fields) }
+        Self { name: Cow::Borrowed(name), fields: Cow::Borrowed(fields), positions: Positions::CONSTANT }
     }
 
     /// A copy that needs no allocation, for use in constants.
@@ -106,7 +113,7 @@ impl Schema {
 
     /// The position of the field called `name`, here and in a row's [`Value::Struct`].
     pub fn index_of(&self, name: &str) -> Option<usize> {
-        self.fields.iter().position(|field| field.name() == name)
+        self.positions.find(self.fields.iter().map(Field::name), name)
     }
 
     /// Like [`index_of`](Self::index_of), with an error that lists the names that there are.
@@ -167,6 +174,19 @@ impl Schema {
             }
         }
         Ok(())
+    }
+}
+
+/// The rule book compares each named axis of a row with those before it.
+fn check_axis_names(fields: &[Field]) -> Result<()> {
+    const MOST: usize = 1024;
+    let axes = fields.iter().flat_map(|field| field.lists.iter().chain(field.shape.iter()));
+    match axes.filter(|axis| matches!(axis, Axis::Named(_))).collect::<HashSet<_>>().len() {
+        ..=MOST => Ok(()),
+        count => Err(Error::new(
+            ErrorKind::Limit,
+            format!("expected at most {MOST} names of axes in one struct, found {count}; `_` needs no name"),
+        )),
     }
 }
 

@@ -64,7 +64,7 @@ impl<'a> Type<'a> {
         match &field.content {
             Content::Elements(dtype) => Kind::Tensor { dtype: *dtype, shape: &field.shape },
             Content::Image => Kind::Image,
-            Content::Label(names) => Kind::Label(slice(names)),
+            Content::Label(names, _) => Kind::Label(slice(names)),
             Content::Struct(schema) => Kind::Struct(schema),
         }
     }
@@ -74,8 +74,10 @@ impl<'a> Type<'a> {
     /// # Errors
     /// Fails if this type has no such label.
     pub fn label(self, name: &str) -> Result<Value<'static>> {
-        match self.kind() {
-            Kind::Label(names) => names.iter().position(|known| known == name).map(Value::Label),
+        match (self.kind(), &self.field.content) {
+            (Kind::Label(names), Content::Label(_, positions)) => {
+                positions.find(names.iter().map(|name| &**name), name).map(Value::Label)
+            }
             _ => None,
         }
         .ok_or_else(|| Error::new(ErrorKind::Value, format!("expected {}, found {name:?}", self.kind())))

@@ -10,9 +10,10 @@ use crate::{Error, ErrorKind, Result};
 /// A decimal number of at most `P` digits, `S` of them after the point. `P` is at most 38.
 ///
 /// ```
-/// let price: dtype_core::Decimal<6, 2> = "12.5".parse()?;
+/// # use dtype_core as dtype;
+/// let price: dtype::Decimal<6, 2> = "12.5".parse()?;
 /// assert_eq!((price.unscaled(), price.to_string().as_str()), (1250, "12.50"));
-/// assert!("12.505".parse::<dtype_core::Decimal<6, 2>>().is_err());
+/// assert!("12.505".parse::<dtype::Decimal<6, 2>>().is_err());
 /// # Ok::<(), dtype_core::Error>(())
 /// ```
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Pod, Zeroable)]
@@ -55,7 +56,7 @@ impl<const P: u8, const S: u8> FromStr for Decimal<P, S> {
 }
 
 /// Fails if `unscaled` has more than `precision` digits.
-pub fn check_decimal(unscaled: i128, precision: u8, scale: u8) -> Result<()> {
+pub(crate) fn check_decimal(unscaled: i128, precision: u8, scale: u8) -> Result<()> {
     match 10u128.checked_pow(precision.into()) {
         Some(bound) if unscaled.unsigned_abs() >= bound => {
             Err(unfit(&format_decimal(unscaled, scale), precision, scale))
@@ -90,12 +91,18 @@ pub fn parse_decimal(text: &str, precision: u8, scale: u8) -> Result<i128> {
             + i64::try_from(digits.len() - significant.len()).ok()?;
         significant.parse::<i128>().ok()?.checked_mul(10i128.checked_pow(shift.try_into().ok()?)?)
     };
-    let unscaled = exact().ok_or_else(|| unfit(text, precision, scale))?;
+    let unscaled = exact().ok_or_else(|| match text.parse::<f64>() {
+        Ok(_) => unfit(text, precision, scale),
+        Err(_) => refusal(text, precision, scale, "which is not a number"),
+    })?;
     check_decimal(unscaled, precision, scale).map(|()| unscaled)
 }
 
 fn unfit(found: &str, precision: u8, scale: u8) -> Error {
-    let message =
-        format!("expected decimal({precision}, {scale}), found {found:?}, which it cannot hold exactly");
-    Error::new(ErrorKind::Value, message)
+    refusal(found, precision, scale, "which it cannot hold exactly")
+}
+
+fn refusal(found: &str, precision: u8, scale: u8, why: &str) -> Error {
+    let found = crate::error::excerpt(found);
+    Error::new(ErrorKind::Value, format!("expected decimal({precision}, {scale}), found {found:?}, {why}"))
 }

@@ -9,7 +9,8 @@ use crate::{Error, ErrorKind, Result};
 /// The type of a tensor's elements. It prints and parses as its NumPy name.
 ///
 /// ```
-/// use dtype_core::{DType, Element};
+/// # use dtype_core as dtype;
+/// use dtype::{DType, Element};
 ///
 /// assert_eq!(u16::DTYPE, "uint16".parse()?);
 /// assert_eq!(DType::U16.typestr().as_deref(), Some("<u2"));

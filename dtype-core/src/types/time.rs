@@ -50,6 +50,7 @@ macro_rules! units {
             impl<const N: u32, U: Unit> Unit for Times<N, U> {
                 const STEP: TimeStep = {
                     assert!(N > 0, "a time step cannot be 0");
+                    assert!(N == 1 || !matches!(U::STEP.unit, TimeUnit::Generic), "a multiple needs a unit");
                     TimeStep { unit: U::STEP.unit, count: N * U::STEP.count }
                 };
             }

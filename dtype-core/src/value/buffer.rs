@@ -63,6 +63,16 @@ impl Buffer {
         })
     }
 
+    /// The elements, without a copy.
+    pub(super) fn from_vec<T: Element>(elements: Vec<T>) -> Self {
+        let mut buffer = Self::new(T::DTYPE);
+        each_width!(&mut buffer.0, vec => match bytemuck::try_cast_vec(elements) {
+            Ok(words) => *vec = words,
+            Err((_, elements)) => memory::append(vec, bytemuck::cast_slice(&elements)),
+        });
+        buffer
+    }
+
     /// `len` zero bytes.
     pub fn zeroed(dtype: DType, len: usize) -> Self {
         let mut buffer = Self::new(dtype);

@@ -23,12 +23,29 @@ pub fn append<T: Pod>(vec: &mut Vec<T>, bytes: &[u8]) {
     }
 }
 
+/// Up to this many bytes are copied by [`copy_short`] without a call to `memcpy`.
+pub const SHORT: usize = 32;
+
+/// Copies `len` bytes, and where both sides have room for [`SHORT`], maybe more.
+#[inline(always)]
+pub fn copy_short(source: &[u8], len: usize, target: &mut [u8]) {
+    // Apart, or the compiler joins both copies into one call.
+    #[inline(never)]
+    fn copy_long(source: &[u8], target: &mut [u8]) {
+        target[..source.len()].copy_from_slice(source);
+    }
+    match (source.first_chunk::<SHORT>(), target.first_chunk_mut::<SHORT>()) {
+        (Some(source), Some(target)) if len <= SHORT => *target = *source,
+        _ => copy_long(&source[..len], target),
+    }
+}
+
 /// From this size, a fresh vector is always fresh pages, and threads pay for their start.
 const PARALLEL_BYTES: usize = 32 << 20;
 
 /// A copy of `bytes`, which may lie at any address, as whole `T`s.
 #[inline]
-pub fn copy_of<T: Pod>(bytes: &[u8]) -> Vec<T> {
+pub(crate) fn copy_of<T: Pod>(bytes: &[u8]) -> Vec<T> {
     let count = bytes.len() / size_of::<T>();
     if bytes.len() < PARALLEL_BYTES {
         let mut vec = Vec::with_capacity(count);
@@ -75,7 +92,7 @@ pub fn fill<E: Send>(target: &mut [u8], filler: &Filler<'_, E>) -> Result<(), E>
 /// # Panics
 /// Panics if there are more or fewer.
 #[inline]
-pub fn into_arrays<T, const N: usize>(items: Vec<T>, count: usize) -> Vec<[T; N]> {
+pub(crate) fn into_arrays<T, const N: usize>(items: Vec<T>, count: usize) -> Vec<[T; N]> {
     assert_eq!(count.checked_mul(N), Some(items.len()), "the items fill the arrays");
     let arrays = std::ptr::slice_from_raw_parts_mut(Box::into_raw(items.into_boxed_slice()).cast(), count);
     // SAFETY: the box held `count * N` items. `count` arrays of `N` are those same items, with the same
@@ -93,13 +110,13 @@ pub fn reserve<T>(vec: &mut Vec<T>, additional: usize) {
 }
 
 /// `count` zeros, asking for huge pages if they are many.
-pub fn zeroed<T: Pod>(count: usize) -> Vec<T> {
+pub(crate) fn zeroed<T: Pod>(count: usize) -> Vec<T> {
     let mut vec = bytemuck::zeroed_vec(count);
     prefer_huge_pages(&mut vec);
     vec
 }
 
-/// [`zeroed`] for a size that a file claims: running out of memory is an error, not an abort.
+/// `count` zeros, for a size that a file claims: running out of memory is an error, not an abort.
 pub fn try_zeroed<T: Pod>(count: usize) -> Result<Vec<T>> {
     let mut vec = bytemuck::try_zeroed_vec(count).map_err(|()| out_of_memory::<T>(count))?;
     prefer_huge_pages(&mut vec);
@@ -114,6 +131,16 @@ pub fn try_reserve<T>(vec: &mut Vec<T>, additional: usize) -> Result<()> {
         prefer_huge_pages(vec);
     }
     Ok(())
+}
+
+/// The first `len` bytes of `scratch`, which only ever grows. Fresh zeros are not touched until
+/// they are written, so a false claim costs no memory.
+pub fn room(scratch: &mut Vec<u8>, len: usize) -> Result<&mut [u8]> {
+    if scratch.len() < len {
+        *scratch = Vec::new();
+        *scratch = try_zeroed(len.saturating_add(len / 8))?;
+    }
+    Ok(&mut scratch[..len])
 }
 
 #[cold]

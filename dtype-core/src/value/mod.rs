@@ -15,15 +15,26 @@ use ndarray::{Array, ArrayView, Dimension};
 pub use buffer::Buffer;
 pub use image::{EncodedImage, ImageFormat, ImageHeader};
 pub use scalar::Scalar;
-pub use tensor::{Data, Dims, Tensor, element_count};
+pub use tensor::{Data, Dims, Tensor, dimension, element_count};
 pub use view::{Elements, TensorView};
 
 use crate::{Bytes, DType, Element};
 
 /// A row or a part of one, read against a [`Schema`](crate::Schema). It may borrow for `'a`.
 ///
-/// A tensor of rank 0 is accepted wherever a `Scalar`, `Text` or `Bytes` is. Values are equal when
-/// their bits are, so a NaN equals itself.
+/// A tensor of rank 0 is accepted wherever a `Scalar`, `Text` or `Bytes` is. Values of one variant are
+/// equal when their bits are, so a NaN equals itself.
+///
+/// ```
+/// # use dtype_core as dtype;
+/// use dtype::{Value, ndarray::{Array2, array}};
+///
+/// assert_eq!(Value::from(7u8).get::<u8>(), Some(7));
+/// let pose = Value::from(array![[1.0f32, 0.0], [0.0, 1.0]]).into_tensor().unwrap();
+/// let pose: Array2<f32> = pose.into_array()?;
+/// assert_eq!(pose[[1, 1]], 1.0);
+/// # Ok::<(), dtype_core::Error>(())
+/// ```
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum Value<'a> {
     /// `None`
@@ -74,7 +85,10 @@ impl<'a> Value<'a> {
         }
     }
 
-    /// A tensor, or a scalar, text or byte string as a tensor of rank 0; anything else comes back.
+    /// A tensor, or a scalar, text or byte string as a tensor of rank 0.
+    ///
+    /// # Errors
+    /// Any other value comes back.
     pub fn into_tensor(self) -> Result<Tensor<'a>, Self> {
         let rank_0 = |dtype, data| Ok(Tensor::from_checked(dtype, &[], false, data));
         match self {
@@ -193,7 +207,7 @@ impl<'a> From<EncodedImage<'a>> for Value<'a> {
 
 impl<T: Element, D: Dimension> From<Array<T, D>> for Value<'_> {
     fn from(array: Array<T, D>) -> Self {
-        Tensor::from_view(array.view()).into_owned().into()
+        Tensor::from_array(array).into()
     }
 }
 

@@ -1,5 +1,5 @@
 use super::{Elements, Tensor};
-use crate::{DType, Element};
+use crate::{DType, Element, Rounding};
 
 /// One element of fixed size, with its type.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -58,6 +58,27 @@ impl Scalar {
         &self.padded_bytes()[..self.dtype().size().unwrap_or(0)]
     }
 
+    /// The value as a message gives it.
+    pub(crate) fn show(&self) -> String {
+        let (dtype, bytes) = (self.dtype(), self.bytes());
+        let widened = |dtype| self.cast(dtype, Rounding::Exact).ok();
+        match dtype {
+            DType::C64 | DType::C128 => {
+                let (re, im) = bytes.split_at(bytes.len() / 2);
+                let [re, im] = [re, im].map(|part| Self::from_bytes(dtype.component(), part).show());
+                format!("{re}{}{im}j", if im.starts_with('-') { "" } else { "+" })
+            }
+            DType::F64 => format!("{:?}", bytemuck::pod_read_unaligned::<f64>(bytes)),
+            DType::F32 | DType::F16 | DType::BF16 | DType::F8E4M3FN | DType::F8E5M2 => {
+                format!("{:?}", widened(DType::F32).and_then(|wide| wide.get()).unwrap_or(f32::NAN))
+            }
+            DType::Decimal { scale, .. } => {
+                crate::types::format_decimal(bytemuck::pod_read_unaligned(bytes), scale)
+            }
+            _ => crate::cast::read_count(dtype, bytes).to_string(),
+        }
+    }
+
     /// The bytes, filled up with zeros.
     #[doc(hidden)]
     #[inline]
@@ -68,6 +89,6 @@ impl Scalar {
 
 impl std::fmt::Debug for Scalar {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{}({:#x})", self.dtype(), u128::from_le_bytes(*self.padded_bytes()))
+        write!(f, "{}({})", self.dtype(), self.show())
     }
 }

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use ndarray::{Array, ArrayView, Dimension, ShapeBuilder};
 use smallvec::SmallVec;
 
-use super::{Buffer, Elements, TensorView, strided};
+use super::{Buffer, Elements, Scalar, TensorView, strided};
 use crate::rules::describe;
 use crate::schema::MAX_RANK;
 use crate::{DType, Element, Error, ErrorKind, Result};
@@ -16,14 +16,15 @@ pub type Dims = SmallVec<[usize; 4]>;
 /// A tensor of any [`DType`], in C or Fortran order. It may borrow its elements for `'a`.
 ///
 /// ```
-/// use dtype_core::{DType, Tensor, ndarray::{Array2, array}};
+/// # use dtype_core as dtype;
+/// use dtype::{DType, Tensor, ndarray::{Array2, array}};
 ///
 /// let tensor = Tensor::from_bytes(DType::U16, &[1, 2], &[1, 0, 0, 1])?;
 /// let array: Array2<u16> = tensor.into_array()?;
 /// assert_eq!(array, array![[1, 256]]);
 /// # Ok::<(), dtype_core::Error>(())
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Tensor<'a> {
     dtype: DType,
     fortran: bool,
@@ -61,6 +62,21 @@ pub fn element_count(shape: &[usize]) -> Result<usize> {
     }
 }
 
+/// `shape` as an ndarray dimension.
+#[inline]
+pub fn dimension<D: Dimension>(shape: &[usize]) -> Result<D> {
+    match D::NDIM {
+        Some(rank) if rank != shape.len() => {
+            Err(Error::new(ErrorKind::Shape, format!("expected rank {rank}, found the shape {shape:?}")))
+        }
+        _ => {
+            let mut dim = D::zeros(shape.len());
+            dim.slice_mut().copy_from_slice(shape);
+            Ok(dim)
+        }
+    }
+}
+
 impl<'a> Tensor<'a> {
     /// A tensor that borrows little-endian elements in C order.
     ///
@@ -95,6 +111,19 @@ impl<'a> Tensor<'a> {
     /// A tensor of a view's elements: borrowed if they are in C or Fortran order, else copied.
     pub fn from_view<T: Element, D: Dimension>(view: ArrayView<'a, T, D>) -> Self {
         crate::field_type::view_to_tensor(view)
+    }
+
+    /// A tensor that takes over the array's memory if that is in C or Fortran order, else a copy.
+    pub(super) fn from_array<T: Element, D: Dimension>(array: Array<T, D>) -> Self {
+        let (fortran, shape, count) =
+            (!array.is_standard_layout(), Dims::from_slice(array.shape()), array.len());
+        if fortran && !array.t().is_standard_layout() {
+            return Tensor::from_view(array.view()).into_owned();
+        }
+        let (mut elements, first) = array.into_raw_vec_and_offset();
+        elements.drain(..first.unwrap_or(0));
+        elements.truncate(count);
+        Self::from_checked(T::DTYPE, &shape, fortran, Data::Owned(Buffer::from_vec(elements)))
     }
 
     /// Checks that `data` is exactly the elements of `dtype` and `shape`.
@@ -246,6 +275,7 @@ impl<'a> Tensor<'a> {
         match self.data {
             Data::Borrowed(bytes) => self.view_of(bytes),
             _ if self.shape.contains(&0) => self.view_of(&[]),
+            _ if self.shape.is_empty() => Err(cannot_borrow("have rank 0")),
             _ => Err(cannot_borrow("are compressed, encoded or in another byte order")),
         }
     }
@@ -284,7 +314,7 @@ impl<'a> Tensor<'a> {
 
     #[inline]
     pub(crate) fn dim<D: Dimension>(&self) -> Result<D> {
-        crate::field_type::glue::dimension(&self.shape)
+        dimension(&self.shape)
     }
 }
 
@@ -295,6 +325,34 @@ impl PartialEq for Tensor<'_> {
             && self
                 .as_view()
                 .in_c_order(|left| other.as_view().in_c_order(|right| left.elements == right.elements))
+    }
+}
+
+/// The type and the first elements, in the order of memory.
+impl std::fmt::Debug for Tensor<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        const SHOWN: usize = 32;
+        write!(
+            f,
+            "{}{} ",
+            describe(self.dtype, &self.shape),
+            if self.fortran { " in Fortran order" } else { "" }
+        )?;
+        let mut list = f.debug_list();
+        match self.as_view().elements {
+            Elements::Raw(bytes) => {
+                bytes.chunks(self.dtype.size().unwrap_or(1)).take(SHOWN).for_each(|element| {
+                    list.entry(&format_args!("{}", Scalar::from_bytes(self.dtype, element).show()));
+                })
+            }
+            Elements::Texts(texts) => _ = list.entries(texts.iter().take(SHOWN)),
+            Elements::Blobs(blobs) => _ = list.entries(blobs.iter().take(SHOWN)),
+        }
+        if self.shape.iter().product::<usize>() > SHOWN {
+            list.finish_non_exhaustive()
+        } else {
+            list.finish()
+        }
     }
 }
 

@@ -106,3 +106,28 @@ fn elements_that_are_not_aligned_are_copied_or_refused() {
     assert_eq!(CowArray::<u16, Ix1>::from_value(value()).unwrap(), array![0x0201, 0x0403]);
     assert_eq!(ArrayView1::<u16>::from_value(value()).unwrap_err().kind(), ErrorKind::Unsupported);
 }
+
+#[test]
+fn a_value_takes_over_the_memory_of_an_owned_array() {
+    let grid = || array![[1u16, 2, 3], [4, 5, 6], [7, 8, 9]];
+    for array in [grid(), grid().reversed_axes()] {
+        let address = array.as_ptr().addr();
+        assert_eq!(Value::from(array).as_tensor().unwrap().bytes().unwrap().as_ptr().addr(), address);
+    }
+    for (axis, slice) in [
+        (0, Slice::from(1..2)),
+        (0, Slice::from(..).step_by(-1)),
+        (1, Slice::from(1..)),
+        (0, Slice::from(3..)),
+    ] {
+        let array = grid().slice_axis_move(Axis(axis), slice);
+        assert_eq!(Value::from(array.clone()), Value::from(array.view()));
+    }
+}
+
+#[test]
+fn values_print_as_numbers() {
+    assert_eq!(format!("{:?}", Value::from(0.5f32)), "Scalar(float32(0.5))");
+    assert_eq!(format!("{:?}", Value::from(array![[1i8, -2]])), "Tensor(int8[1, 2] [1, -2])");
+    assert!(format!("{:?}", Value::from(vec![7u8; 1000])).ends_with("7, 7, ..])"));
+}

@@ -58,7 +58,6 @@ fn a_file_as_people_save_it_reads_like_a_clean_one() {
 
 #[test]
 fn defaults_that_plain_json_would_change_round_trip() {
-    let header = ImageHeader { format: ImageFormat::Png, dtype: DType::U8, height: 1, width: 2, channels: 3 };
     let seconds = DType::Datetime(TimeStep::of(TimeUnit::Seconds));
     let nat_and_null = Value::List(vec![Datetime::<unit::Seconds>::NAT.into(), Value::Null]);
     let no_texts = Tensor::from_texts(&[0, 2], Vec::<String>::new()).unwrap();
@@ -69,10 +68,19 @@ fn defaults_that_plain_json_would_change_round_trip() {
         (tensor(DType::I32, "[_, _]"), Array2::<i32>::zeros((1 << 40, 0)).into()),
         (tensor(DType::Str, "[_, _]"), no_texts.into()),
         (tensor(seconds, "[]").nullable().list(Axis::Any), nat_and_null),
-        (Field::image("x"), EncodedImage::from_parts(header, vec![1, 2, 3].into()).into()),
     ] {
         assert_round_trip(field.with_default(Some(value)));
     }
+}
+
+#[test]
+fn no_image_file_comes_from_a_schema() {
+    let header = ImageHeader { format: ImageFormat::Png, dtype: DType::U8, height: 1, width: 2, channels: 3 };
+    let file = Value::from(EncodedImage::from_parts(header, vec![1, 2, 3].into()));
+    assert!(!Schema::new("", [Field::image("x").with_default(file)]).unwrap().to_json().contains("default"));
+    let claim =
+        r#"{"fields": [{"name": "x", "dtype": "image", "default": {"shape": [1, 1], "bytes": "AA=="}}]}"#;
+    assert_eq!(Schema::from_json(claim).unwrap_err().kind(), ErrorKind::Schema);
 }
 
 #[test]

@@ -316,3 +316,53 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_number_that_is_not_zero_never_becomes_zero_unasked() {
+    assert!(respell("float64", "1e-400", Exact).unwrap_err().message().contains("would change to 0.0"));
+    assert_eq!(respell("float64", "1e-400", Nearest).unwrap(), "0.0");
+    assert_eq!(respell("float64", "0.000000000000000000000e-400", Exact).unwrap(), "0.0");
+    assert!(respell("decimal(6, 2)", "\"1,50\"", Exact).unwrap_err().message().ends_with("not a number"));
+}
+
+#[test]
+fn numbers_of_every_length_are_read_wherever_the_text_ends() {
+    let (digits, whole, wide) = ("1234567890123456789012", field("uint64", "[]"), field("float64", "[]"));
+    for (len, padding) in
+        (1..=digits.len()).flat_map(|len| [0, 3, 9, 20].map(|padding| (len, " ".repeat(padding))))
+    {
+        let (integer, float) =
+            (format!("{}{padding}", &digits[..len]), format!("0.00{}{padding}", &digits[..len]));
+        assert_eq!(
+            parse_value(whole.ty(), &integer, Exact).ok(),
+            integer.trim().parse::<u64>().ok().map(Value::from)
+        );
+        assert_eq!(
+            parse_value(wide.ty(), &float, Exact).unwrap(),
+            float.trim().parse::<f64>().unwrap().into()
+        );
+        let narrow = field("float32", "[]");
+        assert_eq!(
+            parse_value(narrow.ty(), &float, Nearest).unwrap(),
+            float.trim().parse::<f32>().unwrap().into()
+        );
+    }
+}
+
+#[test]
+fn a_key_is_matched_by_its_text_and_not_its_spelling() {
+    let schema =
+        Schema::new("", [Field::scalar(r"a\u0062", DType::U8).nullable(), Field::scalar("ab", DType::U8)])
+            .unwrap();
+    assert_eq!(
+        parse_row(&schema, r#"{"a\u0062":1}"#, Exact).unwrap(),
+        Value::Struct(vec![Value::Null, 1u8.into()])
+    );
+}
+
+#[test]
+fn a_lone_value_settles_the_axes_behind_an_empty_one() {
+    let list = field("float32", "[_, n]").list("n".parse().unwrap());
+    let value = Value::List(vec![Array2::<f32>::zeros((0, 1)).into()]);
+    assert_eq!(parse_value(list.ty(), &spell(&list, &value), Exact).unwrap(), value);
+}

@@ -133,3 +133,25 @@ fn a_tensor_needs_exactly_its_elements() {
         assert_eq!(Tensor::from_bytes(dtype, shape, bytes).unwrap_err().kind(), kind, "{dtype}{shape:?}");
     }
 }
+
+#[test]
+fn many_fields_and_labels_are_found_by_name() {
+    let names = || (0..50_000).map(|number| format!("n{number}"));
+    let schema = Schema::new("", names().map(|name| Field::scalar(name, DType::U8))).unwrap();
+    let label = Field::label("x", names());
+    for (index, name) in names().enumerate() {
+        assert_eq!(
+            (schema.index_of(&name), label.ty().label(&name).unwrap()),
+            (Some(index), Value::Label(index))
+        );
+    }
+    assert!(schema.index_of("n").is_none() && label.ty().label("n").is_err());
+
+    let with_axes = |count| {
+        Schema::new(
+            "",
+            names().take(count).map(|name| field(DType::U8, &format!("[{name}]")).with_name(name)),
+        )
+    };
+    assert_eq!((with_axes(1024).is_ok(), with_axes(1025).unwrap_err().kind()), (true, ErrorKind::Limit));
+}

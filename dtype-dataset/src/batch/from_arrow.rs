@@ -5,19 +5,23 @@ use std::ops::Range;
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef, RecordBatch, StructArray};
 use arrow_schema::{DataType, Field as ArrowField, Fields};
+use dtype_codec::__private::decode_cell;
 use dtype_core::__private::{Buffer, Data, Dims, unexpected};
 use dtype_core::{
     Codec, DType, Error, ErrorKind, Field, Kind, Result, Schema, Tensor, Type, Unischema, Value,
 };
 
-use super::{Batch, Builder};
+use serde_json::Value as Json;
+
+use super::{Batch, BatchBuilder};
 use crate::Dynamic;
-use crate::format::plain::cast_exactly;
-use crate::layout::{TensorNote, dtype_of};
+use crate::format::small_float::cast_exactly;
+use crate::layout::{TensorNote, dtype_of, huggingface};
 
 impl<T: Unischema> Batch<T> {
     /// A copy of an Arrow record batch. Columns are matched by name, and as with another tool's
-    /// Parquet, a column may have a wider type or shape if each of its values fits exactly.
+    /// Parquet, a column may have a wider type or shape if each of its values fits exactly. List views,
+    /// `Decimal256` and lists of the null type are refused.
     ///
     /// # Errors
     /// Fails at the first row that does not fit.
@@ -37,10 +41,12 @@ impl Batch<Dynamic> {
 }
 
 fn convert<T>(schema: &Schema, batch: &RecordBatch) -> Result<Batch<T>> {
-    let members = members(schema, batch.schema().fields(), batch.columns())?;
-    let mut builder = Builder::new(schema);
+    let found = batch.schema();
+    let features = huggingface::features(found.metadata().get(huggingface::KEY).map(|note| note.as_bytes()));
+    let members = members(schema, found.fields(), batch.columns(), &features)?;
+    let mut builder = BatchBuilder::new(schema);
     for index in 0..batch.num_rows() {
-        builder.push(&row(schema, &members, index).map_err(|error| error.in_row(index as u64))?)?;
+        builder.push_numbered(&row(schema, &members, index).map_err(|error| error.in_row(index as u64))?)?;
     }
     Ok(builder.finish())
 }
@@ -49,6 +55,8 @@ fn convert<T>(schema: &Schema, batch: &RecordBatch) -> Result<Batch<T>> {
 struct Source {
     array: ArrayRef,
     parts: Parts,
+    /// The names that Hugging Face's numbers stand for.
+    classes: Option<Vec<String>>,
 }
 
 enum Parts {
@@ -62,9 +70,16 @@ enum Parts {
     Nulls,
 }
 
-fn members(schema: &Schema, fields: &Fields, arrays: &[ArrayRef]) -> Result<Vec<Option<Source>>> {
+fn members(
+    schema: &Schema,
+    fields: &Fields,
+    arrays: &[ArrayRef],
+    features: &Json,
+) -> Result<Vec<Option<Source>>> {
     let member = |field: &Field| match fields.find(field.name()) {
-        Some((index, found)) => Source::new(field, found, &arrays[index]).map(Some),
+        Some((index, found)) => {
+            Source::new(field, found, &arrays[index], &huggingface::member(features, field.name())).map(Some)
+        }
         None => field.when_absent().map(|_| None),
     };
     schema.fields().iter().map(|field| member(field).map_err(|error| error.in_field(field.name()))).collect()
@@ -81,9 +96,12 @@ fn row<'a>(schema: &Schema, members: &'a [Option<Source>], index: usize) -> Resu
 }
 
 impl Source {
-    fn new(field: &Field, found: &ArrowField, array: &ArrayRef) -> Result<Self> {
+    fn new(field: &Field, found: &ArrowField, array: &ArrayRef, feature: &Json) -> Result<Self> {
         let list = |item: &ArrowField, items: &ArrayRef| {
-            Ok::<_, Error>(Parts::List(Box::new(Self::new(field, item, items)?), TensorNote::of(found)))
+            Ok::<_, Error>(Parts::List(
+                Box::new(Self::new(field, item, items, huggingface::item(feature))?),
+                TensorNote::of(found),
+            ))
         };
         let parts = match (array.data_type(), field.item().kind()) {
             (DataType::List(item), _) => list(item, array.as_list::<i32>().values())?,
@@ -102,20 +120,20 @@ impl Source {
                 )?
             }
             (DataType::Struct(fields), Kind::Struct(schema)) => {
-                Parts::Struct(members(schema, fields, array.as_struct().columns())?)
+                Parts::Struct(members(schema, fields, array.as_struct().columns(), feature)?)
             }
             (DataType::Struct(fields), _)
                 if field.codec().is_image()
                     && let Some((index, bytes)) = fields.find("bytes") =>
             {
-                Parts::Image(Box::new(Self::new(field, bytes, array.as_struct().column(index))?))
+                Parts::Image(Box::new(Self::new(field, bytes, array.as_struct().column(index), &Json::Null)?))
             }
             (DataType::Null, _) => Parts::Nulls,
             (DataType::Dictionary(..), _) => {
                 let dictionary = array.as_any_dictionary();
                 let keys =
                     if dictionary.values().is_empty() { Vec::new() } else { dictionary.normalized_keys() };
-                Parts::Dictionary(keys, Box::new(Self::new(field, found, dictionary.values())?))
+                Parts::Dictionary(keys, Box::new(Self::new(field, found, dictionary.values(), feature)?))
             }
             (data_type, _) => {
                 let refusal = || unexpected(ErrorKind::DType, field.ty(), data_type);
@@ -126,6 +144,12 @@ impl Source {
                     (_, Some(width)) if Some(width) == dtype.size() => {
                         data.buffers()[0].slice(data.offset() * width)
                     }
+                    (DType::Decimal { .. }, Some(4)) => {
+                        data.buffer::<i32>(0).iter().map(|number| i128::from(*number)).collect()
+                    }
+                    (DType::Decimal { .. }, Some(8)) => {
+                        data.buffer::<i64>(0).iter().map(|number| i128::from(*number)).collect()
+                    }
                     (_, Some(4)) => data.buffer::<i32>(0).iter().map(|ticks| i64::from(*ticks)).collect(),
                     (_, Some(_)) => return Err(refusal()),
                     (_, None) => arrow_buffer::Buffer::default(),
@@ -133,7 +157,9 @@ impl Source {
                 Parts::Elements(dtype, bytes)
             }
         };
-        Ok(Self { array: array.clone(), parts })
+        let classes =
+            huggingface::class_names(feature).map(|names| names.into_iter().map(String::from).collect());
+        Ok(Self { array: array.clone(), parts, classes })
     }
 
     /// The items of the lists in `slots`, if this is a list.
@@ -181,7 +207,13 @@ impl Source {
                 match Value::from(self.elements(ty, DType::I64, &[], index..index + 1)?).get::<i64>() {
                     // Hugging Face's mark for an unlabelled row.
                     Some(-1) => Ok(Value::Null),
-                    Some(position @ 0..) => Ok(Value::Label(position as usize)),
+                    Some(position @ 0..) => match &self.classes {
+                        Some(names) if let Some(name) = names.get(position as usize) => ty.label(name),
+                        Some(_) => {
+                            Err(unexpected(ErrorKind::Value, ty, format_args!("label number {position}")))
+                        }
+                        None => Ok(Value::Label(position as usize)),
+                    },
                     _ => Err(unexpected(ErrorKind::Value, ty, "a negative label number")),
                 }
             }
@@ -191,12 +223,7 @@ impl Source {
             (Parts::Elements(DType::Bytes, _), Kind::Tensor { dtype, shape })
                 if codec != Codec::Native && (dtype != DType::Bytes || !shape.is_empty()) =>
             {
-                dtype_codec::cell::decode(
-                    ty,
-                    self.string(index),
-                    &mut Default::default(),
-                    &Default::default(),
-                )
+                decode_cell(ty, self.string(index), &mut Default::default(), &Default::default())
             }
             (_, Kind::Tensor { dtype, .. }) => self.tensor(ty, dtype, index).map(Value::from),
             _ => Err(unexpected(ErrorKind::DType, ty, self.array.data_type())),

@@ -1,6 +1,7 @@
 //! Batches: rows held by column.
 
 mod arrays;
+mod builder;
 mod cast;
 mod column;
 mod from_arrow;
@@ -16,6 +17,8 @@ use std::sync::Arc;
 use dtype_core::{FieldRef, Result, Schema, Unischema, Value};
 
 pub use arrays::{Consolidated, Ragged};
+pub use builder::BatchBuilder;
+pub(crate) use builder::cell_of;
 pub use column::{As, Column};
 pub use owned::OwnedColumn;
 
@@ -34,8 +37,9 @@ pub(crate) struct Shared {
 /// Its type depends on the schema alone, never on the rows that happen to be in it.
 ///
 /// ```
-/// use dtype_core::ndarray::array;
-/// use dtype_dataset::Batch;
+/// # mod dtype { pub use {dtype_core::*, dtype_dataset::*}; }
+/// use dtype::ndarray::array;
+/// use dtype::Batch;
 /// # use dtype_derive::Unischema;
 ///
 /// #[derive(Unischema)]
@@ -183,8 +187,8 @@ impl<T: Unischema> Batch<T> {
     /// # Errors
     /// Fails at the first row that does not fit its schema.
     pub fn from_rows(rows: impl IntoIterator<Item = impl Borrow<T>>) -> Result<Self> {
-        let mut builder = Builder::new(T::SCHEMA);
-        rows.into_iter().try_for_each(|row| builder.push(&row.borrow().to_row()))?;
+        let mut builder = BatchBuilder::new(T::SCHEMA);
+        rows.into_iter().try_for_each(|row| builder.push_numbered(&row.borrow().to_row()))?;
         Ok(builder.finish())
     }
 }
@@ -198,56 +202,9 @@ impl Batch<Dynamic> {
         schema: &Schema,
         rows: impl IntoIterator<Item = impl Borrow<Value<'a>>>,
     ) -> Result<Self> {
-        let mut builder = Builder::new(schema);
-        rows.into_iter().try_for_each(|row| builder.push(row.borrow()))?;
+        let mut builder = BatchBuilder::new(schema);
+        rows.into_iter().try_for_each(|row| builder.push_numbered(row.borrow()))?;
         Ok(builder.finish())
-    }
-}
-
-struct Builder<'s> {
-    schema: &'s Schema,
-    table: Table,
-    has_images: bool,
-}
-
-impl<'s> Builder<'s> {
-    fn new(schema: &'s Schema) -> Self {
-        Self {
-            schema,
-            table: Table::new(schema),
-            has_images: crate::layout::any_field(schema.fields(), &|field| field.codec().is_image()),
-        }
-    }
-
-    fn push(&mut self, row: &Value<'_>) -> Result<()> {
-        let index = self.table.len as u64;
-        self.schema.check(row).map_err(|error| error.in_row(index))?;
-        if !self.has_images {
-            self.table.push(row);
-            return Ok(());
-        }
-        // An image field takes both files and pixels, but its column holds one of the two.
-        let mut row = row.borrowed();
-        crate::cells::change_items(self.schema, &mut row, &|ty, value| match value {
-            Value::Encoded(image) if !ty.field().stays_encoded() => {
-                let pixels = dtype_codec::image::decode(
-                    ty,
-                    image.bytes(),
-                    &mut Default::default(),
-                    &Default::default(),
-                )?;
-                Ok(Some(pixels.into_owned()))
-            }
-            Value::Tensor(_) if ty.field().stays_encoded() => crate::cells::encode(ty, value).map(Some),
-            _ => Ok(None),
-        })
-        .map_err(|error| error.in_row(index))?;
-        self.table.push(&row);
-        Ok(())
-    }
-
-    fn finish<T>(self) -> Batch<T> {
-        Batch::whole(Arc::new(self.schema.clone()), self.table)
     }
 }
 

@@ -3,10 +3,11 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
+use dtype_core::__private::{map_items, with_item};
 use dtype_core::{DType, Error, ErrorKind, Field, Result, Schema};
 
 use super::DataFile;
-use crate::layout::{Facts, Layout, Partitions, is_vacant, map_items, merge, optional, petastorm, with_item};
+use crate::layout::{Facts, Layout, Partitions, is_vacant, merge, optional, petastorm};
 use crate::petastorm::PetastormSchema;
 use crate::store::Store;
 
@@ -141,11 +142,10 @@ impl Merged {
 
 /// Refuses a stray file. Other tools add columns over time; we never do.
 fn check_related(layouts: &[(Layout, Facts)]) -> Result<(), (usize, Error)> {
-    let names = |layout: &Layout| layout.nodes.iter().map(|node| node.name.clone()).collect::<HashSet<_>>();
     let Some((first, _)) = layouts.first() else { return Ok(()) };
-    let expected = names(first);
+    let expected = first.names();
     for (index, (layout, _)) in layouts.iter().enumerate().skip(1) {
-        let found = names(layout);
+        let found = layout.names();
         let ours = first.stored.is_some() || layout.stored.is_some();
         if if ours { found != expected } else { found.is_disjoint(&expected) } {
             let odd = found.symmetric_difference(&expected).min().map_or("", String::as_str);

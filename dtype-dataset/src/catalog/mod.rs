@@ -3,7 +3,7 @@
 mod columns;
 mod time_units;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, hash_map};
 use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -77,10 +77,14 @@ impl Catalog {
         let read = |entry: &Entry| {
             let footer = footer(entry)?;
             let facts = if footer.sealed { Facts::default() } else { Facts::of(&footer.metadata) };
-            match known.lock().unwrap_or_else(PoisonError::into_inner).entry(footer.layout_hash) {
-                std::collections::hash_map::Entry::Occupied(mut layout) => layout.get_mut().1.join(facts),
-                std::collections::hash_map::Entry::Vacant(slot) => {
-                    _ = slot.insert((Layout::new(&footer)?, facts))
+            let known = || known.lock().unwrap_or_else(PoisonError::into_inner);
+            let is_new = !known().contains_key(&footer.layout_hash);
+            // Parsed outside the lock.
+            let layout = is_new.then(|| Layout::new(&footer)).transpose()?;
+            match known().entry(footer.layout_hash) {
+                hash_map::Entry::Occupied(mut same) => same.get_mut().1.join(facts),
+                hash_map::Entry::Vacant(slot) => {
+                    _ = slot.insert((layout.expect("none is ever removed"), facts))
                 }
             }
             Ok((footer.layout_hash, DataFile::new(entry, &footer, &limits)?))
@@ -90,10 +94,17 @@ impl Catalog {
         })?;
 
         let mut known = known.into_inner().unwrap_or_else(PoisonError::into_inner);
-        let (mut layouts, mut positions) = (Vec::new(), HashMap::new());
+        let (mut layouts, mut positions) = (Vec::<(Layout, Facts)>::new(), HashMap::new());
         let mut numbered = |(hash, file): (u128, DataFile)| {
-            let layout = *positions.entry(hash).or_insert(layouts.len());
-            layouts.extend(known.remove(&hash));
+            let layout = *positions.entry(hash).or_insert_with(|| {
+                let (layout, facts) = known.remove(&hash).expect("each file's layout was kept");
+                // Files of one writer may differ in notes that say nothing of columns, such as pandas' index.
+                match layouts.last_mut() {
+                    Some((last, known)) if *last == layout => known.join(facts),
+                    _ => layouts.push((layout, facts)),
+                }
+                layouts.len() - 1
+            });
             Arc::new(DataFile { layout, ..file })
         };
         let files: Vec<_> = files.into_iter().map(&mut numbered).collect();

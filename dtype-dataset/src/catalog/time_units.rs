@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use dtype_codec::npy;
+use dtype_core::__private::with_item;
 use dtype_core::{Codec, DType, Field, Result, Schema, TimeUnit};
 
 use super::{Catalog, Columns};
 use crate::column::Pool;
-use crate::layout::with_item;
 use crate::read::{Faults, Scan};
 
 /// How many rows are read at a time, and how many of each row group at most.

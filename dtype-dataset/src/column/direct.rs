@@ -1,7 +1,7 @@
-//! Between a derived struct and a table's row, with no [`Value`] for the plain fields.
+//! Between a table's row and a derived struct or JSON, with no [`Value`] for the plain fields.
 
-use dtype_core::__private::{FieldSink, FieldSource, NamedAxes, check_value};
-use dtype_core::{Element, Error, Field, FieldType, Result, Schema, Unischema, Value};
+use dtype_core::__private::{FieldSink, FieldSource, NamedAxes, SeekSink, check_value, parse_fields};
+use dtype_core::{Element, Error, Field, FieldType, Result, Rounding, Scalar, Schema, Unischema, Value};
 
 use super::{ColumnData, Table};
 
@@ -9,16 +9,26 @@ impl Table {
     /// Checks and appends a row of this table's schema, which has no codec. Returns its weight.
     #[inline]
     pub(crate) fn push_typed<T: Unischema>(&mut self, row: &T) -> Result<usize> {
-        let (fields, named) = (T::SCHEMA.fields(), NamedAxes::default());
-        let mut sink = Sink { columns: &mut self.columns, fields, next: 0, weight: 0, named, refusal: None };
+        let mut sink = Sink::new(&mut self.columns, T::SCHEMA);
         row.write_fields(&mut sink);
         let Sink { weight, refusal, .. } = sink;
-        if let Some(error) = refusal {
-            self.truncate(self.len);
-            return Err(error);
-        }
-        self.len += 1;
-        Ok(weight)
+        self.end_row(refusal.is_none());
+        refusal.map_or(Ok(weight), Err)
+    }
+
+    /// Likewise a line of JSON, unless that must be read as a whole value. Says whether it did.
+    pub(crate) fn push_json(&mut self, schema: &Schema, text: &str, rounding: Rounding) -> bool {
+        let mut sink = Sink::new(&mut self.columns, schema);
+        let is_whole =
+            parse_fields(schema, text, rounding, &mut sink).is_some() && sink.refusal.take().is_none();
+        drop(sink);
+        self.end_row(is_whole);
+        is_whole
+    }
+
+    #[inline]
+    fn end_row(&mut self, is_whole: bool) {
+        if is_whole { self.len += 1 } else { self.truncate(self.len) }
     }
 
     /// A copy of a row. `schema` is `T`'s.
@@ -28,16 +38,28 @@ impl Table {
     }
 }
 
-struct Sink<'t> {
+struct Sink<'t, 's> {
     columns: &'t mut [ColumnData],
-    fields: &'static [Field],
+    fields: &'s [Field],
     next: usize,
     weight: usize,
-    named: NamedAxes<'static>,
+    named: NamedAxes<'s>,
     refusal: Option<Error>,
 }
 
-impl Sink<'_> {
+impl<'t, 's> Sink<'t, 's> {
+    #[inline(always)]
+    fn new(columns: &'t mut [ColumnData], schema: &'s Schema) -> Self {
+        Self {
+            columns,
+            fields: schema.fields(),
+            next: 0,
+            weight: 0,
+            named: NamedAxes::default(),
+            refusal: None,
+        }
+    }
+
     #[inline(always)]
     fn column(&mut self, weight: usize) -> &mut ColumnData {
         (self.next, self.weight) = (self.next + 1, self.weight.saturating_add(weight));
@@ -45,7 +67,7 @@ impl Sink<'_> {
     }
 }
 
-impl FieldSink for Sink<'_> {
+impl FieldSink for Sink<'_, '_> {
     fn value(&mut self, value: &Value<'_>) {
         let field = &self.fields[self.next];
         let weight = match check_value(field.ty(), value, &mut self.named) {
@@ -84,6 +106,20 @@ impl FieldSink for Sink<'_> {
         column.push_null();
         let weight = column.weight(column.len - 1..column.len);
         self.column(weight);
+    }
+}
+
+impl SeekSink for Sink<'_, '_> {
+    #[inline(always)]
+    fn seek(&mut self, index: usize) {
+        self.next = index;
+    }
+
+    #[inline]
+    fn scalar(&mut self, scalar: &Scalar) {
+        let column = self.column(0);
+        column.tensors_mut().values.bytes.push(scalar);
+        column.end_slot(true);
     }
 }
 

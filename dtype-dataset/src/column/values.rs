@@ -4,6 +4,8 @@ use std::ops::Range;
 
 use bytemuck::{CheckedBitPattern, Pod};
 use dtype_core::__private::Buffer;
+pub(crate) use dtype_core::__private::memory::SHORT;
+use dtype_core::__private::memory::copy_short;
 use dtype_core::{DType, Result};
 
 use super::extend_offsets;
@@ -192,17 +194,5 @@ impl Values {
     pub(crate) fn truncate(&mut self, len: usize) {
         self.bytes.resize(self.byte_offset(len));
         self.offsets.truncate(len + 1);
-    }
-}
-
-/// Strings of up to this many bytes are copied without a call to `memcpy`.
-pub(crate) const SHORT: usize = 32;
-
-/// Copies `len` bytes, and where both sides have room for [`SHORT`], maybe more.
-#[inline]
-fn copy_short(source: &[u8], len: usize, target: &mut [u8]) {
-    match (source.first_chunk::<SHORT>(), target.first_chunk_mut::<SHORT>()) {
-        (Some(source), Some(target)) if len <= SHORT => *target = *source,
-        _ => target[..len].copy_from_slice(&source[..len]),
     }
 }

@@ -3,26 +3,16 @@
 use std::cell::RefCell;
 use std::io::Read;
 
-use dtype_core::__private::memory;
+use dtype_core::__private::memory::room;
 use dtype_core::{Error, ErrorKind, Result};
 pub(crate) use parquet::basic::CompressionCodec as PageCodec;
 
-use super::{damaged, take};
+use super::{damaged, take, take_u32};
 
 thread_local! {
     // Setting up a context costs as much as a small page.
     static ZSTD_IN: RefCell<zstd::bulk::Decompressor<'static>> = RefCell::default();
     static ZSTD_OUT: RefCell<zstd::bulk::Compressor<'static>> = RefCell::default();
-}
-
-/// The first `len` bytes of `scratch`, which only ever grows. Fresh zeros are not touched until
-/// they are written, so a false claim costs no memory.
-pub(crate) fn room(scratch: &mut Vec<u8>, len: usize) -> Result<&mut [u8]> {
-    if scratch.len() < len {
-        *scratch = Vec::new();
-        *scratch = memory::try_zeroed(len.saturating_add(len / 8))?;
-    }
-    Ok(&mut scratch[..len])
 }
 
 /// The `len` bytes that `stored` decompresses to.
@@ -40,7 +30,7 @@ pub(crate) fn decompress<'a>(
         PageCodec::SNAPPY => snap::raw::Decoder::new().decompress(stored, out).ok(),
         PageCodec::ZSTD => ZSTD_IN.with_borrow_mut(|context| context.decompress_to_buffer(stored, out).ok()),
         PageCodec::GZIP => match libdeflater::Decompressor::new().gzip_decompress(stored, out) {
-            // That was only the first of several members.
+            // libdeflate stops after one member, and a page may hold several.
             Ok(first) if first < len => read_whole(flate2::bufread::MultiGzDecoder::new(stored), out),
             written => written.ok(),
         },
@@ -72,14 +62,18 @@ fn read_whole(mut stream: impl Read, out: &mut [u8]) -> Option<usize> {
     Some(out.len() + stream.read(&mut [0]).ok()?)
 }
 
+/// Each block gives its plain size, and then one or more chunks with their stored sizes.
 fn hadoop_lz4(mut stored: &[u8], out: &mut [u8]) -> Option<usize> {
+    let size = |stored: &mut &[u8]| take_u32(stored).ok().map(|size| size.swap_bytes() as usize);
     let mut written = 0;
-    while let Some((sizes, rest)) = stored.split_first_chunk::<8>() {
-        stored = rest;
-        let block = take(&mut stored, u64::from_be_bytes(*sizes) as u32 as usize).ok()?;
-        written += lz4_flex::block::decompress_into(block, &mut out[written..]).ok()?;
+    while written < out.len() {
+        let end = written + size(&mut stored)?;
+        while written < end {
+            let chunk = size(&mut stored).and_then(|len| take(&mut stored, len).ok())?;
+            written += lz4_flex::block::decompress_into(chunk, out.get_mut(written..end)?).ok()?;
+        }
     }
-    (written == out.len()).then_some(written)
+    Some(written)
 }
 
 /// How a column chunk is compressed when we write it.

@@ -7,6 +7,7 @@ use dtype_codec::Limits;
 use dtype_core::{Error, ErrorKind, Result};
 use parquet::file::metadata::{
     ParquetMetaData, ParquetMetaDataOptions, ParquetMetaDataReader, ParquetMetaDataWriter,
+    ParquetStatisticsPolicy,
 };
 use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
@@ -93,6 +94,7 @@ impl Footer {
         // Parsed apart, so that the crate builds the schema that was checked and no other.
         let schema = [&[2 << 4 | LIST], &bytes[outline.schema], &[0]].concat();
         let options = ParquetMetaDataOptions::new()
+            .with_encoding_stats_policy(ParquetStatisticsPolicy::SkipAll)
             .with_schema(ParquetMetaDataReader::decode_schema(&schema).map_err(damaged)?);
         for text in outline.notes.into_iter().flatten() {
             layout.update(&bytes[text.clone()]);
@@ -126,12 +128,14 @@ fn check_version(note: Option<&Vec<u8>>) -> Result<()> {
     }
 }
 
+pub(crate) fn unwritable(error: parquet::errors::ParquetError) -> Error {
+    Error::new(ErrorKind::Limit, error)
+}
+
 /// Appends the seal, the footer and the final magic.
 pub(crate) fn write(metadata: &ParquetMetaData, out: &mut Vec<u8>) -> Result<()> {
     let mut end = Vec::new();
-    ParquetMetaDataWriter::new(&mut end, metadata)
-        .finish()
-        .map_err(|error| Error::new(ErrorKind::Limit, error))?;
+    ParquetMetaDataWriter::new(&mut end, metadata).finish().map_err(unwritable)?;
     out.extend(crc32fast::hash(&end).to_le_bytes());
     out.extend(SEAL);
     out.extend(end);

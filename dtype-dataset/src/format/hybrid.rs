@@ -111,7 +111,7 @@ pub(crate) fn encode_bytes(mut values: &[u8], width: usize, out: &mut Vec<u8>) {
         };
         let packed = words.windows(WORTH_A_RUN / 8).position(is_run).map_or(values.len(), |word| 8 * word);
         if packed > 0 {
-            let (head, rest) = values.split_at(packed.min(values.len()));
+            let (head, rest) = values.split_at(packed);
             start_packed(out, head.len());
             bits::pack_bytes(head, width, out);
             values = rest;

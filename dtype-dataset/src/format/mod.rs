@@ -13,6 +13,7 @@ pub(crate) mod index;
 pub(crate) mod plain;
 pub(crate) mod prefix;
 pub(crate) mod schema;
+pub(crate) mod small_float;
 pub(crate) mod thrift;
 
 use dtype_core::{Error, ErrorKind};

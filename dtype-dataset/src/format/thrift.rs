@@ -7,11 +7,16 @@ use super::{damaged, take};
 pub(crate) const TRUE: u8 = 1;
 pub(crate) const FALSE: u8 = 2;
 pub(crate) const BYTE: u8 = 3;
+const I16: u8 = 4;
 pub(crate) const I32: u8 = 5;
 pub(crate) const I64: u8 = 6;
+const DOUBLE: u8 = 7;
 pub(crate) const BINARY: u8 = 8;
 pub(crate) const LIST: u8 = 9;
+const SET: u8 = 10;
+const MAP: u8 = 11;
 pub(crate) const STRUCT: u8 = 12;
+const UUID: u8 = 13;
 
 /// Parquet's own structs nest about six deep.
 const MAX_DEPTH: u8 = 32;
@@ -76,25 +81,27 @@ pub(crate) fn read_list(bytes: &mut &[u8]) -> Result<(usize, u8)> {
 
 fn skip(bytes: &mut &[u8], kind: u8, depth: u8) -> Result<()> {
     // A bool takes a byte of its own in a collection, and none in a struct.
-    let item = |bytes: &mut &[u8], kind: u8| skip(bytes, kind.max(BYTE), depth + 1);
+    let item = |bytes: &mut &[u8], kind: u8| {
+        skip(bytes, if matches!(kind, TRUE | FALSE) { BYTE } else { kind }, depth + 1)
+    };
     match kind {
         _ if depth > MAX_DEPTH => Err(damaged("its metadata nests too deeply")),
         TRUE | FALSE => Ok(()),
         BYTE => take(bytes, 1).map(drop),
-        4 | I32 | I64 => read_varint(bytes).map(drop),
-        7 => take(bytes, 8).map(drop),
+        I16 | I32 | I64 => read_varint(bytes).map(drop),
+        DOUBLE => take(bytes, 8).map(drop),
         BINARY => read_binary(bytes).map(drop),
-        LIST | 10 => {
+        LIST | SET => {
             let (len, kind) = read_list(bytes)?;
             (0..len).try_for_each(|_| item(bytes, kind))
         }
-        11 => {
+        MAP => {
             let len = read_varint(bytes)?;
             let kinds = if len == 0 { 0 } else { take(bytes, 1)?[0] };
             (0..len).try_for_each(|_| item(bytes, kinds >> 4).and_then(|()| item(bytes, kinds & 15)))
         }
         STRUCT => read_struct(bytes, |bytes, _, kind| skip(bytes, kind, depth + 1).map(|()| true)),
-        13 => take(bytes, 16).map(drop),
+        UUID => take(bytes, 16).map(drop),
         _ => Err(damaged("its metadata has an unknown type")),
     }
 }

@@ -3,7 +3,8 @@
 use arrow_schema::{FieldRef, Schema};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use parquet::arrow::{ARROW_SCHEMA_META_KEY, encode_arrow_schema, parquet_to_arrow_schema};
-use parquet::errors::Result;
+use parquet::basic::{ConvertedType, Repetition};
+use parquet::errors::{ParquetError, Result};
 use parquet::file::metadata::KeyValue;
 use parquet::schema::types::{SchemaDescriptor, Type, TypePtr};
 
@@ -37,7 +38,7 @@ fn note_of(text: String) -> Vec<KeyValue> {
 /// old list layouts.
 pub(super) fn fields(descriptor: &SchemaDescriptor, hints: Option<&Hints>) -> Vec<Result<Option<FieldRef>>> {
     let roots = descriptor.root_schema().get_fields();
-    if let Ok(whole) = parquet_to_arrow_schema(descriptor, hints.map(|hints| &hints.note))
+    if let Ok(whole) = to_arrow(roots, hints.map(|hints| &hints.note))
         && whole.fields().len() == roots.len()
     {
         return whole.fields().iter().map(|field| Ok(Some(field.clone()))).collect();
@@ -53,8 +54,22 @@ pub(super) fn fields(descriptor: &SchemaDescriptor, hints: Option<&Hints>) -> Ve
 
 /// The field that `column` would be in a file of its own.
 pub(super) fn alone(column: &TypePtr, hint: Option<&FieldRef>) -> Result<Option<FieldRef>> {
-    let file = Type::group_type_builder("").with_fields(vec![column.clone()]).build()?;
     let note = hint.map(|hint| note_of(encode_arrow_schema(&Schema::new(vec![hint.clone()]))));
-    let schema = parquet_to_arrow_schema(&SchemaDescriptor::new(file.into()), note.as_ref())?;
-    Ok(schema.fields().first().cloned())
+    Ok(to_arrow(std::slice::from_ref(column), note.as_ref())?.fields().first().cloned())
+}
+
+/// The crate panics on a map of bare values, and on a root that calls itself a list or a map.
+fn to_arrow(columns: &[TypePtr], note: Option<&Vec<KeyValue>>) -> Result<Schema> {
+    fn has_bare_map(ty: &TypePtr) -> bool {
+        let is_map =
+            matches!(ty.get_basic_info().converted_type(), ConvertedType::MAP | ConvertedType::MAP_KEY_VALUE);
+        ty.is_group()
+            && (matches!(ty.get_fields(), [only] if is_map && only.is_primitive() && only.get_basic_info().repetition() == Repetition::REPEATED)
+                || ty.get_fields().iter().any(has_bare_map))
+    }
+    if columns.iter().any(has_bare_map) {
+        return Err(ParquetError::General("a map of values that are no pairs".into()));
+    }
+    let root = Type::group_type_builder("").with_fields(columns.to_vec()).build()?;
+    parquet_to_arrow_schema(&SchemaDescriptor::new(root.into()), note)
 }

@@ -1,30 +1,39 @@
 //! Hugging Face's features: the JSON that marks columns as images, class labels and arrays.
 
 use arrow_schema::{DataType, Field as ArrowField, TimeUnit};
+use dtype_core::__private::any_field;
 use dtype_core::{Field, Kind, Schema};
 use serde_json::{Value as Json, json};
 
-pub(super) const KEY: &str = "huggingface";
+pub(crate) const KEY: &str = "huggingface";
 
 /// The features by column name, or null if the note has none.
-pub(super) fn features(note: Option<&[u8]>) -> Json {
+pub(crate) fn features(note: Option<&[u8]>) -> Json {
     let info = note.and_then(|note| serde_json::from_slice::<Json>(note).ok());
     info.and_then(|mut info| info.pointer_mut("/info/features").map(Json::take)).unwrap_or_default()
 }
 
 /// The feature of a list's items.
-pub(super) fn item(feature: &Json) -> &Json {
+pub(crate) fn item(feature: &Json) -> &Json {
     if feature.is_array() { &feature[0] } else { &feature["feature"] }
 }
 
 /// The feature of a struct's field. A `Sequence` of a struct is stored as a struct of lists.
-pub(super) fn member(feature: &Json, name: &str) -> Json {
+pub(crate) fn member(feature: &Json, name: &str) -> Json {
     if feature["_type"] == "Sequence" { json!([feature["feature"][name]]) } else { feature[name].clone() }
+}
+
+/// The names of a `ClassLabel` feature, if they tell its classes apart.
+pub(crate) fn class_names(feature: &Json) -> Option<Vec<&str>> {
+    let names = feature["names"].as_array().filter(|_| feature["_type"] == "ClassLabel")?;
+    let names: Vec<_> = names.iter().map(Json::as_str).collect::<Option<_>>()?;
+    let distinct = names.iter().collect::<std::collections::HashSet<_>>().len();
+    (distinct == names.len() && distinct > 0).then_some(names)
 }
 
 /// Whether Hugging Face needs a feature to make sense of this column.
 pub(super) fn has_feature(field: &Field) -> bool {
-    super::any_field(std::slice::from_ref(field), &|field| {
+    any_field(std::slice::from_ref(field), &|field| {
         field.codec().is_image() || matches!(field.item().kind(), Kind::Label(_))
     })
 }

@@ -1,6 +1,6 @@
 //! The narrowest field that is sure to hold every value of another tool's column.
 
-use dtype_core::{Axis, Codec, DType, Error, ErrorKind, Field, Kind, Result, Schema, TimeStep, TimeUnit};
+use dtype_core::{Axis, Codec, DType, Error, ErrorKind, Field, Kind, Result, Schema};
 use parquet::file::metadata::ParquetMetaData;
 use parquet::file::statistics::Statistics;
 use serde_json::Value as Json;
@@ -59,6 +59,7 @@ impl Facts {
         for (ours, theirs) in self.0.iter_mut().zip(other.0) {
             ours.levels.iter_mut().zip(theirs.levels).for_each(|(ours, theirs)| *ours |= theirs);
             ours.may_be_negative |= theirs.may_be_negative;
+            ours.from_spark &= theirs.from_spark;
         }
     }
 
@@ -93,9 +94,9 @@ pub(super) fn field(node: &mut Node, feature: &Json, facts: &Facts) -> Result<Fi
             NodeKind::Leaf(leaf) if leaf.untyped => super::vacant(&name),
             NodeKind::Leaf(leaf) => {
                 if leaf.physical == Physical::Int96 && facts.0[leaf.column].from_spark {
-                    leaf.dtype = DType::Datetime(TimeStep::of(TimeUnit::Micros));
+                    leaf.dtype = super::INT96_MICROS;
                 }
-                match class_names(leaf, feature) {
+                match huggingface::class_names(feature).filter(|_| leaf.dtype == DType::I64) {
                     Some(names) => {
                         // Hugging Face marks an unlabelled row with -1.
                         nullable |= facts.0[leaf.column].may_be_negative;
@@ -168,14 +169,4 @@ fn is_image(node: &Node, feature: &Json, facts: &Facts) -> bool {
     let only_paths =
         !facts.may_have_values(bytes) && node.child("path").is_some_and(|path| facts.may_have_values(path));
     feature["_type"] == "Image" && !only_paths
-}
-
-/// The names of a `ClassLabel` feature, if they tell its classes apart.
-fn class_names<'f>(leaf: &Leaf, feature: &'f Json) -> Option<Vec<&'f str>> {
-    let names = feature["names"]
-        .as_array()
-        .filter(|_| feature["_type"] == "ClassLabel" && leaf.dtype == DType::I64)?;
-    let names: Vec<_> = names.iter().map(Json::as_str).collect::<Option<_>>()?;
-    let distinct = names.iter().collect::<std::collections::HashSet<_>>().len();
-    (distinct == names.len() && distinct > 0).then_some(names)
 }

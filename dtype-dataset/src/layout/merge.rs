@@ -47,10 +47,10 @@ fn merge_types(left: Type<'_>, right: Type<'_>) -> Option<Field> {
         {
             Field::image("")
         }
-        (Kind::Label(names), Kind::Label(others)) => Field::label(
-            "",
-            names.iter().chain(others.iter().filter(|name| !names.contains(name))).map(|name| &**name),
-        ),
+        (Kind::Label(names), Kind::Label(others)) => {
+            let mut seen = std::collections::HashSet::new();
+            Field::label("", names.iter().chain(others).map(|name| &**name).filter(|name| seen.insert(*name)))
+        }
         (Kind::Struct(schema), Kind::Struct(other)) => {
             let shared = schema.fields().iter().map(|field| {
                 other.field(field.name()).map_or(Some(optional(field.clone())), |other| merge(field, other))

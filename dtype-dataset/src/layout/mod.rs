@@ -3,28 +3,32 @@
 pub(crate) mod arrow_schema;
 mod files;
 mod hints;
-mod huggingface;
+pub(crate) mod huggingface;
 mod infer;
 mod merge;
 mod node;
 mod partition;
 pub(crate) mod petastorm;
+mod splits;
 mod tensor_note;
 
 use dtype_core::{Error, ErrorKind, Field, Result, Schema};
 use parquet::arrow::ARROW_SCHEMA_META_KEY;
 
-pub(crate) use files::{Listing, check_one_split, has_parquet_name};
+pub use files::has_parquet_name;
+pub(crate) use files::{Listing, is_replaceable};
 pub(crate) use infer::Facts;
 pub(crate) use merge::{is_integer, merge};
-pub(crate) use node::{Leaf, Node, NodeKind, dtype_of};
+pub(crate) use node::{INT96_MICROS, Leaf, Node, NodeKind, dtype_of};
 pub(crate) use partition::Partitions;
+pub(crate) use splits::check_one_split;
 pub(crate) use tensor_note::{FlatTensor, TensorNote};
 
 use crate::format::damaged;
 use crate::format::footer::{Footer, SCHEMA_KEY};
 
 /// The columns that some of a dataset's files have in common.
+#[derive(PartialEq)]
 pub(crate) struct Layout {
     pub(crate) nodes: Vec<Node>,
     /// The schema that we stored, in files that we wrote.
@@ -42,7 +46,7 @@ impl Layout {
                 .as_ref()
                 .and_then(|hints| hints.schema.metadata().get(huggingface::KEY))
                 .map(|note| note.as_bytes());
-            let features = footer.notes.get(huggingface::KEY).map(Vec::as_slice).or(features);
+            let features = features.or(footer.notes.get(huggingface::KEY).map(Vec::as_slice));
             return Ok(Self { nodes, stored: None, features: huggingface::features(features) });
         }
         let json = footer.notes.get(SCHEMA_KEY).and_then(|note| str::from_utf8(note).ok());
@@ -54,6 +58,10 @@ impl Layout {
         }
         nodes.iter_mut().zip(schema.fields()).for_each(|(node, field)| node.annotate(field.ty(), true));
         Ok(Self { nodes, stored: Some(schema), features: serde_json::Value::Null })
+    }
+
+    pub(crate) fn names(&self) -> std::collections::BTreeSet<String> {
+        self.nodes.iter().map(|node| node.name.clone()).collect()
     }
 
     pub(crate) fn node(&self, name: &str) -> Option<&Node> {
@@ -95,30 +103,7 @@ pub(crate) fn is_vacant(ty: dtype_core::Type<'_>) -> bool {
     matches!(ty.kind(), dtype_core::Kind::Label([]))
 }
 
-/// `field` with `item` in place of its own item, and without the default, which no longer fits.
-pub(crate) fn with_item(field: &Field, item: Field) -> Field {
-    field.clone().with_default(None).with_item(item)
-}
-
 /// `field` for files of which some lack it. Their rows are null, whatever default the others declare.
 pub(crate) fn optional(field: Field) -> Field {
     field.with_default(None).nullable()
-}
-
-/// `schema` with `change` applied to every field that is not a struct, at any depth.
-pub(crate) fn map_items(schema: &Schema, change: &impl Fn(&Field) -> Field) -> Result<Schema> {
-    let fields = schema.fields().iter().map(|field| match field.item().kind() {
-        dtype_core::Kind::Struct(inner) => {
-            Ok(with_item(field, Field::structure("", map_items(inner, change)?)))
-        }
-        _ => Ok(change(field)),
-    });
-    Schema::new(schema.name(), fields.collect::<Result<Vec<_>>>()?)
-}
-
-/// Whether `test` holds for some field of `schema`, at any depth.
-pub(crate) fn any_field(fields: &[Field], test: &impl Fn(&Field) -> bool) -> bool {
-    fields.iter().any(|field| {
-        test(field) || matches!(field.item().kind(), dtype_core::Kind::Struct(inner) if any_field(inner.fields(), test))
-    })
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use arrow_schema::{DataType, Field as ArrowField, TimeUnit as ArrowUnit};
 use dtype_core::{Codec, DType, Kind, Name, TimeStep, TimeUnit, Type};
-use parquet::basic::Type as ParquetType;
+use parquet::basic::{Repetition, Type as ParquetType};
 use parquet::schema::types::{ColumnDescriptor, SchemaDescriptor};
 
 use super::TensorNote;
@@ -70,7 +70,7 @@ impl Node {
         field: &ArrowField,
         parent_level: u8,
         depth: u8,
-        columns: &mut impl Iterator<Item = (usize, Arc<ColumnDescriptor>)>,
+        columns: &mut dyn Iterator<Item = (usize, Arc<ColumnDescriptor>)>,
     ) -> Self {
         let level = parent_level.saturating_add(field.is_nullable().into());
         let mut list = |item: &ArrowField, len: Option<i32>| NodeKind::List {
@@ -97,6 +97,14 @@ impl Node {
                 NodeKind::Struct(fields.iter().map(|field| Self::new(field, level, depth, columns)).collect())
             }
             data_type => match columns.next() {
+                // The crate calls every key of a map required, but Athena and Presto wrote optional ones.
+                Some((index, column))
+                    if column.self_type().get_basic_info().repetition() == Repetition::OPTIONAL
+                        && !field.is_nullable() =>
+                {
+                    let column: &mut dyn Iterator<Item = _> = &mut [(index, column)].into_iter();
+                    return Self::new(&field.clone().with_nullable(true), parent_level, depth, column);
+                }
                 Some((index, column))
                     if (column.max_def_level(), column.max_rep_level()) == (level.into(), depth.into())
                         && level < u8::MAX =>
@@ -179,17 +187,19 @@ impl Leaf {
         let data_type =
             if is_time && matches!(stored, DataType::Int32 | DataType::Int64) { hinted } else { stored };
         let untyped = *data_type == DataType::Null;
-        let dtype = if untyped { DType::I32 } else { dtype_of(data_type)? };
-        (!untyped || physical == Physical::Int32).then_some(Self {
-            column,
-            physical,
-            dtype,
-            untyped,
-            labels: None,
-            sealed_rank: None,
-        })
+        let (physical, dtype) = match (physical, hinted) {
+            _ if untyped => (Physical::Int32, DType::I32),
+            (Physical::Int96, DataType::Timestamp(unit, _)) if *unit != ArrowUnit::Nanosecond => {
+                (physical, INT96_MICROS)
+            }
+            _ => (physical, dtype_of(data_type)?),
+        };
+        Some(Self { column, physical, dtype, untyped, labels: None, sealed_rank: None })
     }
 }
+
+/// What `INT96` decodes to where nanoseconds are not wanted, since those reach only from 1677 to 2262.
+pub(crate) const INT96_MICROS: DType = DType::Datetime(TimeStep::of(TimeUnit::Micros));
 
 /// The dtype that holds the values of an Arrow type.
 pub(crate) fn dtype_of(data_type: &DataType) -> Option<DType> {
@@ -208,7 +218,10 @@ pub(crate) fn dtype_of(data_type: &DataType) -> Option<DType> {
         DataType::Duration(unit) | DataType::Time32(unit) | DataType::Time64(unit) => {
             DType::Timedelta(step(unit))
         }
-        DataType::Decimal128(precision, scale) | DataType::Decimal256(precision @ ..=38, scale) => {
+        DataType::Decimal32(precision, scale)
+        | DataType::Decimal64(precision, scale)
+        | DataType::Decimal128(precision, scale)
+        | DataType::Decimal256(precision @ ..=38, scale) => {
             DType::Decimal { precision: *precision, scale: (*scale).try_into().ok()? }
         }
         DataType::Utf8 | DataType::LargeUtf8 | DataType::Utf8View => DType::Str,

@@ -1,5 +1,6 @@
 //! Petastorm's layout: codec cells in binary columns, and a pickled schema in `_common_metadata`.
 
+use dtype_core::__private::with_item;
 use dtype_core::{Codec, DType, Error, ErrorKind, Field, Result};
 use parquet::file::metadata::KeyValue;
 
@@ -41,7 +42,7 @@ pub(crate) fn overlay(declared: &Field, found: &Field, is_partition: bool) -> Re
             } else {
                 wider(dtype, stored).unwrap_or(stored)
             };
-            super::with_item(declared, Field::scalar("", dtype))
+            with_item(declared, Field::scalar("", dtype))
         }
         (Codec::Native, ..) => found.clone(),
         (_, _, Some(DType::Bytes)) => declared.clone(),

@@ -27,7 +27,10 @@ impl TensorNote {
         match field.extension_type_name()? {
             "arrow.fixed_shape_tensor" => {
                 let stored = sizes(&note["shape"])?;
-                let permutation = sizes(&note["permutation"]).unwrap_or_else(|| (0..stored.len()).collect());
+                // The Rust implementation of Arrow adds an `s` to the name in the specification.
+                let permutation = sizes(&note["permutation"])
+                    .or_else(|| sizes(&note["permutations"]))
+                    .unwrap_or_else(|| (0..stored.len()).collect());
                 let is_valid = element_count(&stored).is_ok()
                     && permutation.len() == stored.len()
                     && (0..stored.len()).all(|axis| permutation.contains(&axis));

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use dtype_core::{Error, ErrorKind, Result, Schema};
 
-use super::{RowList, faultless, job_rows, read};
+use super::{MOST_JOB_ROWS, RowList, faultless, job_rows, read};
 use crate::catalog::Catalog;
 use crate::column::{Pick, Pool, Table};
 use crate::order::{GroupSize, RowSet, Settings};
@@ -15,6 +15,9 @@ use crate::workers::{self, Job, Pace, Pipeline};
 
 /// What a reader may hold ahead of its consumer, beyond two jobs.
 pub(super) const READ_AHEAD_BYTES: usize = 48 << 20;
+
+/// Where Arrow and Spark end a page of small values. A page that one job has whole is not copied.
+const USUAL_PAGE_ROWS: u64 = 20_000;
 
 #[derive(Clone)]
 pub(crate) struct Recipe {
@@ -93,9 +96,11 @@ impl Recipe {
             (next < rows.count()).then(|| {
                 let group = scan.catalog.group_of(rows.select(next));
                 let row_bytes = scan.decoded_row_bytes(group);
-                let ranks = next..rows
-                    .rank(scan.catalog.groups[group].rows.end)
-                    .min(next + job_rows(&scan, group, row_bytes));
+                let most = match job_rows(&scan, group, row_bytes) {
+                    MOST_JOB_ROWS if !scan.is_ours(group) => USUAL_PAGE_ROWS,
+                    most => most,
+                };
+                let ranks = next..rows.rank(scan.catalog.groups[group].rows.end).min(next + most);
                 next = ranks.end;
                 let (scan, rows, pool) = (scan.clone(), rows.clone(), pool.clone());
                 let weight = row_bytes * (ranks.end - ranks.start) as usize;

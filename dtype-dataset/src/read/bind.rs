@@ -1,11 +1,14 @@
 //! Ties a schema to the leaf columns of one layout.
 
 use dtype_core::__private::{NamedAxes, check_value, unexpected};
-use dtype_core::{Axis, DType, Error, ErrorKind, Field, Kind, Result, Schema, Type, Value};
+use dtype_core::{
+    Axis, DType, Error, ErrorKind, Field, Kind, Result, Schema, TimeStep, TimeUnit, Type, Value,
+};
 
 use super::cells::{CellSpec, ListLevel};
 use super::leaf::LeafReader;
-use crate::layout::{FlatTensor, Layout, Leaf, Node, NodeKind, TensorNote};
+use crate::format::plain::Physical;
+use crate::layout::{FlatTensor, INT96_MICROS, Layout, Leaf, Node, NodeKind, TensorNote};
 
 pub(super) struct Binding {
     /// `None` for a field that is no column of the files.
@@ -141,8 +144,17 @@ impl Binding {
         }
         let NodeKind::Leaf(leaf) = &node.kind else { return None };
         let sealed_sizes = leaf.sealed_rank == Some(lists.len());
+        let mut leaf = leaf.clone();
+        let is_coarse = |step: TimeStep| {
+            [TimeUnit::Micros, TimeUnit::Millis, TimeUnit::Seconds, TimeUnit::Days].contains(&step.unit)
+        };
+        if leaf.physical == Physical::Int96
+            && matches!(ty.field().dtype(), Some(DType::Datetime(step)) if is_coarse(step))
+        {
+            leaf.dtype = INT96_MICROS;
+        }
         self.leaves.push(LeafReader::new(
-            leaf,
+            &leaf,
             CellSpec { depth: place.depth, level, lists, max_level: node.level, sealed_sizes },
             column,
         ));

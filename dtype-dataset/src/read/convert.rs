@@ -5,7 +5,7 @@ use dtype_core::{DType, Error, ErrorKind, Kind, Name, Result, Tensor, Type};
 
 use super::Faults;
 use crate::column::{ColumnData, Pool, Shapes, Tensors, Values};
-use crate::format::plain::cast_exactly;
+use crate::format::small_float::cast_exactly;
 use crate::layout::Leaf;
 
 /// Cells that do not convert become null in `column`.

@@ -2,7 +2,8 @@
 //!
 //! It stands apart so that a shuffle can hold rows while they are still small.
 
-use dtype_codec::{Limits, cell, image};
+use dtype_codec::__private::{decode_cell, decode_image_into, image_header};
+use dtype_codec::Limits;
 use dtype_core::__private::{Elements, NamedAxes, check_encoded, check_image, check_list, check_tensor};
 use dtype_core::{Axis, Field, Kind, Result, Schema, Type};
 
@@ -74,7 +75,7 @@ impl Finisher<'_> {
             _ if !is_cell(ty.field(), stored) => {}
             _ if ty.field().stays_encoded() => {
                 for slot in 0..column.len {
-                    let check = |bytes| check_encoded(ty, &image::header(bytes)?, &mut NamedAxes::default());
+                    let check = |bytes| check_encoded(ty, &image_header(bytes)?, &mut NamedAxes::default());
                     if column.is_valid(slot)
                         && let Err(error) = check(column.tensors().values.string(slot))
                     {
@@ -94,7 +95,7 @@ impl Finisher<'_> {
     fn decode(&self, ty: Type<'_>, cells: &ColumnData, faults: &mut Faults) -> Result<ColumnData> {
         let (mut column, files) = (ColumnData::new(ty), &cells.tensors().values);
         let header = |slot: usize| {
-            let header = image::header(files.string(slot))?;
+            let header = image_header(files.string(slot))?;
             Ok((header, check_image(ty, &header, &mut NamedAxes::default())?))
         };
         let images: Vec<Result<_>> = (0..cells.len)
@@ -122,7 +123,7 @@ impl Finisher<'_> {
             }
             let decoded = match images.next() {
                 Some(image) => image.and_then(|(header, shape)| {
-                    image::decode_into(
+                    decode_image_into(
                         files.string(slot),
                         &header,
                         &shape,
@@ -133,14 +134,15 @@ impl Finisher<'_> {
                     column.end_slot(true);
                     Ok(())
                 }),
-                None => cell::decode(ty, files.string(slot), &mut NamedAxes::default(), self.limits)
-                    .and_then(|value| {
+                None => decode_cell(ty, files.string(slot), &mut NamedAxes::default(), self.limits).and_then(
+                    |value| {
                         if let Some(Elements::Raw(bytes)) = value.view().map(|tensor| tensor.elements) {
                             column.tensors_mut().values.bytes.try_reserve(bytes.len())?;
                         }
                         column.push(&value);
                         Ok(())
-                    }),
+                    },
+                ),
             };
             if let Err(error) = decoded {
                 faults.push((slot, error.clone()));
@@ -176,7 +178,7 @@ fn bind_axes<'s>(ty: Type<'s>, column: &ColumnData, slot: usize, named: &mut Nam
             })
         }
         (Kind::Tensor { .. }, Body::Tensors(files)) if ty.field().stays_encoded() => {
-            check_image(ty, &image::header(files.values.string(slot))?, named).map(drop)
+            check_image(ty, &image_header(files.values.string(slot))?, named).map(drop)
         }
         (Kind::Tensor { dtype, .. }, Body::Tensors(tensors)) => {
             check_tensor(ty, dtype, tensors.shape(slot), named)

@@ -1,10 +1,10 @@
 //! Whether a wanted schema can read a dataset's, as far as the footers tell.
 
-use dtype_core::__private::can_cast;
+use dtype_core::__private::{can_cast, with_item};
 use dtype_core::{Axis, Codec, DType, Error, ErrorKind, Field, Kind, Result, Schema};
 
 use crate::catalog::Columns;
-use crate::layout::{is_integer, is_vacant, with_item};
+use crate::layout::{is_integer, is_vacant};
 
 /// The wanted schema in the two forms that reading goes through.
 pub(super) struct Fit {

@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
+use dtype_core::__private::any_field;
 use dtype_core::{Codec, Error, Field, Kind, Result, Schema, Value};
 
 use super::assemble::Assembler;
@@ -15,7 +16,7 @@ use super::{Faults, in_field, make_room};
 use crate::catalog::{Catalog, DataFile, Group};
 use crate::column::{ColumnData, Pool, Table};
 use crate::format::damaged;
-use crate::layout::any_field;
+use crate::order::mix;
 use crate::store::Source;
 
 pub(crate) struct Scan {
@@ -121,9 +122,14 @@ impl Scan {
             .all(|reader| self.catalog.groups[group].chunks[reader.leaf.column].index.is_some())
     }
 
+    /// Whether we wrote `group`.
+    pub(crate) fn is_ours(&self, group: usize) -> bool {
+        self.file(group).sealed
+    }
+
     /// Whether a row of `group` is so large that it has its pages to itself, and they are near.
     pub(crate) fn has_page_per_row(&self, group: usize) -> bool {
-        self.file(group).sealed
+        self.is_ours(group)
             && !self.catalog.store.is_remote()
             && self.row_bytes(group) > (64 << 10) * self.leaves(group).div_ceil(4)
     }
@@ -315,11 +321,23 @@ impl Scan {
             });
             source.prefetch(&bytes)?;
         }
-        chunks().zip(&indexes).try_for_each(|((part, position, reader), index)| {
-            let chunk = self.chunk(&*source, part, position);
-            reader
-                .read(&chunk, index, &part.rows, &self.caches, scratch, &mut leaves[position])
-                .map_err(|error| error.in_field(&reader.column))
+        // Neighbouring jobs share pages and dictionaries. From different columns on, each finds what
+        // the other has decoded, and does not wait for it.
+        let start = mix([parts[0].rows[0].start]) as usize % readers.len();
+        parts.iter().zip(indexes.chunks(readers.len())).try_for_each(|(part, indexes)| {
+            (start..readers.len()).chain(0..start).try_for_each(|position| {
+                let (reader, chunk) = (&readers[position], self.chunk(&*source, part, position));
+                reader
+                    .read(
+                        &chunk,
+                        &indexes[position],
+                        &part.rows,
+                        &self.caches,
+                        scratch,
+                        &mut leaves[position],
+                    )
+                    .map_err(|error| error.in_field(&reader.column))
+            })
         })
     }
 

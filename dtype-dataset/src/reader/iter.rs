@@ -103,3 +103,25 @@ macro_rules! epoch_iterator {
 
 epoch_iterator!(Batches, B, [Send + 'static], B, Ok);
 epoch_iterator!(Rows, T, [Row], T::Owned, |batch| batch.row(0));
+
+/// The selected rows in stored order, in batches of the sizes that are fastest to read. The rows
+/// before a fault come before its error.
+pub fn runs<T>(reader: &super::Reader<T>) -> impl Iterator<Item = Result<Batch<T>>> + use<T> {
+    let scan = reader.recipe.scan.clone();
+    reader
+        .recipe
+        .tables()
+        .flat_map(move |(rows, table)| {
+            let (table, faults) = match table {
+                Ok(read) => read,
+                Err(error) => return [Some(Err(error)), None],
+            };
+            let fault = crate::load::first_fault(&scan, faults, |position| rows.row(position));
+            let sound = fault.as_ref().map_or(table.len, |(row, _)| *row);
+            [
+                Some(Ok(Batch::whole(scan.schema.clone(), table).slice(..sound))),
+                fault.map(|(_, error)| Err(error)),
+            ]
+        })
+        .flatten()
+}

@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use dtype_core::{Error, FieldRef, Result, Schema};
 
-pub use iter::{Batches, Rows};
+pub use iter::{Batches, Rows, runs};
 pub use key::Key;
 
 use crate::batch::{Batch, OwnedColumn};

@@ -6,10 +6,10 @@ use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
+use dtype_core::__private::memory::room;
 use dtype_core::{Error, ErrorKind, Result};
 
 use super::{Entry, Publication, Source, Staged, Store, staging};
-use crate::format::compression::room;
 
 #[derive(Clone)]
 pub(super) struct Folder {

@@ -3,14 +3,17 @@
 #[cfg(feature = "cloud")]
 mod cloud;
 mod local;
+mod location;
 mod staging;
 
 use std::ops::Range;
 use std::path::Path;
-use std::sync::Arc;
+
 use std::time::SystemTime;
 
 use dtype_core::{Error, ErrorKind, Result};
+
+pub use location::Location;
 
 /// A file below a store's root.
 #[derive(Clone, Debug)]
@@ -28,7 +31,7 @@ pub(crate) trait Store: Send + Sync {
     /// The files below the root that have no hidden (`.`) part in their name, sorted by name. If
     /// the root is itself a file, that file with an empty name.
     ///
-    /// A file or folder whose name is not `wanted` may be left out, and is never a reason to fail.
+    /// A file or folder whose name is not `wanted` may be left out, and in a folder is never a reason to fail.
     fn list(&self, wanted: &dyn Fn(&Path) -> bool) -> Result<Vec<Entry>>;
 
     /// Reads from the file fail if it is no longer the one that was listed.
@@ -86,27 +89,6 @@ pub(crate) struct Commit<'a> {
 
 /// A file's name and its bytes.
 pub(crate) type Companion = (&'static str, Vec<u8>);
-
-/// The store whose root is this path or URL.
-pub(crate) fn at(location: &Path) -> Result<Arc<dyn Store>> {
-    let is_scheme = |text: &str| text.len() > 1 && text.bytes().all(|c| c.is_ascii_alphanumeric());
-    match location.to_str().and_then(|text| text.split_once("://")).filter(|(scheme, _)| is_scheme(scheme)) {
-        None => Ok(Arc::new(local::Folder::new(location)?)),
-        Some(("file", path)) => {
-            let path = percent_encoding::percent_decode_str(path).decode_utf8_lossy();
-            Ok(Arc::new(local::Folder::new(Path::new(&*path))?))
-        }
-        #[cfg(feature = "cloud")]
-        Some((scheme @ ("s3" | "gs" | "az"), rest)) => Ok(Arc::new(cloud::Prefix::new(scheme, rest)?)),
-        // Only the scheme is shown, since the rest of a URL may hold credentials.
-        Some((scheme, _)) => Err(Error::new(
-            ErrorKind::Unsupported,
-            format!(
-                "cannot open a `{scheme}://` URL; `s3://`, `gs://` and `az://` work with the `cloud` feature"
-            ),
-        )),
-    }
-}
 
 /// A name that sorts behind all of ours in `present`, and that no other writer will choose.
 pub(crate) fn next_name(present: &[Entry]) -> Result<String> {

@@ -8,7 +8,7 @@ use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::{self, IoSlice, Write};
 use std::os::fd::AsRawFd;
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
 use dtype_core::{Error, ErrorKind, Result};
@@ -23,9 +23,11 @@ const STAGED_NAME: &str = "data";
 pub(super) fn lock(path: &Path, acquire: fn(&File) -> io::Result<()>) -> io::Result<File> {
     loop {
         let folder = File::open(path)?;
-        // Some network file systems have no locks. Commits stay atomic and names unique there.
-        if acquire(&folder).is_err() || folder.metadata()?.ino() == fs::metadata(path)?.ino() {
-            return Ok(folder);
+        match acquire(&folder) {
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            Ok(()) if folder.metadata()?.ino() != fs::metadata(path)?.ino() => {}
+            // Some network file systems have no locks. Commits stay atomic and names unique there.
+            _ => return Ok(folder),
         }
     }
 }
@@ -48,7 +50,8 @@ impl SideFolder {
             let mut name = Self::prefix(dataset);
             name.push(format!("{:08x}", super::random()?));
             let path = dataset.with_file_name(name);
-            fs::create_dir(&path)?;
+            // The dataset may be private. The folder gets the dataset's mode when it takes its place.
+            fs::DirBuilder::new().mode(0o700).create(&path)?;
             match lock(&path, File::lock) {
                 // Another writer took it for a leftover before we had the lock.
                 Err(error) if error.kind() == io::ErrorKind::NotFound => {}
@@ -97,13 +100,13 @@ impl Drop for SideFolder {
 }
 
 /// The dataset's folder, removed on drop if we made it and it is still empty.
-struct Destination {
+struct DatasetFolder {
     /// With links resolved, so that a swap replaces the folder and not a link to it.
     path: PathBuf,
     made: Vec<PathBuf>,
 }
 
-impl Destination {
+impl DatasetFolder {
     fn new(root: &Path) -> io::Result<Self> {
         let made = root.ancestors().take_while(|folder| !folder.exists()).map(Path::to_owned).collect();
         fs::create_dir_all(root)?;
@@ -122,7 +125,7 @@ impl Destination {
     }
 }
 
-impl Drop for Destination {
+impl Drop for DatasetFolder {
     fn drop(&mut self) {
         if !self.made.is_empty()
             && let Ok(_lock) = lock(&self.path, File::lock)
@@ -137,7 +140,7 @@ pub(super) struct StagedFile {
     file: File,
     /// Holds the file, unless that is nameless.
     side: Option<SideFolder>,
-    destination: Destination,
+    destination: DatasetFolder,
     publication: Publication,
     durable: bool,
     written: u64,
@@ -146,7 +149,7 @@ pub(super) struct StagedFile {
 
 impl StagedFile {
     pub(super) fn new(folder: Folder, publication: Publication, durable: bool) -> Result<Self> {
-        let destination = Destination::new(&folder.root)?;
+        let destination = DatasetFolder::new(&folder.root)?;
         SideFolder::clear_leftovers(&destination.path);
         let nameless = match publication {
             Publication::Add => nameless_file(&destination.path),
@@ -289,11 +292,7 @@ fn check_replaceable(dataset: &Path) -> Result<()> {
         let name = found.file_name().to_string_lossy();
         let belongs = match found.file_type().is_dir() {
             true => name.contains('='),
-            false => {
-                crate::layout::has_parquet_name(&name)
-                    || ["_SUCCESS", "_metadata", "_common_metadata", ".DS_Store"].contains(&&*name)
-                    || name.starts_with('.') && name.ends_with(".crc")
-            }
+            false => crate::layout::is_replaceable(&name),
         };
         if !belongs {
             let stranger = found.path().strip_prefix(dataset).unwrap_or(found.path()).display();

@@ -10,10 +10,9 @@ use dtype_core::{Error, ErrorKind, Result, Schema};
 use super::Mode;
 use super::remap::Remap;
 use crate::catalog::Catalog;
-use crate::layout::{Layout, Listing, check_one_split};
-use crate::store::{self, Commit, Entry, Publication, Staged, Store};
-
-type NamedFiles = Vec<(&'static str, Vec<u8>)>;
+use crate::format::footer::Footer;
+use crate::layout::{Listing, check_one_split};
+use crate::store::{Commit, Companion, Entry, Location, Publication, Staged, Store};
 
 pub(super) struct Destination {
     store: Arc<dyn Store>,
@@ -36,7 +35,7 @@ impl Destination {
         whole_folder: bool,
         durable: bool,
     ) -> Result<(Self, Option<Schema>)> {
-        let store = store::at(location)?;
+        let store = Location::literal(location).store()?;
         let mut destination =
             Self { store, mode, whole_folder, durable, checked: Mutex::default(), is_new: true };
         let present = match destination.store.list(&|_| true) {
@@ -71,7 +70,7 @@ impl Destination {
         &mut self,
         file: Box<dyn Staged>,
         schema: &Schema,
-        companions: &dyn Fn(&str) -> Result<NamedFiles>,
+        companions: &dyn Fn(&str) -> Result<Vec<Companion>>,
     ) -> Result<()> {
         // Another writer may have come first since this one was opened.
         file.publish(&Commit { admit: &|present| self.admit(present, Some(schema)).map(drop), companions })?;
@@ -82,13 +81,20 @@ impl Destination {
     /// A replacement deletes `present`, so they must be one dataset. It may be a damaged one.
     fn check_one_dataset(&self, present: &[Entry]) -> Result<()> {
         let listing = Listing::of(self.store.clone(), present.to_vec())?;
-        let columns =
-            |layout: &Layout| layout.nodes.iter().map(|node| node.name.clone()).collect::<BTreeSet<_>>();
-        let is_one = check_one_split(&listing.files, "").is_ok()
-            && match Catalog::new(listing, Limits::default()) {
-                Ok(catalog) => catalog.layouts.iter().map(columns).collect::<BTreeSet<_>>().len() <= 1,
-                Err(error) => error.kind() != ErrorKind::Schema,
-            };
+        let mut tables = BTreeSet::new();
+        for entry in &listing.files {
+            let footer =
+                self.store.open(entry).and_then(|file| Footer::read(&*file, entry.size, &Limits::default()));
+            match footer {
+                Ok(footer) => {
+                    let columns = footer.metadata.file_metadata().schema().get_fields().iter();
+                    tables.insert(BTreeSet::from_iter(columns.map(|column| column.name().to_owned())));
+                }
+                Err(error) if error.kind() == ErrorKind::Format => {}
+                Err(error) => return Err(error.in_file(self.store.describe(&entry.name))),
+            }
+        }
+        let is_one = tables.len() <= 1 && check_one_split(&listing.files, "").is_ok();
         let message = "the folder holds several splits or tables, not one dataset, and all would be lost";
         if is_one { Ok(()) } else { Err(self.locate(Error::new(ErrorKind::Exists, message))) }
     }

@@ -33,7 +33,8 @@ use crate::{Batch, Dynamic};
 /// A writer that is dropped commits nothing, and says on stderr how many rows that cost.
 ///
 /// ```
-/// use dtype_dataset::{Dataset, Writer};
+/// # mod dtype { pub use {dtype_core::*, dtype_dataset::*}; }
+/// use dtype::{Dataset, Writer};
 /// # use dtype_derive::Unischema;
 ///
 /// #[derive(Unischema)]

@@ -33,7 +33,8 @@ pub enum Compression {
 /// Opens a [`Writer`] with other than the default choices.
 ///
 /// ```
-/// use dtype_dataset::{Compression, Mode, WriteOptions};
+/// # mod dtype { pub use {dtype_core::*, dtype_dataset::*}; }
+/// use dtype::{Compression, Mode, WriteOptions};
 /// # use dtype_derive::Unischema;
 ///
 /// #[derive(Unischema)]

@@ -1,7 +1,7 @@
 //! Lays encoded row groups out as a Parquet file.
 
 use dtype_codec::Limits;
-use dtype_core::{Error, ErrorKind, Result};
+use dtype_core::{Error, Result};
 use parquet::basic::Encoding;
 use parquet::file::metadata::{
     ColumnChunkMetaData, FileMetaData, KeyValue, ParquetMetaData, RowGroupMetaData,
@@ -26,10 +26,6 @@ pub(super) struct Output {
     groups: Vec<RowGroupMetaData>,
     /// The most that one of them takes in the footer.
     group_footer_bytes: usize,
-}
-
-fn footer_error(error: parquet::errors::ParquetError) -> Error {
-    Error::new(ErrorKind::Limit, error)
 }
 
 impl Output {
@@ -87,7 +83,7 @@ impl Output {
             .set_total_byte_size(plain_bytes)
             .set_file_offset(start as i64)
             .set_column_metadata(columns);
-        self.groups.push(metadata.build().map_err(footer_error)?);
+        self.groups.push(metadata.build().map_err(footer::unwritable)?);
         Ok(())
     }
 
@@ -121,7 +117,7 @@ impl Output {
             .set_offset_index_offset(Some(index_start as i64))
             .set_offset_index_length(Some(index_len as i32))
             .build()
-            .map_err(footer_error)
+            .map_err(footer::unwritable)
     }
 
     /// Ends the file. Returns it with its number of row groups.
@@ -134,7 +130,7 @@ impl Output {
                 .into_builder()
                 .set_offset_index_offset(offset)
                 .build()
-                .map_err(footer_error)?;
+                .map_err(footer::unwritable)?;
         }
         let (count, mut tail) = (groups.len(), std::mem::take(&mut self.indexes));
         footer::write(&metadata(&self.descriptor, groups, notes), &mut tail)?;

@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
+use dtype_core::__private::{Elements, any_field, change_row, map_items, with_item};
 use dtype_core::{Codec, DType, Error, ErrorKind, Field, Kind, Result, Schema, Type, Unischema, Value};
 use parquet::file::metadata::KeyValue;
 
@@ -12,12 +13,13 @@ use super::file::FileWriter;
 use super::group::rows_within;
 use super::remap::Remap;
 use super::{Mode, WriteOptions, output};
+use crate::batch::cell_of;
 use crate::column::Table;
 use crate::format::footer::{SCHEMA_KEY, VERSION, VERSION_KEY};
 use crate::layout::arrow_schema::FileSchema;
-use crate::layout::{any_field, map_items, petastorm, with_item};
+use crate::layout::petastorm;
 use crate::order::block_bytes;
-use crate::{cells, workers};
+use crate::workers;
 
 /// A field of one row lies in one page, and a page holds 2 GiB with its levels.
 const MOST_FIELD_BYTES: usize = 1 << 30;
@@ -227,11 +229,11 @@ impl Session {
                 Ok(Some(names[*index].to_string().into()))
             }
             (Value::Encoded(_), _) => Ok(None),
-            _ => (ty.field().codec() != Codec::Native).then(|| cells::encode(ty, value)).transpose(),
+            _ => (ty.field().codec() != Codec::Native).then(|| cell_of(ty, value)).transpose(),
         };
         let encoded = workers::map(&rows, false, |row| {
             let mut row = row.borrowed();
-            cells::change_items(&self.target, &mut row, &change).map(|()| row)
+            change_row(&self.target, &mut row, &change).map(|()| row)
         })?;
         self.unencoded_bytes = 0;
         encoded.iter().try_for_each(|row| self.stage(row).and_then(|()| self.submit_if_full()))
@@ -344,8 +346,6 @@ fn with_our_codecs(existing: &Schema, ours: &Schema) -> Result<Schema> {
 
 /// About how much memory a value takes.
 fn unencoded_bytes(value: &Value<'_>) -> usize {
-    use dtype_core::__private::Elements;
-
     size_of::<Value<'_>>()
         + match (value, value.view().map(|tensor| tensor.elements)) {
             (_, Some(Elements::Raw(bytes))) => bytes.len(),

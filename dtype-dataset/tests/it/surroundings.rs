@@ -51,6 +51,8 @@ fn replace_refuses_several_splits_or_tables() -> Result<()> {
         write_plain(&paths[0], &[gains()]);
         write_plain(&paths[1], &second);
         assert_eq!(Writer::<Gain>::replace(&folder).unwrap_err().kind(), ErrorKind::Exists, "{names:?}");
+        fs::write(folder.path().join("cut.parquet"), "PAR1")?;
+        assert_eq!(Writer::<Gain>::replace(&folder).unwrap_err().kind(), ErrorKind::Exists, "{names:?}");
         assert!(paths.iter().all(|path| path.exists()));
     }
     Ok(())
@@ -101,5 +103,30 @@ fn tensors_of_the_highest_rank_stack_and_pad() -> Result<()> {
     assert_eq!(batch.column(Deep::FIELDS.x).stacked()?, batch.column(Deep::FIELDS.x).padded(0).0);
     Writer::<Deep>::create(&folder)?.write_all([&row])?;
     assert_eq!(Dataset::open(&folder)?.read::<Deep>()?.get(0)?, row);
+    Ok(())
+}
+
+#[test]
+fn replace_spares_a_table_that_readers_pass_over() -> Result<()> {
+    for name in ["_labels.parquet", ".backup.parquet"] {
+        let folder = crate::files::written(&[&[Gain { gain: 1 }]]);
+        write_plain(&folder.path().join(name), &[gains()]);
+        crate::files::refused(Writer::<Gain>::replace(&folder), ErrorKind::Exists, name);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_table_with_a_log_of_its_live_files_is_read_only_on_request() -> Result<()> {
+    for (log, name) in
+        [("_delta_log/00000000000000000000.json", "Delta Lake"), ("metadata/v1.metadata.json", "Iceberg")]
+    {
+        let folder = crate::files::written(&[&[Gain { gain: 1 }]]);
+        let log = folder.path().join(log);
+        fs::create_dir(log.parent().unwrap())?;
+        fs::write(&log, "{}")?;
+        crate::files::refused(Dataset::open(&folder), ErrorKind::Unsupported, name);
+        assert_eq!(Dataset::open(folder.path().join("**/*.parquet"))?.len(), 1);
+    }
     Ok(())
 }

@@ -22,6 +22,16 @@ impl Target<'_> {
         };
         let hooks = quote! {
             #[inline]
+            fn read_field(__fields: &mut impl #dtype::__private::FieldSource<#de>) -> #dtype::Result<Self> {
+                #inner::read_field(__fields).map(Self)
+            }
+
+            #[inline]
+            fn write_field(&self, __fields: &mut impl #dtype::__private::FieldSink) {
+                #inner::write_field(&self.0, __fields)
+            }
+
+            #[inline]
             fn write_elements(&self, __bytes: &mut [::core::primitive::u8]) {
                 #inner::write_elements(&self.0, __bytes)
             }

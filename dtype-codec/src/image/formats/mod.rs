@@ -8,6 +8,8 @@ use std::fmt::Display;
 use dtype_core::__private::{Elements, TensorView};
 use dtype_core::{Codec, Error, ErrorKind, ImageFormat, ImageHeader, Result};
 
+use crate::bytes::malformed;
+
 pub(super) fn header(bytes: &[u8]) -> Result<ImageHeader> {
     match bytes {
         [0xff, 0xd8, ..] => jpeg::header(bytes),
@@ -34,7 +36,7 @@ pub(super) fn check_length(bytes: &[u8], header: &ImageHeader) -> Result<()> {
     if header.height.saturating_mul(header.width) / most_pixels_a_byte <= bytes.len() {
         return Ok(());
     }
-    Err(Error::new(ErrorKind::Format, format!("{header} cannot fit in the file's {} bytes", bytes.len())))
+    Err(malformed(format_args!("{header} cannot fit in the file's {} bytes", bytes.len())))
 }
 
 /// `pixels` are in C order.
@@ -65,12 +67,12 @@ pub(super) fn decode(bytes: &[u8], header: &ImageHeader, channels: usize, out: &
 #[cold]
 fn damaged(format: &str, cause: impl Display) -> Error {
     let cause = cause.to_string();
-    Error::new(ErrorKind::Format, format!("the {format} is damaged: {}", cause.trim().trim_matches('"')))
+    malformed(format_args!("the {format} is damaged: {}", cause.trim().trim_matches('"')))
 }
 
 #[cold]
 fn cut(format: &str, bytes: &[u8]) -> Error {
-    Error::new(ErrorKind::Format, format!("the {format} is cut off after {} bytes", bytes.len()))
+    malformed(format_args!("the {format} is cut off after {} bytes", bytes.len()))
 }
 
 /// Photo collections hold such files under the name `.jpg`, so say what they are.

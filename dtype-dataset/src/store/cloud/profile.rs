@@ -33,7 +33,9 @@ pub(super) fn apply(mut builder: AmazonS3Builder) -> Result<AmazonS3Builder> {
     let signs_in = [Key::AccessKeyId, Key::SecretAccessKey, Key::WebIdentityTokenFile]
         .iter()
         .any(|key| builder.get_config_value(key).is_some());
-    if !signs_in && builder.get_config_value(&Key::SkipSignature).as_deref() != Some("true") {
+    // The spellings that `object_store` takes for true.
+    let is_true = |value: String| ["1", "true", "on", "yes", "y"].contains(&&*value.to_ascii_lowercase());
+    if !signs_in && !builder.get_config_value(&Key::SkipSignature).is_some_and(is_true) {
         if let Some(way) = INDIRECT.iter().find(|way| profile.contains_key(**way)) {
             return Err(refusal(&format!(
                 "uses `{way}`, but only keys are read from a profile; run `eval \"$(aws configure export-credentials --format env)\"`"

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use dtype_core::__private::memory;
+use dtype_core::__private::{memory, memory::room};
 use dtype_core::{Error, ErrorKind, Result};
 use futures_util::TryStreamExt;
 use futures_util::future::try_join_all;
@@ -15,7 +15,6 @@ use tokio::sync::Semaphore;
 use super::Prefix;
 use super::errors::failed;
 use super::runtime::wait;
-use crate::format::compression::room;
 use crate::store::{Entry, Source};
 use crate::workers::MOST_REQUESTS;
 
@@ -79,6 +78,10 @@ impl Tails {
         self.0.lock().unwrap_or_else(PoisonError::into_inner).tails.get(version).cloned().unwrap_or_default()
     }
 
+    fn has_room(&self, len: u64) -> bool {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).bytes + len as usize <= MOST_TAIL_BYTES
+    }
+
     fn offer(&self, version: &Arc<Version>, tail: &Arc<Pieces>) {
         let KeptTails { tails, bytes } = &mut *self.0.lock().unwrap_or_else(PoisonError::into_inner);
         if *bytes + tail.len() <= MOST_TAIL_BYTES {
@@ -136,7 +139,10 @@ impl Object {
         let size = self.version.size;
         match before.0.first() {
             // Page indexes take less than a thousandth of a file.
-            _ if range.end == size => range.start.min(size - (size / 1024).min(4 << 20))..size,
+            _ if range.end == size => {
+                let tail = Some((size / 1024).min(4 << 20)).filter(|len| self.tails.has_room(*len));
+                range.start.min(size - tail.unwrap_or(0))..size
+            }
             // Where there is no index, each page's header is read to find the next.
             Some((start, _))
                 if self.prefetched.0.is_empty()

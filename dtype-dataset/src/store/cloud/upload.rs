@@ -14,7 +14,7 @@ use super::errors::failed;
 use super::runtime::{Task, wait};
 use crate::store::{Commit, Entry, Staged, next_name};
 
-/// Holds until parts are so large that two are more.
+/// At least two parts are in flight, so large parts exceed this.
 const BYTES_IN_FLIGHT: usize = 48 << 20;
 
 /// Stores take 10,000 parts of at most 4,000 MiB. These sizes reach the 5 TiB that an object may have.

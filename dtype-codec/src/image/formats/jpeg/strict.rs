@@ -1,7 +1,7 @@
 //! Makes the decoder's strict mode refuse all files that lack data, and no others.
 //!
 //! By itself it refuses the harmless padding that some writers leave between headers, and does not
-//! notice when a progressive file's data runs out before the end marker.
+//! notice when a file of several scans lacks some, or their data runs out before the end marker.
 
 use std::borrow::Cow;
 
@@ -9,15 +9,28 @@ use dtype_core::Result;
 
 use super::{START_OF_IMAGE, START_OF_SCAN, Segment, damaged, segments};
 
+const BASELINE_FRAME: u8 = 0xc0;
 const PROGRESSIVE_FRAME: u8 = 0xc2;
 const RESTART_INTERVAL: u8 = 0xdd;
 /// One bits, stuffed. No Huffman code is all ones, so a scan that reads on into these fails.
 const GUARD: &[u8] = [[0xff, 0]; 16].as_flattened();
 
-/// The file to give to the decoder. A plain baseline file is not copied.
+/// Whether one scan holds the whole image, and nothing lies between the headers.
+fn is_plain(bytes: &[u8]) -> bool {
+    let mut components = None;
+    for Segment { marker, whole, .. } in segments(bytes).take_while(|segment| segment.before.is_empty()) {
+        match marker {
+            BASELINE_FRAME..PROGRESSIVE_FRAME => components = whole.get(9),
+            START_OF_SCAN => return components.is_some() && whole.get(4) == components,
+            _ => {}
+        }
+    }
+    false
+}
+
+/// The file to give to the decoder.
 pub(super) fn prepare(bytes: &[u8]) -> Result<Cow<'_, [u8]>> {
-    let is_plain = |segment: &Segment| segment.before.is_empty() && segment.marker != PROGRESSIVE_FRAME;
-    if segments(bytes).take_while(is_plain).any(|segment| segment.marker == START_OF_SCAN) {
+    if is_plain(bytes) {
         return Ok(bytes.into());
     }
     let mut copy = Vec::with_capacity(bytes.len() + 16 * GUARD.len());
@@ -27,11 +40,15 @@ pub(super) fn prepare(bytes: &[u8]) -> Result<Cow<'_, [u8]>> {
         if let Some(scan) = scan.take() {
             progress.add_scan(scan, before)?;
             copy.extend_from_slice(before);
-            copy.extend_from_slice(GUARD);
+            // A scan that refines the first coefficient has no codes, and would take the guard for data.
+            if !(progress.is_progressive && matches!(scan, [.., 0, _, 16..=255])) {
+                copy.extend_from_slice(GUARD);
+            }
         }
         copy.extend_from_slice(whole);
         match (marker, whole.get(4..).unwrap_or_default()) {
-            (PROGRESSIVE_FRAME, &[_, h0, h1, w0, w1, _, ref components @ ..]) => {
+            (BASELINE_FRAME..=PROGRESSIVE_FRAME, &[_, h0, h1, w0, w1, _, ref components @ ..]) => {
+                progress.is_progressive = marker == PROGRESSIVE_FRAME;
                 progress.sides = [[h0, h1], [w0, w1]].map(|side| u16::from_be_bytes(side).into());
                 // More than four fail in the decoder.
                 progress.components = components[..components.len().min(12)].as_chunks().0;
@@ -41,13 +58,14 @@ pub(super) fn prepare(bytes: &[u8]) -> Result<Cow<'_, [u8]>> {
             _ => {}
         }
     }
-    match progress.finished_coefficients >= 64 * progress.components.len() {
+    match progress.finished[..progress.components.len()].iter().all(|coefficients| *coefficients == u64::MAX)
+    {
         true => Ok(copy.into()),
-        false => Err(damaged("JPEG", "it is progressive and lacks some of its scans")),
+        false => Err(damaged("JPEG", "it lacks some of its scans")),
     }
 }
 
-/// What the scans of a progressive frame have delivered. Any other frame has no components here.
+/// What the scans of a frame have delivered.
 #[derive(Default)]
 struct Progress<'a> {
     /// Height and width.
@@ -56,18 +74,30 @@ struct Progress<'a> {
     components: &'a [[u8; 3]],
     /// The units of a scan from one restart marker to the next; 0 for no markers.
     interval: usize,
-    finished_coefficients: usize,
+    is_progressive: bool,
+    /// For each component, a bit for each coefficient that has its full precision.
+    finished: [u64; 4],
 }
 
 impl Progress<'_> {
     fn add_scan(&mut self, header: &[u8], data: &[u8]) -> Result<()> {
-        let &[count, id, .., first, last, dropped_bits] = header else { return Ok(()) };
-        if dropped_bits & 15 == 0 {
-            self.finished_coefficients += usize::from(count) * (first..=last).len();
+        let &[count, ref selectors @ .., first, last, dropped_bits] = header else { return Ok(()) };
+        let ids = || selectors.iter().step_by(2).copied();
+        let delivered = match self.is_progressive {
+            true if dropped_bits & 15 != 0 => 0,
+            true => (first..=last.min(63)).map(|coefficient| 1 << coefficient).sum(),
+            false => u64::MAX,
+        };
+        for (component, finished) in self.components.iter().zip(&mut self.finished) {
+            if usize::from(count) == self.components.len() || ids().any(|id| id == component[0]) {
+                *finished |= delivered;
+            }
         }
         let is_restart = |&at: &usize| matches!(data.get(at + 1), Some(0xd0..=0xd7));
         let intervals = || 1 + memchr::memchr_iter(0xff, data).filter(is_restart).count();
-        if self.interval > 0 && intervals() < self.units((count == 1).then_some(id)).div_ceil(self.interval) {
+        if self.interval > 0
+            && intervals() < self.units(ids().next().filter(|_| count == 1)).div_ceil(self.interval)
+        {
             return Err(damaged("JPEG", "a scan ends early"));
         }
         Ok(())

@@ -69,9 +69,14 @@ pub(super) fn decode(bytes: &[u8], header: &ImageHeader, channels: usize, out: &
     decoder.set_transformations(Transformations::EXPAND);
     let mut reader = decoder.read_info().map_err(|error| failure(error, bytes))?;
     let stored = reader.output_color_type().0.samples();
-    let covers_image = |frame: png::FrameControl| (frame.width, frame.height) == reader.info().size();
-    if stored < header.channels || !reader.info().frame_control.is_none_or(covers_image) {
-        return Err(damaged("PNG", "its chunks disagree on its size or channels"));
+    if stored < header.channels {
+        return Err(damaged("PNG", "its chunks disagree on its channels"));
+    }
+    // The decoder would panic.
+    if reader.info().color_type == ColorType::Indexed
+        && reader.info().palette.as_ref().is_some_and(|palette| !palette.len().is_multiple_of(3))
+    {
+        return Err(damaged("PNG", "its palette does not hold whole colours"));
     }
     let mut read = |pixels: &mut [u8]| reader.next_frame(pixels).map_err(|error| failure(error, bytes));
     if stored == channels {

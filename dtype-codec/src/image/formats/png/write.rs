@@ -66,7 +66,7 @@ fn chunk(name: &[u8; 4], out: &mut Vec<u8>, write_body: impl FnOnce(&mut Vec<u8>
     write_body(out);
     let (len, checked) = out[start..].split_at_mut(4);
     len.copy_from_slice(&(checked.len() as u32 - 4).to_be_bytes());
-    let crc = crc32fast::hash(checked);
+    let crc = libdeflater::crc32(checked);
     out.extend(crc.to_be_bytes());
 }
 

@@ -1,0 +1,71 @@
+//! Between image files and the values of a field, under the rule book and the limits.
+
+use dtype_core::__private::{Buffer, Data, NamedAxes, TensorView, check_encoded, check_image};
+use dtype_core::{Codec, EncodedImage, ImageHeader, Result, Tensor, Type, Value};
+
+use super::formats;
+use crate::Limits;
+
+/// What decoding `bytes` will give.
+pub fn header(bytes: &[u8]) -> Result<ImageHeader> {
+    formats::header(bytes)
+}
+
+/// Appends the file of `pixels`, which have passed the rule book.
+pub(crate) fn encode(codec: Codec, pixels: TensorView<'_>, out: &mut Vec<u8>) -> Result<()> {
+    pixels.in_c_order(|pixels| formats::encode(codec, pixels, out))
+}
+
+/// The value of an image file in a field of type `ty`.
+pub fn decode<'a, 's>(
+    ty: Type<'s>,
+    bytes: &'a [u8],
+    named: &mut NamedAxes<'s>,
+    limits: &Limits,
+) -> Result<Value<'a>> {
+    let header = header(bytes)?;
+    if ty.field().stays_encoded() {
+        check_encoded(ty, &header, named)?;
+        return Ok(EncodedImage::from_parts(header, bytes.into()).into());
+    }
+    let shape = check_image(ty, &header, named)?;
+    to_tensor(bytes, &header, &shape, limits).map(Value::from)
+}
+
+/// Appends the pixels in `shape`, which `check_image` gave for `header`. On error, appends nothing.
+pub fn decode_into(
+    bytes: &[u8],
+    header: &ImageHeader,
+    shape: &[usize],
+    limits: &Limits,
+    out: &mut Buffer,
+) -> Result<()> {
+    let channels = shape.get(2).copied().unwrap_or(1);
+    let size = |channels| {
+        [header.height, header.width, channels, header.dtype.size().unwrap_or(1)]
+            .into_iter()
+            .fold(1, usize::saturating_mul)
+    };
+    limits.check_image(size(channels.max(header.channels)) as u64)?;
+    formats::check_length(bytes, header)?;
+    let (before, len) = (out.bytes().len(), size(channels));
+    if out.capacity() == 0 {
+        *out = Buffer::try_zeroed(header.dtype, len)?;
+    } else {
+        out.try_reserve(len)?;
+        out.resize(before + len);
+    }
+    formats::decode(bytes, header, channels, &mut out.bytes_mut()[before..])
+        .inspect_err(|_| out.resize(before))
+}
+
+pub(super) fn to_tensor(
+    bytes: &[u8],
+    header: &ImageHeader,
+    shape: &[usize],
+    limits: &Limits,
+) -> Result<Tensor<'static>> {
+    let mut buffer = Buffer::new(header.dtype);
+    decode_into(bytes, header, shape, limits, &mut buffer)?;
+    Ok(Tensor::from_checked(header.dtype, shape, false, Data::Owned(buffer)))
+}
