@@ -1,10 +1,11 @@
-"""Checked casts against NumPy's unchecked `astype`, and XLA literals against `memcpy`."""
+"""Checked casts against pyarrow's and NumPy's unchecked `astype`, and XLA literals against `memcpy`."""
 
 from collections.abc import Iterator
 from functools import partial
 
 import ml_dtypes  # noqa: F401 (gives NumPy the names of its types)
 import numpy as np
+import pyarrow as pa
 
 from harness import Bench, Result, best
 
@@ -30,7 +31,10 @@ def run(bench: Bench) -> Iterator[Result]:
             array = (numbers * 255).astype(source)
             array.tofile(path)
             ours = bench.rust(path, source, target, rounding)["cast"]
-            yield Result(case, ours, {"NumPy": best(partial(array.astype, target))})
+            times = {"NumPy": best(partial(array.astype, target))}
+            if rounding == "exact" and source != "float16":  # pyarrow checks no rounded float.
+                times["pyarrow"] = best(partial(pa.array(array).cast, target, safe=True))
+            yield Result(case, ours, times)
     for dtype in ["float32", "int32"]:  # Stored as they lie in memory, and as varints.
         for step in ["encode", "decode"]:
             if bench.wants(case := f"xla {step}, 256k {dtype}"):

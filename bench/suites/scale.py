@@ -35,7 +35,8 @@ def run(bench: Bench) -> Iterator[Bound]:
         }
 
     if bench.wants("ten times the rows"):
-        small, large = measure(100_000), measure(1_000_000)
+        # Enough rows that even the smaller run fills the shuffle's window twice.
+        small, large = measure(200_000), measure(2_000_000)
         for job in small:
             yield Bound(
                 f"ten times the rows: time to {job}", large[job]["dtype"] / small[job]["dtype"], 11, "times"
@@ -44,7 +45,7 @@ def run(bench: Bench) -> Iterator[Bound]:
                 f"ten times the rows: memory to {job}", large[job]["memory"], small[job]["memory"] + 32e6
             )
         yield Bound(
-            "first batch of a million rows",
+            "first batch of two million rows",
             1e3 * bench.rust("embeddings", "first", folder, 64)["dtype"],
             50,
             "ms",

@@ -68,7 +68,8 @@ impl Shortest {
         let sixteen =
             (units - ((whole * fives) << places)) * (POWERS_OF_FIVE[16 - places as usize] << (16 - places));
         let [a, b, c] = [sixteen / 1_000_000_000_000, sixteen / EIGHT_DIGITS, sixteen / 10_000];
-        let places = [a, b - a * 10_000, c - b * 10_000, sixteen - c * 10_000].map(|four| four as u16);
+        let places =
+            [a as u16, (b - a * 10_000) as u16, (c - b * 10_000) as u16, (sixteen - c * 10_000) as u16];
         Some(Self { is_negative: number < 0.0, whole: whole as u32, places })
     }
 
@@ -82,8 +83,10 @@ impl Shortest {
             write_integer(self.is_negative, self.whole.into(), out);
             out.push(b'.');
         }
-        let [a, b, c, d] = self.places.map(|four| four_digits(four.into()));
-        let digits = u128::from(a | b << 32) | u128::from(c | d << 32) << 64;
+        let eight = |first: usize| {
+            four_digits(self.places[first].into()) | four_digits(self.places[first + 1].into()) << 32
+        };
+        let digits = u128::from(eight(0)) | u128::from(eight(2)) << 64;
         let text = digits | u128::from_le_bytes([b'0'; 16]);
         append(text.to_le_bytes(), 16 - (digits | 1).leading_zeros() as usize / 8, out);
     }

@@ -103,7 +103,13 @@ impl<'a> Value<'a> {
     }
 
     /// The same value with everything borrowed copied.
+    #[inline]
     pub fn into_owned(self) -> Value<'static> {
+        // Most cells of a table, without a call.
+        if let Self::Scalar(scalar) = self { Value::Scalar(scalar) } else { self.copy_borrowed() }
+    }
+
+    fn copy_borrowed(self) -> Value<'static> {
         let all = |values: Vec<Self>| values.into_iter().map(Self::into_owned).collect();
         match self {
             Self::Null => Value::Null,

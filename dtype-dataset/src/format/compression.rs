@@ -93,10 +93,11 @@ impl Compressor {
         }
     }
 
-    /// The bytes of `plain` as they are stored.
-    pub(crate) fn compress<'a>(self, plain: &'a [u8], scratch: &'a mut Vec<u8>) -> Result<&'a [u8]> {
+    /// Compresses `bytes` from `start` on, in place.
+    pub(crate) fn compress(self, bytes: &mut Vec<u8>, start: usize, scratch: &mut Vec<u8>) -> Result<()> {
+        let plain = &bytes[start..];
         let len = match self {
-            Self::None => return Ok(plain),
+            Self::None => return Ok(()),
             Self::Snappy => {
                 let out = room(scratch, snap::raw::max_compress_len(plain.len()))?;
                 snap::raw::Encoder::new().compress(plain, out).map_err(std::io::Error::from)?
@@ -109,6 +110,8 @@ impl Compressor {
                 })?
             }
         };
-        Ok(&scratch[..len])
+        bytes.truncate(start);
+        bytes.extend_from_slice(&scratch[..len]);
+        Ok(())
     }
 }

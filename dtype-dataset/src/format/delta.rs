@@ -3,6 +3,7 @@
 use dtype_core::__private::memory;
 use dtype_core::Result;
 
+use super::bits::Word;
 use super::thrift::{read_varint, read_zigzag, write_varint, write_zigzag};
 use super::{bits, damaged, take};
 
@@ -10,8 +11,8 @@ const BLOCK: usize = 256;
 const MINIBLOCKS: usize = 4;
 const MINIBLOCK: usize = BLOCK / MINIBLOCKS;
 
-/// Reads exactly `count` integers. 32-bit ones are right in their low half.
-pub(crate) fn decode(bytes: &mut &[u8], count: usize) -> Result<Vec<i64>> {
+/// Appends exactly `count` integers, each cut to a `W`.
+pub(crate) fn decode<W: Word>(bytes: &mut &[u8], count: usize, values: &mut Vec<W>) -> Result<()> {
     let mut size = || read_varint(bytes).map(|size| usize::try_from(size).unwrap_or(usize::MAX));
     let (block, miniblocks, total) = (size()?, size()?, size()?);
     let first = read_zigzag(bytes)?;
@@ -19,14 +20,14 @@ pub(crate) fn decode(bytes: &mut &[u8], count: usize) -> Result<Vec<i64>> {
     if total != count || miniblock == 0 || !miniblock.is_multiple_of(8) || miniblock > 1 << 20 {
         return Err(damaged("a delta encoding has a wrong header"));
     }
-    let mut values = Vec::new();
-    memory::try_reserve(&mut values, count)?;
-    values.extend((count > 0).then_some(first));
+    memory::try_reserve(values, count)?;
+    let end = values.len() + count;
+    values.extend((count > 0).then_some(W::low(first as u64)));
     let mut narrow = vec![0; miniblock];
-    while values.len() < count {
-        let least = read_zigzag(bytes)?;
+    while values.len() < end {
+        let least = W::low(read_zigzag(bytes)? as u64);
         for &width in take(bytes, miniblocks)? {
-            let (width, used) = (usize::from(width), miniblock.min(count - values.len()));
+            let (width, used) = (usize::from(width), miniblock.min(end - values.len()));
             if used == 0 {
                 break;
             }
@@ -38,7 +39,7 @@ pub(crate) fn decode(bytes: &mut &[u8], count: usize) -> Result<Vec<i64>> {
             // Moved in, so that the sum stays in a register.
             let mut sum = values[values.len() - 1];
             let mut add = move |delta: u64| {
-                sum = sum.wrapping_add(least.wrapping_add(delta as i64));
+                sum = sum.plus(least.plus(W::low(delta)));
                 sum
             };
             if width <= 32 {
@@ -49,7 +50,12 @@ pub(crate) fn decode(bytes: &mut &[u8], count: usize) -> Result<Vec<i64>> {
             }
         }
     }
-    Ok(values)
+    Ok(())
+}
+
+fn lengths(bytes: &mut &[u8], count: usize) -> Result<Vec<u32>> {
+    let mut lengths = Vec::new();
+    decode(bytes, count, &mut lengths).map(|()| lengths)
 }
 
 fn wide(packed: &[u8], bit: usize, width: usize) -> u64 {
@@ -60,20 +66,31 @@ fn wide(packed: &[u8], bit: usize, width: usize) -> u64 {
 
 /// Appends `values`, whose differences must lie within 2³¹ of each other.
 #[multiversion::multiversion(targets("x86_64+avx2"))]
-pub(crate) fn encode(values: &[i64], out: &mut Vec<u8>) {
+pub(crate) fn encode<T: Copy + Into<i64>>(values: &[T], out: &mut Vec<u8>) {
     [BLOCK, MINIBLOCKS, values.len()].into_iter().for_each(|size| write_varint(out, size as u64));
-    write_zigzag(out, values.first().copied().unwrap_or(0));
+    write_zigzag(out, values.first().map_or(0, |first| (*first).into()));
+    // Plain loops, since a closure would not be compiled for the wider registers.
     for start in (1..values.len()).step_by(BLOCK) {
-        let pairs = &values[start - 1..values.len().min(start + BLOCK)];
-        let deltas = || pairs.iter().zip(&pairs[1..]).map(|(before, after)| after.wrapping_sub(*before));
-        let least = deltas().min().unwrap_or(0);
-        let mut above = [0u32; BLOCK];
-        above.iter_mut().zip(deltas()).for_each(|(slot, delta)| *slot = delta.wrapping_sub(least) as u32);
-        let miniblocks = above.as_chunks::<MINIBLOCK>().0;
-        let widths: [u8; MINIBLOCKS] = std::array::from_fn(|index| {
-            bits::width_of(miniblocks[index].iter().fold(0, |all, delta| all | delta).into()) as u8
-        });
-        write_zigzag(out, least);
+        let (before, after) = (&values[start - 1..], &values[start..values.len().min(start + BLOCK)]);
+        let first = after[0].into().wrapping_sub(before[0].into());
+        // Each difference lies so near the first that their low halves tell how near.
+        let (mut above, mut lowest) = ([0u32; BLOCK], 0);
+        for ((slot, before), after) in above.iter_mut().zip(before).zip(after) {
+            *slot = ((*after).into() as u32).wrapping_sub((*before).into() as u32).wrapping_sub(first as u32);
+            lowest = lowest.min(*slot as i32);
+        }
+        for slot in &mut above[..after.len()] {
+            *slot = slot.wrapping_sub(lowest as u32);
+        }
+        let (miniblocks, mut widths) = (above.as_chunks::<MINIBLOCK>().0, [0; MINIBLOCKS]);
+        for (width, deltas) in widths.iter_mut().zip(miniblocks) {
+            let mut all = 0;
+            for delta in deltas {
+                all |= delta;
+            }
+            *width = bits::width_of(all.into()) as u8;
+        }
+        write_zigzag(out, first.wrapping_add(lowest.into()));
         out.extend(widths);
         miniblocks.iter().zip(widths).for_each(|(deltas, width)| bits::pack(deltas, width.into(), out));
     }
@@ -85,7 +102,7 @@ pub(crate) fn each_string(
     count: usize,
     mut visit: impl FnMut(&[u8]) -> Result<()>,
 ) -> Result<()> {
-    decode(&mut bytes, count)?.into_iter().try_for_each(|len| visit(take(&mut bytes, len as u32 as usize)?))
+    lengths(&mut bytes, count)?.into_iter().try_for_each(|len| visit(take(&mut bytes, len as usize)?))
 }
 
 /// `DELTA_BYTE_ARRAY`: calls `visit` on each string, which begins with part of the one before.
@@ -94,7 +111,7 @@ pub(crate) fn each_prefixed_string(
     count: usize,
     mut visit: impl FnMut(&[u8]) -> Result<()>,
 ) -> Result<()> {
-    let mut prefixes = decode(&mut bytes, count)?.into_iter().map(|len| len as u32 as usize);
+    let mut prefixes = lengths(&mut bytes, count)?.into_iter().map(|len| len as usize);
     let mut string = Vec::new();
     each_string(bytes, count, |suffix| {
         let prefix = prefixes.next().filter(|prefix| *prefix <= string.len());

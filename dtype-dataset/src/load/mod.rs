@@ -22,8 +22,6 @@ use crate::column::{Pool, Table};
 use crate::order::{Cuts, RowSet, block_bytes};
 use crate::read::{Faults, Scan};
 
-const MOST_JOB_ROWS: u64 = 1 << 14;
-
 /// What all jobs of one epoch share.
 struct Loader<I> {
     scan: Arc<Scan>,
@@ -86,7 +84,7 @@ pub(crate) fn job_rows(scan: &Scan, group: usize, row_bytes: usize) -> u64 {
         _ => 3 << 19,
     };
     1 << (block_bytes(scan.leaves(group)).saturating_mul(2).clamp(least, 16 << 20) / row_bytes)
-        .clamp(1, MOST_JOB_ROWS as usize)
+        .clamp(1, 1 << 14)
         .ilog2()
 }
 

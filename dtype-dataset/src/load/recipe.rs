@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use dtype_core::{Error, ErrorKind, Result, Schema};
 
-use super::{MOST_JOB_ROWS, RowList, faultless, job_rows, read};
+use super::{RowList, faultless, job_rows, read};
 use crate::catalog::Catalog;
 use crate::column::{Pick, Pool, Table};
 use crate::order::{GroupSize, RowSet, Settings};
@@ -16,8 +16,8 @@ use crate::workers::{self, Job, Pace, Pipeline};
 /// What a reader may hold ahead of its consumer, beyond two jobs.
 pub(super) const READ_AHEAD_BYTES: usize = 48 << 20;
 
-/// Where Arrow and Spark end a page of small values. A page that one job has whole is not copied.
-const USUAL_PAGE_ROWS: u64 = 20_000;
+/// The most that a job holds for the sake of taking another tool's pages or row groups whole.
+const SCAN_JOB_BYTES: usize = 12 << 20;
 
 #[derive(Clone)]
 pub(crate) struct Recipe {
@@ -90,16 +90,13 @@ impl Recipe {
     /// The selected rows in stored order, a table at a time, with each table's rows and faults.
     pub(crate) fn tables(&self) -> Pipeline<(RowList, Result<(Table, Faults)>)> {
         let (scan, rows, pool) =
-            (self.scan.clone(), self.rows.clone(), Arc::new(Pool::new(READ_AHEAD_BYTES)));
+            (self.scan.clone(), self.rows.clone(), Arc::new(Pool::new(READ_AHEAD_BYTES / 4)));
         let mut next = 0;
         let jobs = std::iter::from_fn(move || {
             (next < rows.count()).then(|| {
                 let group = scan.catalog.group_of(rows.select(next));
                 let row_bytes = scan.decoded_row_bytes(group);
-                let most = match job_rows(&scan, group, row_bytes) {
-                    MOST_JOB_ROWS if !scan.is_ours(group) => USUAL_PAGE_ROWS,
-                    most => most,
-                };
+                let most = scan_rows(&scan, group, row_bytes);
                 let ranks = next..rows.rank(scan.catalog.groups[group].rows.end).min(next + most);
                 next = ranks.end;
                 let (scan, rows, pool) = (scan.clone(), rows.clone(), pool.clone());
@@ -112,7 +109,10 @@ impl Recipe {
                 Job { weight, run: Box::new(run) }
             })
         });
-        Pipeline::new(jobs, self.pace(true))
+        // No training step waits for these, so there is no call to read further ahead than the threads need.
+        let pace = self.pace(true);
+        let most_bytes_ahead = pace.most_bytes_ahead.min((pace.workers + 1) * SCAN_JOB_BYTES);
+        Pipeline::new(jobs, Pace { most_bytes_ahead, ..pace })
     }
 
     /// Calls `visit` on each of [`tables`](Self::tables), and stops at the first fault.
@@ -164,5 +164,22 @@ impl Recipe {
             breaks: self.breaks.as_ref().map(|breaks| Arc::new(breaks.restricted(&kept))),
             ..self.clone()
         })
+    }
+}
+
+/// [`job_rows`] where no batch size must be kept. Jobs that share no page copy none, and those
+/// that share no dictionary never wait for each other.
+fn scan_rows(scan: &Scan, group: usize, row_bytes: usize) -> u64 {
+    /// Where Arrow and Spark end a page of small values.
+    const USUAL_PAGE_ROWS: u64 = 20_000;
+    let (rows, groups) = (&scan.catalog.groups[group].rows, scan.catalog.groups.len());
+    let fits = |rows: u64| rows.saturating_mul(row_bytes as u64) <= SCAN_JOB_BYTES as u64;
+    match job_rows(scan, group, row_bytes) {
+        most if scan.is_ours(group) || scan.has_cells => most,
+        _ if fits(rows.end - rows.start) && groups >= 2 * workers::cores() => {
+            (rows.end - rows.start).min(1 << 16)
+        }
+        _ if fits(USUAL_PAGE_ROWS) => USUAL_PAGE_ROWS,
+        most => most,
     }
 }

@@ -50,6 +50,8 @@ pub(super) struct Memo {
     levels: Mutex<Option<Arc<KnownLevels>>>,
     /// Likewise the stored bytes of a counting dictionary.
     dictionary: Mutex<Option<KnownDictionary>>,
+    /// Held by a thread that reads the leaf. It guards nothing, and only tells others to come later.
+    pub(super) in_use: Mutex<()>,
 }
 
 type KnownDictionary = (usize, Vec<u8>, Arc<Dictionary>);

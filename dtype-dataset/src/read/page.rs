@@ -200,15 +200,11 @@ impl ValueDecoder<'_> {
                 out.bytes.extend(&flags);
                 Ok(())
             }
-            (encoding::DELTA_BINARY_PACKED, Physical::Int64) => plain::decode(
-                Physical::Int64,
-                bytemuck::cast_slice(&delta::decode(&mut bytes, count)?),
-                count,
-                out,
-            ),
             (encoding::DELTA_BINARY_PACKED, Physical::Int32) => {
-                let ints: Vec<_> = delta::decode(&mut bytes, count)?.iter().map(|&int| int as i32).collect();
-                plain::decode(Physical::Int32, bytemuck::cast_slice(&ints), count, out)
+                deltas::<u32>(self.physical, bytes, count, out)
+            }
+            (encoding::DELTA_BINARY_PACKED, Physical::Int64) => {
+                deltas::<u64>(self.physical, bytes, count, out)
             }
             (encoding::DELTA_LENGTH_BYTE_ARRAY, Physical::ByteArray) => {
                 delta::each_string(bytes, count, &mut push)
@@ -233,6 +229,18 @@ impl ValueDecoder<'_> {
             }
         }
     }
+}
+
+/// `W` has the size of `physical`.
+fn deltas<W: bits::Word>(physical: Physical, mut bytes: &[u8], count: usize, out: &mut Values) -> Result<()> {
+    if physical.is_raw(out.dtype)
+        && let Some(words) = out.bytes.words_mut::<W>()
+    {
+        return delta::decode(&mut bytes, count, words);
+    }
+    let mut words = Vec::<W>::new();
+    delta::decode(&mut bytes, count, &mut words)?;
+    plain::decode(physical, bytemuck::cast_slice(&words), count, out)
 }
 
 fn unsupported(what: impl std::fmt::Display) -> Error {

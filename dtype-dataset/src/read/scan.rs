@@ -16,7 +16,7 @@ use super::{Faults, in_field, make_room};
 use crate::catalog::{Catalog, DataFile, Group};
 use crate::column::{ColumnData, Pool, Table};
 use crate::format::damaged;
-use crate::order::mix;
+
 use crate::store::Source;
 
 pub(crate) struct Scan {
@@ -321,11 +321,8 @@ impl Scan {
             });
             source.prefetch(&bytes)?;
         }
-        // Neighbouring jobs share pages and dictionaries. From different columns on, each finds what
-        // the other has decoded, and does not wait for it.
-        let start = mix([parts[0].rows[0].start]) as usize % readers.len();
         parts.iter().zip(indexes.chunks(readers.len())).try_for_each(|(part, indexes)| {
-            (start..readers.len()).chain(0..start).try_for_each(|position| {
+            let mut read = |position: usize| {
                 let (reader, chunk) = (&readers[position], self.chunk(&*source, part, position));
                 reader
                     .read(
@@ -337,7 +334,17 @@ impl Scan {
                         &mut leaves[position],
                     )
                     .map_err(|error| error.in_field(&reader.column))
-            })
+            };
+            // Neighbouring jobs share pages and dictionaries. A column that another is reading comes
+            // last, when those are ready and need not be waited for.
+            let mut later = Vec::new();
+            for position in 0..readers.len() {
+                match self.caches.memos[position].in_use.try_lock() {
+                    Ok(_in_use) => read(position)?,
+                    Err(_) => later.push(position),
+                }
+            }
+            later.into_iter().try_for_each(read)
         })
     }
 

@@ -93,8 +93,10 @@ impl Encoding {
             if may_delta
                 && (!is_tensor || len.saturating_mul(plain_size) > smallest / 12 || smallest == usize::MAX)
             {
-                let spread =
-                    for_integers!(values.dtype, delta_spread(values)).filter(|spread| *spread < 1 << 31);
+                // Values in so narrow a range cannot spread too far, and a sample tells how far they do.
+                let step = if len <= 1 << 29 { count.div_ceil(8 * BLOCK) } else { 1 };
+                let spread = for_integers!(values.dtype, delta_spread(values, step))
+                    .filter(|spread| *spread < 1 << 31);
                 let bytes =
                     spread.map_or(usize::MAX, |spread| count * bits::width_of(spread) / 8 + count / 16);
                 smallest = consider(bytes.saturating_add(bytes / 32), Self::Delta);
@@ -183,11 +185,8 @@ impl Encoding {
                 let width = start_indices(entries.len());
                 pack_blocks(&indices[elements], width, out, |index| *index);
             }
-            Self::Delta if values.size == 8 => delta::encode(bytemuck::cast_slice(raw), out),
-            Self::Delta => delta::encode(
-                &bytemuck::cast_slice::<_, i32>(raw).iter().map(|int| i64::from(*int)).collect::<Vec<_>>(),
-                out,
-            ),
+            Self::Delta if values.size == 8 => delta::encode::<i64>(bytemuck::cast_slice(raw), out),
+            Self::Delta => delta::encode::<i32>(bytemuck::cast_slice(raw), out),
         }
         (&[], 0)
     }
@@ -207,16 +206,16 @@ fn bounds<T: Element + Ord + Into<i64>>(values: &Values) -> (i64, i64) {
     (least.into(), most.into())
 }
 
-/// How far the largest step between neighbours lies from the smallest.
+/// How far the largest step between neighbours lies from the smallest, in every `step`th block.
 #[multiversion(targets("x86_64+avx2"))]
-fn delta_spread<T: Element + Into<i64>>(values: &Values) -> u64 {
+fn delta_spread<T: Element + Into<i64>>(values: &Values, step: usize) -> u64 {
     let ints = values.typed::<T>();
     let (mut least, mut most) = (i64::MAX, i64::MIN);
-    for (block, next) in ints.chunks(BLOCK).zip(ints[1..].chunks(BLOCK)) {
-        let deltas =
-            block.iter().zip(next).map(|(before, after)| (*after).into().wrapping_sub((*before).into()));
-        (least, most) =
-            deltas.fold((least, most), |(least, most), delta| (least.min(delta), most.max(delta)));
+    for (block, next) in ints.chunks(BLOCK).zip(ints[1..].chunks(BLOCK)).step_by(step) {
+        for (before, after) in block.iter().zip(next) {
+            let delta = (*after).into().wrapping_sub((*before).into());
+            (least, most) = (least.min(delta), most.max(delta));
+        }
         if most.abs_diff(least) >= 1 << 31 {
             break;
         }
@@ -245,16 +244,19 @@ fn pack_blocks<T>(items: &[T], width: usize, out: &mut Vec<u8>, index: impl Fn(&
 fn list_distinct(values: &Values) -> Option<(Values, Vec<u32>)> {
     fn list<K: Hash + Eq>(values: &Values, keys: impl Iterator<Item = K>) -> Option<(Values, Vec<u32>)> {
         const SAMPLE: usize = 1024;
-        let (mut entries, mut indices) = (Values::new(values.dtype), Vec::with_capacity(values.len()));
+        // If half of all values were repeats, about nine would show by then.
+        let glance = (3 * values.len().isqrt()).max(128);
+        let (mut entries, mut indices) = (Values::new(values.dtype), Vec::new());
         let mut known =
-            foldhash::HashMap::with_capacity_and_hasher(SAMPLE.min(values.len()), Default::default());
+            foldhash::HashMap::with_capacity_and_hasher(SAMPLE.min(glance + 1), Default::default());
         for (position, key) in keys.enumerate() {
             let next = known.len() as u32;
             let index = known.get(&key).copied().unwrap_or(next);
             if index == next {
                 known.insert(key, next);
                 entries.extend_from(values, position..position + 1);
-                let all_differ = position >= SAMPLE && known.len() > position - position / 32;
+                let all_differ = position >= glance && known.len() > position
+                    || position >= SAMPLE && known.len() > position - position / 32;
                 if all_differ
                     || known.len() > values.len() / 2
                     || entries.bytes.bytes().len() > MOST_DICTIONARY_BYTES

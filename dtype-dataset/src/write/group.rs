@@ -145,25 +145,29 @@ impl<'t> Chunk<'t> {
             spare.take(if borrows { 0 } else { self.values.raw(elements).len() }),
             self.compressor,
         );
-        let (mut levels, mut head, mut scratch) = (Levels::default(), Vec::new(), Vec::new());
+        let (mut levels, mut scratch) = (Levels::default(), Vec::new());
 
-        if is_first && let Some((count, mut entries)) = self.encoding.dictionary(self.values.dtype, physical)
-        {
+        if is_first && let Some((count, entries)) = self.encoding.dictionary(self.values.dtype, physical) {
             let header =
                 PageHeader { kind: PageKind::Dictionary, encoding: encoding::PLAIN, ..PageHeader::default() };
-            segment.index.dictionary =
-                Some(segment.add(header, count, &mut entries, Tail::default(), &mut scratch)?);
+            segment.index.dictionary = Some(segment.add(
+                header,
+                count,
+                |_| Tail { raw: &entries, ..Tail::default() },
+                &mut scratch,
+            )?);
         }
         for (rows, elements) in pages {
             levels.make(self.path, rows.clone());
-            head.clone_from(&levels.encoded);
-            let (raw, zeros) = self.encoding.encode(&self.values, physical, elements.clone(), &mut head);
-            let tail =
-                Tail { raw, zeros, in_leaf: borrows.then(|| self.values.byte_range(elements.clone()).start) };
+            let write = |out: &mut Vec<u8>| {
+                out.extend_from_slice(&levels.encoded);
+                let (raw, zeros) = self.encoding.encode(&self.values, physical, elements.clone(), out);
+                Tail { raw, zeros, in_leaf: borrows.then(|| self.values.byte_range(elements.clone()).start) }
+            };
             let kind =
                 PageKind::DataV1 { definition_encoding: encoding::RLE, repetition_encoding: encoding::RLE };
             let header = PageHeader { kind, encoding: self.encoding.number(), ..PageHeader::default() };
-            let entry = segment.add(header, levels.count, &mut head, tail, &mut scratch)?;
+            let entry = segment.add(header, levels.count, write, &mut scratch)?;
             segment.index.pages.push(PageEntry {
                 rows: rows.start as u64..rows.end as u64,
                 hidden_sizes: levels.hidden_sizes.clone(),

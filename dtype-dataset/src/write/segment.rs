@@ -14,11 +14,11 @@ use crate::format::index::{PageEntry, PageIndex};
 pub(super) const SEGMENT_BYTES: usize = 1 << 20;
 
 pub(super) struct Segment {
-    /// All bytes but the borrowed ones.
+    /// All bytes but the leaf's, in the order in which they were made.
     pub(super) own: Vec<u8>,
-    /// Where in `own` each stretch of the leaf's bytes belongs.
-    borrowed: Vec<(usize, Range<usize>)>,
-    borrowed_bytes: usize,
+    /// The stored bytes, in order.
+    parts: Vec<Part>,
+    len: usize,
     compressor: Compressor,
     /// With offsets from the segment's start.
     pub(super) index: PageIndex,
@@ -26,12 +26,17 @@ pub(super) struct Segment {
     pub(super) plain_bytes: usize,
 }
 
+enum Part {
+    Own(Range<usize>),
+    Leaf(Range<usize>),
+}
+
 /// The end of a page's body: raw values, then some zeros.
 #[derive(Default)]
 pub(super) struct Tail<'v> {
     pub(super) raw: &'v [u8],
     pub(super) zeros: usize,
-    /// Where `raw` starts in the leaf's bytes, if it need not be copied.
+    /// Where `raw` starts in the leaf's bytes, if it need not be copied or compressed.
     pub(super) in_leaf: Option<usize>,
 }
 
@@ -39,8 +44,8 @@ impl Segment {
     pub(super) fn new(own: Vec<u8>, compressor: Compressor) -> Self {
         Self {
             own,
-            borrowed: Vec::new(),
-            borrowed_bytes: 0,
+            parts: Vec::new(),
+            len: 0,
             compressor,
             index: PageIndex::default(),
             levels: 0,
@@ -49,26 +54,26 @@ impl Segment {
     }
 
     pub(super) fn len(&self) -> usize {
-        self.own.len() + self.borrowed_bytes
+        self.len
     }
 
-    /// Appends a page of `count` entries whose body is `head` and then `tail`.
-    pub(super) fn add(
+    /// Appends a page of `count` entries. Its body is what `write` appends, and then the tail that it gives.
+    pub(super) fn add<'v>(
         &mut self,
         header: PageHeader,
         count: usize,
-        head: &mut Vec<u8>,
-        tail: Tail<'_>,
+        write: impl FnOnce(&mut Vec<u8>) -> Tail<'v>,
         scratch: &mut Vec<u8>,
     ) -> Result<PageEntry> {
-        let plain_bytes = head.len() + tail.raw.len() + tail.zeros;
-        let body @ [first, raw, zeros] = if self.compressor == Compressor::None {
-            [&head[..], tail.raw, &[0; 16][..tail.zeros]]
-        } else {
-            head.extend_from_slice(tail.raw);
-            head.resize(plain_bytes, 0);
-            [self.compressor.compress(head, scratch)?, &[], &[]]
-        };
+        let body_start = self.own.len();
+        let tail = write(&mut self.own);
+        let lent = tail.in_leaf.map(|offset| (self.own.len(), offset..offset + tail.raw.len()));
+        let plain_bytes = self.own.len() - body_start + tail.raw.len() + tail.zeros;
+        self.own.extend_from_slice(if lent.is_some() { &[] } else { tail.raw });
+        self.own.resize(self.own.len() + tail.zeros, 0);
+        self.compressor.compress(&mut self.own, body_start, scratch)?;
+        let (split, in_leaf) = lent.unwrap_or((self.own.len(), 0..0));
+        let body = [&self.own[body_start..split], &tail.raw[..in_leaf.len()], &self.own[split..]];
         let mut crc = crc32fast::Hasher::new();
         body.iter().for_each(|part| crc.update(part));
         let size = |size: usize| match i32::try_from(size) {
@@ -87,32 +92,27 @@ impl Segment {
             ..header
         };
 
-        let (start, header_start) = (self.len(), self.own.len());
+        let (start, header_start) = (self.len, self.own.len());
         header.write(&mut self.own);
-        let header_crc = Some(crc32fast::hash(&self.own[header_start..]));
-        self.plain_bytes += self.len() - start + plain_bytes;
-        self.own.extend_from_slice(first);
-        match tail.in_leaf {
-            Some(offset) => {
-                self.borrowed.push((self.own.len(), offset..offset + raw.len()));
-                self.borrowed_bytes += raw.len();
-            }
-            None => self.own.extend_from_slice(raw),
-        }
-        self.own.extend_from_slice(zeros);
-        Ok(PageEntry { bytes: start as u64..self.len() as u64, header_crc, ..PageEntry::default() })
+        let header = header_start..self.own.len();
+        let header_crc = Some(crc32fast::hash(&self.own[header.clone()]));
+        self.plain_bytes += header.len() + plain_bytes;
+        self.len += header.len() + stored_bytes as usize;
+        self.parts.extend([
+            Part::Own(header),
+            Part::Own(body_start..split),
+            Part::Leaf(in_leaf),
+            Part::Own(split..header_start),
+        ]);
+        Ok(PageEntry { bytes: start as u64..self.len as u64, header_crc, ..PageEntry::default() })
     }
 
     /// Appends the slices that make up the segment.
     pub(super) fn list_parts<'s>(&'s self, leaf: &'s [u8], parts: &mut Vec<&'s [u8]>) {
-        let mut start = 0;
-        for (position, bytes) in &self.borrowed {
-            parts.extend([
-                &self.own[std::mem::replace(&mut start, *position)..*position],
-                &leaf[bytes.clone()],
-            ]);
-        }
-        parts.push(&self.own[start..]);
+        parts.extend(self.parts.iter().map(|part| match part {
+            Part::Own(bytes) => &self.own[bytes.clone()],
+            Part::Leaf(bytes) => &leaf[bytes.clone()],
+        }));
     }
 }
 
