@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import itertools
 import json
 import pickle
 import sys
@@ -15,13 +16,14 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+from PIL import Image
 
 HERE = Path(__file__).parent
 STORED = HERE.parent / "dtype-dataset/tests/v1"
 
 
 def saved(save: Any, *args: Any, **options: Any) -> bytes:
-    """What a NumPy function writes to a file."""
+    """What a function of NumPy or Pillow writes to a file."""
     file = io.BytesIO()
     save(file, *args, **options)
     return file.getvalue()
@@ -128,7 +130,37 @@ def schemas() -> Iterator[bytes]:
             yield json.dumps({"fields": [{**field, "default": default} if default else field]}).encode()
 
 
+def images() -> Iterator[bytes]:
+    """PNG files of each mode, and JPEG files of one scan and of several."""
+    photo = Image.fromarray(np.random.default_rng(1).integers(256, size=(11, 19, 3), dtype=np.uint8))
+    for mode in ["1", "L", "LA", "P", "RGB", "RGBA"]:
+        yield saved(photo.convert(mode).save, "PNG")
+    yield saved(photo.quantize(4).save, "PNG", transparency=1)
+    yield saved(Image.fromarray(np.eye(5, dtype=np.uint16)).save, "PNG")
+    for mode, progressive, restart in itertools.product(["L", "RGB", "CMYK"], [False, True], [0, 1]):
+        yield saved(photo.convert(mode).save, "JPEG", progressive=progressive, restart_marker_blocks=restart)
+
+
+def literals() -> Iterator[bytes]:
+    """A 2 by 3 array of each way in which XLA stores elements, in both layouts."""
+    for (kind, field, size), layout in itertools.product(
+        [(1, 2, 1), (4, 4, 1), (9, 7, 1), (10, 11, 2), (11, 8, 4), (15, 12, 8)], [b"\1\0", b"\0\1"]
+    ):
+        shape = bytes([0x10, kind]) + b"\x1a\2\2\3\x2a\4\x0a\2" + layout
+        yield bytes([0x0A, len(shape), *shape, field << 3 | 2, 6 * size]) + b"\1" * 6 * size
+
+
+def rows() -> Iterator[bytes]:
+    """Lines for the schema in `targets/row.json`."""
+    row = {"long": -(2**63), "byte": 255, "half": 0.5, "single": 0.10000000149011612, "double": 1.5e-300}
+    more = {"text": "é\n", "price": "-1.50", "at": "2024-02-29T13:05:00.250+01:00"}
+    lists = [{"grid": grid, "items": [{"pet": "cat"}]} for grid in [[], [[0.123456], [-7]]]]
+    for line in [row, more, *lists, row | more | lists[1]]:
+        yield from (json.dumps(line, separators=(",", colon)).encode() for colon in [":", ": "])
+
+
 TARGETS = {"npy": arrays, "pages": parquet_files, "pickle": pickles, "schema_json": schemas, "thrift": thrift}
+TARGETS |= {"image": images, "row_json": rows, "xla": literals}
 for target, seeds in TARGETS.items():
     folder = HERE / "corpus" / target
     folder.mkdir(parents=True, exist_ok=True)
