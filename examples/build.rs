@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 fn main() -> Result<(), Box<dyn Error>> {
-    println!("cargo::rerun-if-changed=../docs");
-    let root = Path::new(&env::var("CARGO_MANIFEST_DIR")?).join("..");
+    // Links to the pages, so that `cargo package` takes them along.
+    let root = Path::new(&env::var("CARGO_MANIFEST_DIR")?).join("manual");
+    println!("cargo::rerun-if-changed=manual");
     let mut pages = vec![root.join("README.md")];
     for entry in fs::read_dir(root.join("docs"))? {
         pages.extend(Some(entry?.path()).filter(|path| path.extension().is_some_and(|end| end == "md")));
