@@ -262,6 +262,12 @@ def test_int96_beyond_nanoseconds_from_other_writers(ours, tmp_path, store_schem
     assert ours.read(path, *wanted) == [{"at": "9999-12-31T00:00:00.000000"}]
 
 
+def test_an_int96_that_does_not_fit_fails_at_its_row(ours, tmp_path):
+    table = pa.table({"at": pa.array([1000, 2000, 3001], pa.timestamp("ns"))})
+    pq.write_table(table, tmp_path / "a.parquet", use_deprecated_int96_timestamps=True)
+    assert "row 2, `at`" in ours.refusal(tmp_path, field("at", "datetime64[us]"))
+
+
 def test_spark_lz4_cells_larger_than_hadoops_buffer(ours, spark, tmp_path):
     spark.sql("select repeat('ab', 600000) as text").write.parquet(str(tmp_path / "out"), compression="lz4")
     assert ours.read(tmp_path / "out") == [{"text": "ab" * 600_000}]

@@ -3,6 +3,7 @@
 import contextlib
 import io
 import itertools
+import re
 import struct
 import zlib
 from pathlib import Path
@@ -251,6 +252,15 @@ def test_a_cut_jpeg_with_its_end_marker_put_back_is_refused(worker):
                 decode(worker, file[:length] + b"\xff\xd9")
                 accepted.append((number, len(file) - length))
     assert not accepted, str(accepted)
+
+
+def test_a_progressive_jpeg_with_any_scan_cut_short_is_refused(worker):
+    for file in (opencv_jpeg(pixels, "420", 1) for pixels in [PHOTO[:200, :200], PHOTO[:200, :200, 0]]):
+        ends = [scan.end() for scan in re.finditer(rb"\xff\xda.*?(?=\xff[\xc4\xda\xd9])", file, re.DOTALL)]
+        assert len(ends) >= 6
+        for end in ends:
+            with pytest.raises(jobs.RefusedError):
+                decode(worker, file[: end - 8] + file[end:])
 
 
 def test_a_damaged_file_never_ends_the_program(worker):

@@ -29,6 +29,10 @@ impl Finding {
         }
     }
 
+    pub(crate) fn file(&self) -> Option<&str> {
+        self.error.file()
+    }
+
     fn to_json(&self) -> Value {
         let Self { error, line } = self;
         let path = (!error.path().is_empty()).then(|| error.path().to_string());

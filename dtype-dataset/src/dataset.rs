@@ -121,9 +121,10 @@ impl Dataset {
     }
 }
 
-/// For a dataset that does not open: why each of its damaged files does not, and the dataset of the others.
+/// For a folder that does not open: why each of its damaged files does not, and the dataset of the others.
 pub fn open_sound(location: &Path, limits: &Limits) -> Result<(Vec<Error>, Option<Result<Dataset>>)> {
     let mut listing = Listing::new(location)?;
+    listing.files.retain(|entry| !entry.name.is_empty());
     let alone = |entry: &Entry| Listing {
         store: listing.store.clone(),
         files: vec![entry.clone()],

@@ -86,9 +86,7 @@ impl Printer<'_> {
             return self.format_table(batch, &mut text).ok().map(|()| (text, batch.len() as u64));
         }
         let visited = chunk.visit(&mut |row, _| {
-            if text.len() > LARGE_CHUNK {
-                return Err(Error::new(ErrorKind::Limit, "the text is large"));
-            }
+            check_size(&text)?;
             json::write_row(self.schema, &self.with_pixels(row?)?, &mut text)?;
             text.push(b'\n');
             count += 1;
@@ -102,6 +100,7 @@ impl Printer<'_> {
         const ROWS: usize = 64;
         let mut writer = ColumnWriter::new(self.schema);
         (0..batch.len()).step_by(ROWS).try_for_each(|start| {
+            check_size(text)?;
             let block = batch.slice(start..batch.len().min(start + ROWS));
             let columns = Vec::from_iter(block.columns());
             writer.write(block.len(), |index, cells| spell(&columns[index], cells), text)
@@ -132,6 +131,11 @@ impl Printer<'_> {
         }
         Ok(row)
     }
+}
+
+/// A chunk's size is only an estimate.
+fn check_size(text: &[u8]) -> Result<()> {
+    if text.len() > LARGE_CHUNK { Err(Error::new(ErrorKind::Limit, "the text is large")) } else { Ok(()) }
 }
 
 fn scalar_dtype(ty: Type<'_>) -> Option<DType> {

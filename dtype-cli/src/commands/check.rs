@@ -1,6 +1,6 @@
 //! `dtype check`
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::io::Write;
 use std::ops::ControlFlow;
 
@@ -66,20 +66,28 @@ fn each_of(error: &Error) -> impl Iterator<Item = Error> {
 }
 
 fn check(source: &dyn Source, given: Option<Schema>, limits: &Limits, report: &mut Report) -> Result<()> {
-    let schema = given.map_or_else(
-        || {
+    let (schema, left_out) = match given {
+        Some(schema) => (schema, Vec::new()),
+        None => {
             source.unsupported().iter().for_each(|error| report.add_violation(error.clone().into()));
-            source.schema_of_sound_rows()
-        },
-        Ok,
-    )?;
-    match source.as_parquet() {
-        Some(parquet) => check_dataset(parquet, schema, limits, report),
-        None => check_rows(source, &schema, limits, |findings, rows| {
-            report.rows += rows;
-            findings.into_iter().for_each(|finding| report.add(finding));
-        }),
+            source.schema_of_sound_rows()?
+        }
+    };
+    if let Some(parquet) = source.as_parquet() {
+        return check_dataset(parquet, schema, limits, report);
     }
+    // A file counts once, and reading passes over a member that the schema lacks.
+    let mut unreported: BTreeMap<_, _> =
+        left_out.into_iter().map(|error| (error.file().map(String::from), error)).collect();
+    let checked = check_rows(source, &schema, limits, |findings, rows| {
+        report.rows += rows;
+        for finding in findings {
+            unreported.remove(&finding.file().map(String::from));
+            report.add(finding);
+        }
+    });
+    unreported.into_values().for_each(|error| report.add(error.into()));
+    checked
 }
 
 /// Reads the rows and decodes their images. `found` gets what is wrong in each run, and its length.

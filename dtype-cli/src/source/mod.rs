@@ -29,9 +29,9 @@ pub(crate) trait Source {
     /// A schema that holds all rows. It lacks the [`unsupported`](Self::unsupported) columns.
     fn schema(&self) -> Result<Schema>;
 
-    /// [`schema`](Self::schema) without the rows that keep it from being found. Reading reports those.
-    fn schema_of_sound_rows(&self) -> Result<Schema> {
-        self.schema()
+    /// [`schema`](Self::schema) without the files that keep it from being found, and why each does.
+    fn schema_of_sound_rows(&self) -> Result<(Schema, Vec<Error>)> {
+        Ok((self.schema()?, Vec::new()))
     }
 
     fn extent(&self) -> Extent;

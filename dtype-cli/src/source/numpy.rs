@@ -42,15 +42,20 @@ impl Source for NumpyFiles {
         self.schema.get_or_init(|| self.infer(&self.files.0)).clone()
     }
 
-    fn schema_of_sound_rows(&self) -> Result<Schema> {
-        self.schema().or_else(|error| {
-            let mut sound: Option<Inference> = None;
-            for file in &self.files.0 {
-                let mut more = sound.clone().unwrap_or_default();
-                sound = file.glance(|bytes| more.add(bytes, &self.limits)).ok().map(|()| more).or(sound);
+    fn schema_of_sound_rows(&self) -> Result<(Schema, Vec<Error>)> {
+        let error = match self.schema() {
+            Ok(schema) => return Ok((schema, Vec::new())),
+            Err(error) => error,
+        };
+        let (mut sound, mut left_out) = (None::<Inference>, Vec::new());
+        for file in &self.files.0 {
+            let mut more = sound.clone().unwrap_or_default();
+            match file.glance(|bytes| more.add(bytes, &self.limits)) {
+                Ok(()) => sound = Some(more),
+                Err(error) => left_out.push(error),
             }
-            sound.ok_or(error)?.finish()
-        })
+        }
+        Ok((sound.ok_or(error)?.finish()?, left_out))
     }
 
     fn extent(&self) -> Extent {

@@ -31,17 +31,13 @@ impl Source for Parquet {
     fn chunks<'s>(&'s self, schema: &'s Schema, limit: u64) -> Result<Chunks<'s>> {
         /// The first row may be far smaller than the others.
         const MOST_ROWS: usize = 2048;
-        let mut runs = runs(&self.dataset.read_with(schema)?);
+        let mut runs = runs(&self.dataset.read_with(schema)?, limit);
         let (mut rest, mut first) = (None::<Batch<Dynamic>>, 0);
         Ok(Box::new(std::iter::from_fn(move || {
-            let left = usize::try_from(limit - first).unwrap_or(usize::MAX);
-            if left == 0 {
-                return None;
-            }
             let has_rows = |run: &Result<Batch<Dynamic>>| !run.as_ref().is_ok_and(Batch::is_empty);
             Some(rest.take().map(Ok).into_iter().chain(&mut runs).find(has_rows)?.map(|run| {
                 let row_bytes = run.value(0).as_ref().map_or(8, bytes_of);
-                let len = (CHUNK_BYTES / row_bytes).clamp(1, MOST_ROWS).min(run.len()).min(left);
+                let len = (CHUNK_BYTES / row_bytes).clamp(1, MOST_ROWS).min(run.len());
                 let rows =
                     Rows { batch: run.slice(..len), bytes: len * row_bytes, dataset: &self.dataset, first };
                 (rest, first) = (Some(run.slice(len..)), first + len as u64);

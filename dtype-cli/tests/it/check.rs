@@ -115,3 +115,29 @@ fn damaged_rows_do_not_keep_the_others_from_being_checked() {
         (json!(["rows/a.npz", "rows/c.npz"]), &json!(4))
     );
 }
+
+#[test]
+fn a_damaged_member_that_other_rows_lack_is_found() {
+    #[derive(Unischema)]
+    struct Row {
+        id: u8,
+        more: Option<u8>,
+    }
+    let folder = Folder::new();
+    for (name, more) in [("a", None), ("b", Some(1))] {
+        let mut bytes = Vec::new();
+        dtype::encode(&Row { id: 1, more }, &mut bytes).unwrap();
+        let last_array = bytes.windows(5).rposition(|window| window == b"NUMPY").unwrap();
+        bytes[last_array] ^= more.unwrap_or(0);
+        folder.write(&format!("rows/{name}.npz"), &bytes);
+    }
+    assert_eq!(pluck(&report(&folder, &["rows"])["damage"], "file"), json!(["rows/b.npz"]));
+}
+
+#[test]
+fn a_file_of_no_known_format_is_not_taken_for_parquet() {
+    let folder = Folder::new();
+    folder.write("notes.txt", b"some notes");
+    let message = &report(&folder, &["notes.txt"])["damage"][0]["first"][0]["message"];
+    assert!(message.as_str().unwrap().contains("an image or JSON Lines"), "{message}");
+}

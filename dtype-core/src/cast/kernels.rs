@@ -34,7 +34,7 @@ pub(super) fn map<S: Pod, T: Pod, F: Fn(S) -> Outcome<T>>(
 ) -> Option<usize> {
     let written = source.len() / size_of::<S>() * size_of::<T>();
     let slots: &mut [T] = bytemuck::cast_slice_mut(&mut target[..written]);
-    // Flags as wide as the elements stay in their lanes, and a loop for each rounding skips the other's test.
+    // A flag of the element's width vectorises best. With its own loop, `Nearest` never computes `exact`.
     macro_rules! run {
         ($flags:ty, |$outcome:ident| $fits:expr) => {{
             let mut unfit: $flags = 0;

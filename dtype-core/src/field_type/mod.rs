@@ -124,7 +124,7 @@ pub trait FieldType<'a>: Sized {
 
     // The rest serves `.npy` files, which hold containers of structs too.
 
-    /// `None` unless this is such an array.
+    /// `None` unless this is an array of plain numbers that is not in Fortran order.
     #[doc(hidden)]
     #[inline]
     fn c_array(&self) -> Option<CArray<'_>> {

@@ -34,7 +34,7 @@ pub(super) fn stack<'v, 'a, T: FieldType<'a> + 'v>(
     if dtype == DType::Str { Data::Texts(texts) } else { Data::Blobs(blobs) }
 }
 
-/// Fills `bytes` with items of `size`. Says whether they have one.
+/// Fills `bytes` with items of `size`. Returns false, and writes nothing, if that is `None` or 0.
 #[inline(always)]
 fn write_each<'v, 'a, T: FieldType<'a> + 'v>(
     items: impl Iterator<Item = &'v T>,

@@ -7,7 +7,7 @@ pub(super) struct Number<'a> {
     pub(super) is_integer: bool,
     /// The power of ten of the last digit before the exponent.
     pub(super) last_place: i32,
-    /// The digits before the exponent as a number; `u64::MAX` if over 19 of them count.
+    /// The digits before the exponent as a number; `u64::MAX` if there are over 19 behind the leading zeros.
     pub(super) mantissa: u64,
 }
 

@@ -57,7 +57,7 @@ pub(super) fn write(
         DType::U64 => each!(x: u64 => integer(x, out)),
         DType::F16 | DType::BF16 => each!(x: u16 => small(dtype, x, out)),
         DType::F8E4M3FN | DType::F8E5M2 => each!(x: u8 => small(dtype, x.into(), out)),
-        // In two passes, since the processor overlaps short steps but not one long one with the next.
+        // Digits first, then text: the processor overlaps the turns of short loops, but not of a long one.
         DType::F32 if run.count >= 8 => {
             let mut found = [None; 64];
             for start in (0..run.count).step_by(found.len()) {

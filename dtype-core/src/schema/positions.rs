@@ -30,7 +30,7 @@ impl Positions {
     }
 }
 
-/// It follows from the names, which are compared beside it.
+/// Always equal: the table only caches the names, which its owner compares.
 impl PartialEq for Positions {
     fn eq(&self, _: &Self) -> bool {
         true

@@ -29,7 +29,7 @@ pub const SHORT: usize = 32;
 /// Copies `len` bytes, and where both sides have room for [`SHORT`], maybe more.
 #[inline(always)]
 pub fn copy_short(source: &[u8], len: usize, target: &mut [u8]) {
-    // Apart, or the compiler joins both copies into one call.
+    // Not inlined, or the compiler merges both arms into one call to `memcpy`.
     #[inline(never)]
     fn copy_long(source: &[u8], target: &mut [u8]) {
         target[..source.len()].copy_from_slice(source);

@@ -16,7 +16,7 @@ impl Table {
         refusal.map_or(Ok(weight), Err)
     }
 
-    /// Likewise a line of JSON, unless that must be read as a whole value. Says whether it did.
+    /// Appends a line of JSON. Returns false, with the table unchanged, if it is bad or needs `parse_row`.
     pub(crate) fn push_json(&mut self, schema: &Schema, text: &str, rounding: Rounding) -> bool {
         let mut sink = Sink::new(&mut self.columns, schema);
         let is_whole =

@@ -73,7 +73,7 @@ pub(crate) fn encode<T: Copy + Into<i64>>(values: &[T], out: &mut Vec<u8>) {
     for start in (1..values.len()).step_by(BLOCK) {
         let (before, after) = (&values[start - 1..], &values[start..values.len().min(start + BLOCK)]);
         let first = after[0].into().wrapping_sub(before[0].into());
-        // Each difference lies so near the first that their low halves tell how near.
+        // All deltas lie within 2³¹ of the first, so 32 bits give their distance from it exactly.
         let (mut above, mut lowest) = ([0u32; BLOCK], 0);
         for ((slot, before), after) in above.iter_mut().zip(before).zip(after) {
             *slot = ((*after).into() as u32).wrapping_sub((*before).into() as u32).wrapping_sub(first as u32);

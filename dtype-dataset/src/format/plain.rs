@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use dtype_core::__private::Buffer;
-use dtype_core::{DType, Error, ErrorKind, Result, TimeUnit};
+use dtype_core::{DType, Result, TimeUnit};
 
 use super::small_float::SmallFloat;
 use super::{bits, damaged, take, take_u32};
@@ -77,7 +77,7 @@ pub(crate) fn decode(physical: Physical, mut bytes: &[u8], count: usize, out: &m
         }
         (Physical::Int96, dtype) => {
             for stamp in bytes.as_chunks().0 {
-                out.bytes.extend(&legacy_timestamp(stamp, dtype)?.to_le_bytes());
+                out.bytes.extend(&legacy_timestamp(stamp, dtype).to_le_bytes());
             }
         }
         (Physical::Float, dtype) => {
@@ -159,19 +159,17 @@ pub(crate) fn push_string(out: &mut Values, string: &[u8]) -> Result<()> {
     Ok(())
 }
 
+/// Stands for an `INT96` that its dtype cannot hold, until its row is known.
+pub(crate) const UNFIT_TIMESTAMP: i64 = i64::MIN;
+
 /// `INT96`: nanoseconds within a Julian day.
-fn legacy_timestamp(stamp: &[u8; 12], dtype: DType) -> Result<i64> {
+fn legacy_timestamp(stamp: &[u8; 12], dtype: DType) -> i64 {
     const JULIAN_1970: i128 = 2_440_588;
     let (nanos, day): (i64, i32) =
         (bytemuck::pod_read_unaligned(&stamp[..8]), bytemuck::pod_read_unaligned(&stamp[8..]));
     let nanos = (i128::from(day) - JULIAN_1970) * 86_400_000_000_000 + i128::from(nanos);
     let tick = if matches!(dtype, DType::Datetime(step) if step.unit == TimeUnit::Micros) { 1000 } else { 1 };
-    i64::try_from(nanos / tick).ok().filter(|_| nanos % tick == 0).ok_or_else(|| {
-        Error::new(
-            ErrorKind::Value,
-            format!("expected {dtype}, found a timestamp of {nanos} ns that it cannot hold"),
-        )
-    })
+    i64::try_from(nanos / tick).ok().filter(|_| nanos % tick == 0).unwrap_or(UNFIT_TIMESTAMP)
 }
 
 /// Appends `elements` of `values` in the plain encoding.

@@ -69,7 +69,7 @@ impl Listing {
         let is_data = |entry: &Entry| {
             is_data(&*store, entry).map_err(|error| error.in_file(store.describe(&entry.name)))
         };
-        // Only a name that does not tell costs a request.
+        // A file without Parquet's extension costs a request for its first bytes.
         let kept = match store.is_remote()
             && entries.iter().filter(|entry| !has_parquet_name(&entry.name)).count() > 8
         {

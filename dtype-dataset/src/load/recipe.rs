@@ -167,8 +167,8 @@ impl Recipe {
     }
 }
 
-/// [`job_rows`] where no batch size must be kept. Jobs that share no page copy none, and those
-/// that share no dictionary never wait for each other.
+/// The rows of one job of a plain scan. Other tools' files are cut where their row groups or pages
+/// are likely to end, since a page that two jobs share is copied.
 fn scan_rows(scan: &Scan, group: usize, row_bytes: usize) -> u64 {
     /// Where Arrow and Spark end a page of small values.
     const USUAL_PAGE_ROWS: u64 = 20_000;

@@ -5,6 +5,7 @@ use dtype_core::{DType, Error, ErrorKind, Kind, Name, Result, Tensor, Type};
 
 use super::Faults;
 use crate::column::{ColumnData, Pool, Shapes, Tensors, Values};
+use crate::format::plain::{Physical, UNFIT_TIMESTAMP};
 use crate::format::small_float::cast_exactly;
 use crate::layout::Leaf;
 
@@ -18,6 +19,13 @@ pub(super) fn to_type(
     faults: &mut Faults,
 ) -> Result<Tensors> {
     let before = faults.len();
+    if leaf.physical == Physical::Int96 {
+        let stamps = tensors.values.typed::<i64>();
+        let unfit = (0..column.len)
+            .filter(|&slot| stamps[tensors.elements(slot..slot + 1)].contains(&UNFIT_TIMESTAMP));
+        let found = format!("an INT96 timestamp that is too fine or too far for {}", leaf.dtype);
+        faults.extend(unfit.map(|slot| (slot, unexpected(ErrorKind::Value, ty, &found))));
+    }
     match ty.kind() {
         Kind::Label(names) => tensors = to_labels(tensors, leaf, ty, names, column, pool, faults),
         Kind::Tensor { dtype: DType::Str, .. } if let Some(names) = &leaf.labels => {

@@ -104,12 +104,12 @@ macro_rules! epoch_iterator {
 epoch_iterator!(Batches, B, [Send + 'static], B, Ok);
 epoch_iterator!(Rows, T, [Row], T::Owned, |batch| batch.row(0));
 
-/// The selected rows in stored order, in batches of the sizes that are fastest to read. The rows
+/// The first `most` rows of a dataset, in batches of the sizes that are fastest to read. The rows
 /// before a fault come before its error.
-pub fn runs<T>(reader: &super::Reader<T>) -> impl Iterator<Item = Result<Batch<T>>> + use<T> {
-    let scan = reader.recipe.scan.clone();
-    reader
-        .recipe
+pub fn runs<T>(reader: &super::Reader<T>, most: u64) -> impl Iterator<Item = Result<Batch<T>>> + use<T> {
+    let (scan, mut recipe) = (reader.recipe.scan.clone(), reader.recipe.clone());
+    recipe.rows = crate::order::RowSet::all(scan.catalog.rows().min(most)).into();
+    recipe
         .tables()
         .flat_map(move |(rows, table)| {
             let (table, faults) = match table {

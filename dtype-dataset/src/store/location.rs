@@ -28,9 +28,11 @@ impl Location {
         else {
             return Ok(Self { root: path, glob: None, is_remote });
         };
-        // Without the pattern, which may be the query of a signed URL.
-        let invalid =
-            |error: globset::Error| Error::new(ErrorKind::Usage, format!("invalid glob: {}", error.kind()));
+        // The pattern of a URL may be its signed query.
+        let shown = if is_remote { String::new() } else { format!(" `{pattern}`") };
+        let invalid = |error: globset::Error| {
+            Error::new(ErrorKind::Usage, format!("invalid glob{shown}: {}", error.kind()))
+        };
         let glob = GlobBuilder::new(pattern).literal_separator(true).build().map_err(invalid)?;
         let root = if root.as_os_str().is_empty() { Path::new(".") } else { root };
         // A wildcard in a bucket's name leaves no URL in front of it.

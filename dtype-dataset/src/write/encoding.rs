@@ -93,7 +93,7 @@ impl Encoding {
             if may_delta
                 && (!is_tensor || len.saturating_mul(plain_size) > smallest / 12 || smallest == usize::MAX)
             {
-                // Values in so narrow a range cannot spread too far, and a sample tells how far they do.
+                // Within a range of 2²⁹ all deltas can be encoded, so a sample is enough to estimate their width.
                 let step = if len <= 1 << 29 { count.div_ceil(8 * BLOCK) } else { 1 };
                 let spread = for_integers!(values.dtype, delta_spread(values, step))
                     .filter(|spread| *spread < 1 << 31);
@@ -242,20 +242,26 @@ fn pack_blocks<T>(items: &[T], width: usize, out: &mut Vec<u8>, index: impl Fn(&
 
 /// The distinct values and each value's index among them, unless it turns out that few repeat.
 fn list_distinct(values: &Values) -> Option<(Values, Vec<u32>)> {
-    fn list<K: Hash + Eq>(values: &Values, keys: impl Iterator<Item = K>) -> Option<(Values, Vec<u32>)> {
+    fn list<K: Hash + Eq>(values: &Values, key_at: impl Fn(usize) -> K) -> Option<(Values, Vec<u32>)> {
         const SAMPLE: usize = 1024;
         // If half of all values were repeats, about nine would show by then.
         let glance = (3 * values.len().isqrt()).max(128);
         let (mut entries, mut indices) = (Values::new(values.dtype), Vec::new());
         let mut known =
             foldhash::HashMap::with_capacity_and_hasher(SAMPLE.min(glance + 1), Default::default());
-        for (position, key) in keys.enumerate() {
-            let next = known.len() as u32;
+        for position in 0..values.len() {
+            let (key, next) = (key_at(position), known.len() as u32);
             let index = known.get(&key).copied().unwrap_or(next);
             if index == next {
                 known.insert(key, next);
                 entries.extend_from(values, position..position + 1);
-                let all_differ = position >= glance && known.len() > position
+                // Values that come in turn, such as the ids of sensors, repeat only later.
+                let later =
+                    || (1..=32).map(|step| position + 1 + step * step * 7919 % (values.len() - position - 1));
+                let all_differ = position == glance
+                    && 2 * glance < values.len()
+                    && known.len() > position
+                    && !later().any(|at| known.contains_key(&key_at(at)))
                     || position >= SAMPLE && known.len() > position - position / 32;
                 if all_differ
                     || known.len() > values.len() / 2
@@ -269,23 +275,20 @@ fn list_distinct(values: &Values) -> Option<(Values, Vec<u32>)> {
         Some((entries, indices))
     }
     match values.size {
-        4 => list(values, values.typed::<u32>().iter().copied()),
-        8 => list(values, values.typed::<u64>().iter().copied()),
+        4 => list(values, |index| values.bytes.element::<u32>(index)),
+        8 => list(values, |index| values.bytes.element::<u64>(index)),
         // Comparing short strings as numbers spares a call to `memcmp` for each.
         0 if values.offsets.windows(2).all(|ends| ends[1] - ends[0] < 16) => {
-            let bytes = values.bytes.bytes();
-            list(
-                values,
-                values.offsets.windows(2).map(|ends| {
-                    let (rest, len) = (&bytes[ends[0]..], ends[1] - ends[0]);
-                    let word = rest
-                        .first_chunk()
-                        .copied()
-                        .unwrap_or_else(|| std::array::from_fn(|byte| rest.get(byte).copied().unwrap_or(0)));
-                    u128::from_le_bytes(word) & ((1 << (8 * len)) - 1) | (len as u128) << 120
-                }),
-            )
+            let (bytes, offsets) = (values.bytes.bytes(), &values.offsets[..]);
+            list(values, |index| {
+                let (rest, len) = (&bytes[offsets[index]..], offsets[index + 1] - offsets[index]);
+                let word = rest
+                    .first_chunk()
+                    .copied()
+                    .unwrap_or_else(|| std::array::from_fn(|byte| rest.get(byte).copied().unwrap_or(0)));
+                u128::from_le_bytes(word) & ((1 << (8 * len)) - 1) | (len as u128) << 120
+            })
         }
-        _ => list(values, (0..values.len()).map(|index| values.raw(index..index + 1))),
+        _ => list(values, |index| values.raw(index..index + 1)),
     }
 }

@@ -250,3 +250,17 @@ fn processes_append_at_once() -> Result<()> {
     assert_eq!(rows, steps(0..30));
     Ok(())
 }
+
+#[test]
+fn values_that_come_in_turn_are_stored_once() -> Result<()> {
+    #[derive(Unischema)]
+    struct Reading {
+        gain: f64,
+    }
+    for period in [50, 400, 900] {
+        let rows: Vec<_> = (0..12_000).map(|row| Reading { gain: f64::from(row % period).sqrt() }).collect();
+        let size = Dataset::open(crate::files::written(&[&rows]))?.files().map(|(_, size)| size).sum::<u64>();
+        assert!(size < 25_000, "{size} bytes with a period of {period}");
+    }
+    Ok(())
+}

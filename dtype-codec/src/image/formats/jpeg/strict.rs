@@ -40,8 +40,8 @@ pub(super) fn prepare(bytes: &[u8]) -> Result<Cow<'_, [u8]>> {
         if let Some(scan) = scan.take() {
             progress.add_scan(scan, before)?;
             copy.extend_from_slice(before);
-            // A scan that refines the first coefficient has no codes, and would take the guard for data.
-            if !(progress.is_progressive && matches!(scan, [.., 0, _, 16..=255])) {
+            // It would pass for data.
+            if !progress.is_raw_bits(scan) {
                 copy.extend_from_slice(GUARD);
             }
         }
@@ -80,6 +80,11 @@ struct Progress<'a> {
 }
 
 impl Progress<'_> {
+    /// Whether the scan refines the DC coefficient, and so has a bit a block and no Huffman codes.
+    fn is_raw_bits(&self, header: &[u8]) -> bool {
+        self.is_progressive && matches!(header, [.., 0, _, 16..=255])
+    }
+
     fn add_scan(&mut self, header: &[u8], data: &[u8]) -> Result<()> {
         let &[count, ref selectors @ .., first, last, dropped_bits] = header else { return Ok(()) };
         let ids = || selectors.iter().step_by(2).copied();
@@ -93,10 +98,23 @@ impl Progress<'_> {
                 *finished |= delivered;
             }
         }
-        let is_restart = |&at: &usize| matches!(data.get(at + 1), Some(0xd0..=0xd7));
-        let intervals = || 1 + memchr::memchr_iter(0xff, data).filter(is_restart).count();
-        if self.interval > 0
-            && intervals() < self.units(ids().next().filter(|_| count == 1)).div_ceil(self.interval)
+        let units = self.units(ids().next().filter(|_| count == 1));
+        let marks = |is_mark: fn(&u8) -> bool| {
+            memchr::memchr_iter(0xff, data).filter(|at| data.get(at + 1).is_some_and(is_mark)).count()
+        };
+        let restarts = || marks(|next| matches!(next, 0xd0..=0xd7));
+        let lacks_bits = || {
+            let in_scan = self.components.iter().filter(|component| ids().any(|id| id == component[0]));
+            let blocks: usize = in_scan
+                .map(|component| usize::from(component[1] >> 4) * usize::from(component[1] & 15))
+                .sum();
+            let bytes = |units: usize| (units * if count == 1 { 1 } else { blocks }).div_ceil(8);
+            let interval = if self.interval == 0 { units.max(1) } else { self.interval };
+            data.len() - marks(|next| *next == 0) - 2 * restarts()
+                < units / interval * bytes(interval) + bytes(units % interval)
+        };
+        if self.interval > 0 && 1 + restarts() < units.div_ceil(self.interval)
+            || self.is_raw_bits(header) && lacks_bits()
         {
             return Err(damaged("JPEG", "a scan ends early"));
         }
