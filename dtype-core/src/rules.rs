@@ -173,7 +173,7 @@ fn check_pixels(codec: Codec, tensor: TensorView<'_>) -> Result<()> {
     }
     let (codec, found) = (codec.name(), describe(tensor.dtype, tensor.shape));
     let message = format!(
-        "expected sides from 1 to {longest} and {channel_counts:?} channels for `{codec}`, found {found}"
+        "expected [height, width, channels] for `{codec}`, with sides from 1 to {longest} and {channel_counts:?} channels, found {found}"
     );
     Err(Error::new(ErrorKind::Shape, message))
 }

@@ -29,7 +29,7 @@ pub use arrow_array;
 pub use batch::{As, Batch, Column, Consolidated, OwnedColumn, Ragged};
 pub use dataset::Dataset;
 pub use load::Position;
-pub use reader::{Batches, Key, Reader, Rows};
+pub use reader::{Batches, Key, Named, Reader, Rows};
 pub use row::{Dynamic, Lead, Row, Single, Windowed};
 pub use write::{Compression, Mode, WriteOptions, Writer};
 

@@ -10,7 +10,7 @@ use dtype::{
     WriteOptions, Writer,
 };
 
-use crate::source::{Input, SchemaArgs, Source, refuse_overlap};
+use crate::source::{Format, Input, SchemaArgs, Source, refuse_overlap};
 use crate::terminal::{counted, progress};
 use crate::{images, parallel};
 
@@ -53,6 +53,11 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: &Args, out: &mut dyn Write) -> Result<()> {
+    if Format::of_name(&args.destination).is_some_and(|format| format != Format::Parquet) {
+        let message =
+            "DST becomes a folder of Parquet, whatever its name ends in; `dtype cat` prints JSON Lines";
+        return Err(Error::new(ErrorKind::Usage, message));
+    }
     let given = args.schema.read(&args.input.limits())?;
     refuse_overlap(&args.input.path, &args.destination)?;
     let source = args.input.open_with(args.schema.rounding())?;
@@ -103,18 +108,23 @@ fn copy(source: &dyn Source, schema: &Schema, writer: &mut Writer<Dynamic>) -> R
 
 /// The schema to read and write where `--schema` gives none.
 fn implied_schema(args: &Args, source: &dyn Source) -> Result<Schema> {
-    let mut schema = source.select(&args.columns)?;
-    if source.as_parquet().is_none() {
+    // If the dataset does not open, the writer says why.
+    let existing =
+        args.append.then(|| Dataset::open_with(&args.destination, &args.input.limits()).ok()).flatten();
+    let stored = existing.map(|dataset| dataset.schema().clone());
+    if source.needs_schema()
+        && args.columns.is_empty()
+        && let Some(stored) = stored
+    {
+        return Ok(stored);
+    }
+    let (mut schema, is_rows) = (source.select(&args.columns)?, source.as_parquet().is_none());
+    if is_rows {
         schema = without_deflate(&schema)?;
     }
     // Sizes and nulls that were inferred from a few rows must not keep those rows out of a dataset
-    // that allows more. If it does not open, the writer says why.
-    let existing =
-        args.append.then(|| Dataset::open_with(&args.destination, &args.input.limits()).ok()).flatten();
-    Ok(existing
-        .map(|dataset| dataset.schema().clone())
-        .filter(|stored| reads_as(&schema, stored, source.as_parquet().is_none()))
-        .unwrap_or(schema))
+    // that allows more.
+    Ok(stored.filter(|stored| reads_as(&schema, stored, is_rows)).unwrap_or(schema))
 }
 
 /// That an archive was compressed is no reason to store its arrays as cells that engines cannot see into.

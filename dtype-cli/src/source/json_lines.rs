@@ -20,7 +20,7 @@ pub(super) struct JsonLines {
 
 impl Source for JsonLines {
     fn schema(&self) -> Result<Schema> {
-        let message = "JSON Lines have no schema; `dtype convert` and `dtype check` take one as --schema";
+        let message = r#"JSON Lines have no schema; `dtype convert` and `dtype check` take one as --schema FILE, such as {"fields": [{"name": "id", "dtype": "int64"}]}"#;
         Err(Error::new(ErrorKind::Usage, message))
     }
 
@@ -33,6 +33,10 @@ impl Source for JsonLines {
             Ok(chunks) => chunks,
             Err(error) => Box::new(iter::once(Err(error.in_file(file.path.display())))),
         })))
+    }
+
+    fn needs_schema(&self) -> bool {
+        true
     }
 
     /// Images come as pixels.

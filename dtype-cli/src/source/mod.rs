@@ -13,7 +13,7 @@ mod parquet;
 use dtype::{Error, ErrorKind, Result, Schema};
 
 pub(crate) use chunk::{Chunk, Chunks, Origin};
-pub(crate) use input::{Input, SchemaArgs};
+pub(crate) use input::{Format, Input, SchemaArgs};
 pub(crate) use location::refuse_overlap;
 pub(crate) use parquet::Parquet;
 
@@ -42,6 +42,11 @@ pub(crate) trait Source {
     /// Why each column that no field can hold is left out.
     fn unsupported(&self) -> &[Error] {
         &[]
+    }
+
+    /// Whether only the user can tell the schema.
+    fn needs_schema(&self) -> bool {
+        false
     }
 
     /// Whether the source is one nameless array, which its schema wraps in a field.

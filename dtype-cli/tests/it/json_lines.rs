@@ -133,3 +133,12 @@ fn a_table_of_every_kind_of_cell_comes_back_line_for_line() {
     folder.output(&["convert", "rows/*.json", "out", "--schema", "schema.json"]);
     assert_eq!(folder.output(&["cat", "out"]), lines);
 }
+
+#[test]
+fn lines_are_appended_with_the_schema_of_their_dataset() {
+    let folder = folder(SCHEMA.as_bytes(), CLEAN.as_bytes());
+    folder.output(&CONVERT);
+    folder.output(&["convert", "rows.txt", "out", "--append"]);
+    assert_eq!(folder.output(&["cat", "out"]), CLEAN.repeat(2));
+    assert!(folder.failure(2, &["convert", "out", "rows.jsonl"]).contains("`dtype cat`"));
+}

@@ -31,7 +31,7 @@ fn unfit_float(dtype: DType, found: &str, stored: f64) -> Error {
         true => unfit(
             dtype,
             found,
-            format_args!("which would change to {nearest}; ask for rounding to allow that"),
+            format_args!("which would change to {nearest}; `--round` or `Rounding::Nearest` allows that"),
         ),
         false => unfit(dtype, found, OUT_OF_RANGE),
     }

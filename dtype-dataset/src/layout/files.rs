@@ -55,9 +55,10 @@ impl Listing {
             refuse_table_formats(&entries).map_err(locate)?;
         }
         entries.retain(|entry| entry.name == COMMON_METADATA || location.matches(entry.name.as_ref()));
+        let hint = entries.iter().find_map(|entry| hint_for(&entry.name)).unwrap_or("");
         let listing = Self::of(store.clone(), entries)?;
         if listing.files.is_empty() {
-            return Err(locate(Error::new(ErrorKind::Missing, "found no Parquet files")));
+            return Err(locate(Error::new(ErrorKind::Missing, format!("found no Parquet files{hint}"))));
         }
         check_one_split(&listing.files, pattern).map_err(locate)?;
         Ok(listing)
@@ -78,6 +79,15 @@ impl Listing {
         };
         let files = entries.into_iter().zip(kept).filter_map(|(entry, kept)| kept.then_some(entry)).collect();
         Ok(Self { store, files, common_metadata })
+    }
+}
+
+/// What to do about a file that is data, but no Parquet.
+fn hint_for(name: &str) -> Option<&'static str> {
+    match name.rsplit_once('.')?.1 {
+        "arrow" => Some("; export what Hugging Face's `save_to_disk` wrote with `to_parquet`"),
+        "npz" | "png" | "jpg" | "jpeg" | "jsonl" => Some("; `dtype convert` makes a dataset of these files"),
+        _ => None,
     }
 }
 

@@ -285,13 +285,17 @@ fn keep_slots(
     flaws: &mut [(usize, Flaw)],
 ) {
     let (mut flaws, mut kept) = (flaws.iter_mut().peekable(), 0);
-    for (entry, _) in slot_levels(cells, place) {
-        (0..rank).for_each(|axis| sizes[kept * rank + axis] = sizes[entry * rank + axis]);
-        offsets[kept + 1] = offsets[entry + 1];
-        if let Some((flawed, _)) = flaws.next_if(|(flawed, _)| *flawed == entry) {
-            *flawed = kept;
+    let mut start = 0;
+    for run in cells.levels.split(|level| *level < place.slot_level) {
+        let end = start + run.len();
+        if !run.is_empty() {
+            sizes.copy_within(start * rank..end * rank, kept * rank);
+            offsets.copy_within(start + 1..=end, kept + 1);
         }
-        kept += 1;
+        while let Some((flawed, _)) = flaws.next_if(|(flawed, _)| *flawed < end) {
+            *flawed = (*flawed + kept).saturating_sub(start);
+        }
+        (start, kept) = (end + 1, kept + run.len());
     }
     sizes.truncate(kept * rank);
     offsets.truncate(kept + 1);

@@ -98,25 +98,8 @@ impl Cells {
     ) -> Result<()> {
         let mut hidden_sizes = hidden_sizes.iter().copied().filter(|_| spec.sealed_sizes);
         let (rank, mut start, mut elements) = (spec.lists.len(), 0, 0);
-        let mut last_whole = 0..0;
-        while start < depths.len() {
-            // Small tensors in a list mostly have the shape of the one before.
-            let end = start + last_whole.len();
-            if (1..=32).contains(&last_whole.len())
-                && depths
-                    .get(start + 1..end)
-                    .is_some_and(|own| own.iter().eq(&depths[last_whole.start + 1..last_whole.end]))
-                && depths.get(end).is_none_or(|next| *next <= spec.depth)
-                && levels.get(start..end).is_none_or(|own| own.iter().all(|level| *level >= spec.max_level))
-            {
-                self.reserve_cell(rank)?;
-                (0..rank).for_each(|_| self.sizes.push(self.sizes[self.sizes.len() - rank]));
-                elements += last_whole.len();
-                self.end_cell(spec, depths[start], spec.level, elements);
-                start = end;
-                continue;
-            }
 
+        while start < depths.len() {
             let rest = &depths[start + 1..];
             let len = 1 + match spec.depth {
                 0 => memchr::memchr(0, rest),
@@ -131,7 +114,7 @@ impl Cells {
                 [first, rest @ ..] => (*first, *rest == own_levels[..rest.len()]),
             };
 
-            self.reserve_cell(rank)?;
+            self.reserve(1, rank)?;
             self.sizes.resize(self.sizes.len() + rank, 0);
             let shape = &mut self.sizes[self.count * rank..];
             let empty_axis = |level| spec.lists.iter().position(|list| list.level == level);
@@ -160,17 +143,46 @@ impl Cells {
                 count_present(own_levels, spec.max_level)
             };
             self.end_cell(spec, own_depths[0], level, elements);
-            let is_whole = flaw.is_none() && uniform && level >= spec.max_level;
-            last_whole = start..start + len * usize::from(is_whole);
             start += len;
+
+            // Small tensors mostly have the shape of the one before.
+            if len <= 64 && flaw.is_none() && uniform && level >= spec.max_level {
+                let more =
+                    count_repeats(spec, &depths[start - len..], levels.get(start..).unwrap_or_default(), len);
+                self.repeat_last(spec, &depths[start..][..more * len], len)?;
+                (start, elements) = (start + more * len, elements + more * len);
+            }
         }
         Ok(())
     }
 
+    #[inline(always)]
+    fn reserve(&mut self, cells: usize, rank: usize) -> Result<()> {
+        memory::try_reserve(&mut self.sizes, cells * rank)?;
+        memory::try_reserve(&mut self.offsets, cells)
+    }
+
+    /// Adds cells like the last one, which is whole and has `len` elements. `depths` are theirs.
     #[inline]
-    fn reserve_cell(&mut self, rank: usize) -> Result<()> {
-        memory::try_reserve(&mut self.sizes, rank)?;
-        memory::try_reserve(&mut self.offsets, 1)
+    fn repeat_last(&mut self, spec: &CellSpec, depths: &[u8], len: usize) -> Result<()> {
+        if depths.is_empty() {
+            return Ok(());
+        }
+        let (more, rank, elements) = (depths.len() / len, spec.lists.len(), self.offsets[self.count]);
+        self.reserve(more, rank)?;
+        let (first, end) = (self.sizes.len() - rank, self.sizes.len() + more * rank);
+        while self.sizes.len() < end {
+            self.sizes.extend_from_within(first..self.sizes.len().min(first + end - self.sizes.len()));
+        }
+        self.offsets.extend((1..more + 1).map(|cell| elements + cell * len));
+        if spec.depth > 0 {
+            self.depths.extend(depths.chunks_exact(len).map(|cell| cell[0]));
+        }
+        self.count += more;
+        if !self.levels.is_empty() {
+            self.levels.resize(self.count, spec.level);
+        }
+        Ok(())
     }
 
     #[inline]
@@ -237,6 +249,35 @@ pub(super) fn count_present(levels: &[u8], max_level: u8) -> usize {
     // Sums of bytes vectorise far better than a sum of `usize`.
     let block = |levels: &[u8]| levels.iter().fold(0u8, |sum, level| sum + u8::from(*level >= max_level));
     levels.chunks(224).map(|levels| usize::from(block(levels))).sum()
+}
+
+/// How many cells behind the first, which has `len` entries, have its shape and no null. `levels`
+/// start behind it, and are none if all are the highest.
+#[inline]
+fn count_repeats(spec: &CellSpec, depths: &[u8], levels: &[u8], len: usize) -> usize {
+    // Not far ahead, since a null may end the run long before the shapes differ.
+    let ahead = &depths[len..depths.len().min(len + 512)];
+    // Up to the cell's own depth, a level says only that a cell starts.
+    let same_depths = matching(ahead, depths, |next, before| next.max(spec.depth) == before.max(spec.depth));
+    let levels = levels.get(..same_depths).unwrap_or_default();
+    let same = match levels {
+        [] => same_depths,
+        _ => matching(levels, levels, |level, _| level >= spec.max_level),
+    };
+    let whole = same / len;
+    // The last may go on, and so be longer.
+    whole - usize::from(whole > 0 && depths.get((whole + 1) * len).is_some_and(|next| *next > spec.depth))
+}
+
+/// How many pairs of bytes agree from the start on, compared a block at a time.
+#[inline(always)]
+fn matching(left: &[u8], right: &[u8], agree: impl Fn(u8, u8) -> bool) -> usize {
+    let all_agree = |(left, right): &(&[u8; 16], &[u8; 16])| {
+        (0..16).fold(true, |all, at| all & agree(left[at], right[at]))
+    };
+    let whole = 16 * left.as_chunks().0.iter().zip(right.as_chunks().0).take_while(all_agree).count();
+    whole
+        + left[whole..].iter().zip(&right[whole..]).take_while(|(left, right)| agree(**left, **right)).count()
 }
 
 /// Fills `shape` from the repetition levels of one cell that lies in `outer` lists.

@@ -151,7 +151,9 @@ fn label_name(
     if position.is_none() && column.is_valid(slot) {
         column.set_null(slot);
         let error = if index == -1 && ty.field().shape().is_empty() {
-            check_null(ty).err()
+            check_null(ty).err().map(|error| {
+                unexpected(error.kind(), ty, "-1, which marks a row without a label; make the field optional")
+            })
         } else {
             Some(unexpected(ErrorKind::Value, ty, format_args!("label number {index}")))
         };

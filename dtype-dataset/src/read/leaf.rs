@@ -117,6 +117,12 @@ impl LeafReader {
         Self { leaf: leaf.clone(), spec, column: column.into() }
     }
 
+    /// What a row takes even if it is null.
+    pub(super) fn least_row_bytes(&self) -> usize {
+        let size = self.leaf.dtype.size().filter(|_| self.spec.depth == 0).unwrap_or(0);
+        self.spec.lists.iter().map(|list| list.size_if_hidden).fold(size, usize::saturating_mul)
+    }
+
     pub(super) fn empty(&self) -> LeafRows {
         LeafRows { cells: Cells::new(&self.spec), values: Values::new(self.leaf.dtype) }
     }

@@ -242,7 +242,9 @@ impl Scan {
         let start = |reader: &LeafReader| {
             let share = |part: &Part| {
                 let rows = &self.catalog.groups[part.group].rows;
+                // A null of fixed shape is not stored, but will need its room.
                 (self.value_bytes(part.group, reader).div_ceil(rows.end - rows.start) as usize)
+                    .max(reader.least_row_bytes().min(self.least_row_bytes[0]))
                     .saturating_mul(part.len)
             };
             let mut rows = reader.empty();

@@ -11,7 +11,7 @@ use std::sync::Arc;
 use dtype_core::{Error, FieldRef, Result, Schema};
 
 pub use iter::{Batches, Rows, runs};
-pub use key::Key;
+pub use key::{Key, Named};
 
 use crate::batch::{Batch, OwnedColumn};
 use crate::catalog::Catalog;

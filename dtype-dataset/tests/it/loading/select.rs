@@ -76,3 +76,21 @@ fn the_split_is_pinned_and_ignores_an_integers_width() {
     assert_eq!([0.0, 1.0].map(|fraction| held_out("id", fraction).len()), [0, 20]);
     assert!([-0.1, 1.1, f64::NAN].iter().all(|fraction| reader.split("id", *fraction, 7).is_err()));
 }
+
+#[test]
+fn a_named_key_reads_a_label_as_text_and_refuses_an_unknown_column() -> dtype_core::Result<()> {
+    #[derive(dtype_derive::Unischema)]
+    enum Bird {
+        Owl,
+        Wren,
+    }
+    #[derive(dtype_derive::Unischema)]
+    struct Sighting {
+        bird: Bird,
+    }
+    let folder = crate::files::written(&[&[Bird::Owl, Bird::Wren, Bird::Owl].map(|bird| Sighting { bird })]);
+    let all = dtype_dataset::Dataset::open(&folder)?.read_all()?;
+    assert_eq!(all.filter(dtype_dataset::Named::new("bird"), |bird: String| bird == "Owl")?.len(), 2);
+    assert!(all.filter(dtype_dataset::Named::new("brid"), |bird: Option<String>| bird.is_none()).is_err());
+    Ok(())
+}
