@@ -16,6 +16,7 @@ from harness import Bench, Result
 from programs import build
 
 PROGRAM = "datasets"
+LARGE = "a million rows"  # The whole table, in one row group. The others are a quarter, in eight.
 
 
 def run(bench: Bench) -> Iterator[Result]:
@@ -36,12 +37,15 @@ def run(bench: Bench) -> Iterator[Result]:
 
         return peers.timed(job, partial(peers.remove, copy))
 
-    tables = {"embeddings": workloads.TENSORS["embeddings"], "table": workloads.table}
+    tables = {"embeddings": workloads.TENSORS["embeddings"], "table": workloads.table, LARGE: workloads.table}
     for name, make in tables.items():
         if not bench.may_want(name, tables):
             continue
         table = make()
-        pq.write_table(table.slice(0, len(table) // 4), default, len(table) // 32, write_page_checksum=True)
+        if name == LARGE:
+            pq.write_table(table, default, write_page_checksum=True)
+        else:
+            pq.write_table(table[: len(table) // 4], default, len(table) // 32, write_page_checksum=True)
         peers.remove(ours)
         dtype("convert", default, ours)
         dtype("cat", ours, out=lines)

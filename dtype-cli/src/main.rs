@@ -20,10 +20,6 @@ use dtype::{Error, ErrorKind, Result};
 
 use commands::{cat, check, convert, preview, schema};
 
-/// It uses huge pages. Without them, page faults take a quarter of a run on a table.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 const EXAMPLES: &str = "\
 Examples:
   dtype schema drive --rust
