@@ -25,7 +25,8 @@ def run(bench: Bench) -> Iterator[Bound]:
 
         def write() -> dict[str, float]:
             peers.remove(folder)
-            return bench.rust("embeddings", "stream", sample, folder, rows)
+            # Synced, or only the larger run would wait for the disk.
+            return bench.rust("embeddings", "stream", sample, folder, rows, "sync")
 
         written = min((write() for _ in range(3)), key=lambda run: run["dtype"])
         return {

@@ -163,6 +163,18 @@ impl ColumnData {
         }
     }
 
+    /// The values, if they are scalars of fixed size and none is null.
+    pub(crate) fn dense_scalars(&self, ty: Type<'_>) -> Option<&Values> {
+        match (&self.body, ty.kind()) {
+            (Body::Tensors(tensors), Kind::Tensor { shape, .. })
+                if shape.is_empty() && self.valid.is_empty() =>
+            {
+                Some(&tensors.values).filter(|values| values.size > 0)
+            }
+            _ => None,
+        }
+    }
+
     fn compound_value(&self, ty: Type<'_>, slot: usize) -> Result<Value<'_>> {
         Ok(match (&self.body, ty.kind()) {
             (Body::List { offsets, items }, Kind::List { item, .. }) => {

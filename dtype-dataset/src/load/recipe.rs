@@ -83,7 +83,9 @@ impl Recipe {
         let workers = (threads - usize::from(consumer_helps)).max(usize::from(self.threads.is_none()));
         // Each core needs a job, however large the batches are.
         let decoders = if self.scan.has_cells { threads.min(workers::cores()) } else { 0 };
-        let most_bytes_ahead = READ_AHEAD_BYTES.max(decoders << 24);
+        // A job on a network holds its fetched bytes too.
+        let most_bytes_ahead =
+            (READ_AHEAD_BYTES - if remote { READ_AHEAD_BYTES / 6 } else { 0 }).max(decoders << 24);
         Pace { workers, consumer_helps, most_jobs_ahead: 2 * threads + 2, most_bytes_ahead }
     }
 

@@ -10,6 +10,7 @@ use super::key::Part;
 use super::{Key, Reader};
 use crate::Windowed;
 use crate::column::Table;
+use crate::load::RowList;
 use crate::order::{RowSet, RowSetBuilder};
 
 impl<T, L> Reader<T, L> {
@@ -23,13 +24,28 @@ impl<T, L> Reader<T, L> {
     /// Fails if a key is unknown or cannot be read.
     pub fn filter<K: Key<T>>(&self, key: K, mut predicate: impl FnMut(K::Value) -> bool) -> Result<Self> {
         let mut kept = RowSetBuilder::default();
-        self.scan_key(&key, |schema, table, position, row| {
-            let mut columns = table.columns.iter().zip(schema.fields());
-            let value = K::value(&mut || {
-                columns.next().map_or(Ok(Value::Null), |(column, field)| column.value(field.ty(), position))
-            })?;
-            kept.set(row, predicate(value));
-            Ok(())
+        self.scan_tables(&key, |schema, table, rows| {
+            let fields = schema.fields();
+            // The usual key, whose type need not be looked up for each row.
+            if let ([field], [column]) = (fields, &table.columns[..])
+                && let Some(values) = column.dense_scalars(field.ty())
+            {
+                return self.each_row(rows, |position, row| {
+                    let scalar = values.bytes.scalar(values.dtype, position);
+                    kept.set(row, predicate(K::value(&mut || Ok(Value::Scalar(scalar)))?));
+                    Ok(())
+                });
+            }
+            self.each_row(rows, |position, row| {
+                let mut columns = table.columns.iter().zip(fields);
+                let value = K::value(&mut || {
+                    columns
+                        .next()
+                        .map_or(Ok(Value::Null), |(column, field)| column.value(field.ty(), position))
+                })?;
+                kept.set(row, predicate(value));
+                Ok(())
+            })
         })?;
         Ok(self.with_rows(kept.finish()))
     }
@@ -71,6 +87,25 @@ impl<T, L> Reader<T, L> {
         key: &impl Key<T>,
         mut visit: impl FnMut(&Schema, &Table, usize, u64) -> Result<()>,
     ) -> Result<()> {
+        self.scan_tables(key, |schema, table, rows| {
+            self.each_row(rows, |position, row| visit(schema, table, position, row))
+        })
+    }
+
+    #[inline]
+    fn each_row(&self, rows: &RowList, mut visit: impl FnMut(usize, u64) -> Result<()>) -> Result<()> {
+        let mut rows = rows.runs().iter().cloned().flatten().enumerate();
+        rows.try_for_each(|(position, row)| {
+            visit(position, row).map_err(|error| self.recipe.scan.catalog.locate(error, row))
+        })
+    }
+
+    /// Calls `visit` on tables of the key's columns, which together hold the selected rows.
+    fn scan_tables(
+        &self,
+        key: &impl Key<T>,
+        mut visit: impl FnMut(&Schema, &Table, &RowList) -> Result<()>,
+    ) -> Result<()> {
         let (scan, mut fields) = (&self.recipe.scan, Vec::new());
         let find = |part: Part<'_>| match part {
             Part::Index(index) => Ok(scan.schema.fields()[index].clone()),
@@ -80,12 +115,7 @@ impl<T, L> Reader<T, L> {
         };
         key.fields(&find, &mut fields)?;
         let schema = Schema::new("key", fields)?;
-        self.recipe.project(&schema)?.each_table(|rows, table| {
-            for (position, row) in rows.runs().iter().cloned().flatten().enumerate() {
-                visit(&schema, table, position, row).map_err(|error| scan.catalog.locate(error, row))?;
-            }
-            Ok(())
-        })
+        self.recipe.project(&schema)?.each_table(|rows, table| visit(&schema, table, rows))
     }
 }
 
