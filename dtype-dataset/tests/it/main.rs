@@ -7,6 +7,7 @@ mod files;
 mod handmade;
 mod limits;
 mod loading;
+mod mutations;
 mod other_writers;
 mod petastorm_schema;
 mod properties;
