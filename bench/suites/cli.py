@@ -67,11 +67,9 @@ def run(bench: Bench) -> Iterator[Result]:
             yield Result(case, peers.timed(partial(dtype, "check", default)), {"pyarrow": verified}, 1)
         if bench.wants(case := f"convert Parquet, {name}"):
             times = {
-                "pyarrow": synced(partial(lambda: peers.write_plain(pq.read_table(default), copy))),
+                "pyarrow": synced(lambda: peers.write_plain(pq.read_table(default), copy)),
                 "Polars": synced(
-                    partial(
-                        lambda: polars.scan_parquet(default).sink_parquet(copy, compression="uncompressed")
-                    )
+                    lambda: polars.scan_parquet(default).sink_parquet(copy, compression="uncompressed")
                 ),
             }
             yield Result(case, ours_converting(partial(dtype, "convert", default, copy)), times, 1)

@@ -85,7 +85,8 @@ fn counting_digits(number: &str) -> impl Iterator<Item = u8> {
     before_exponent.filter(u8::is_ascii_digit).skip_while(|&digit| digit == b'0')
 }
 
-const ONES: u64 = u64::MAX / 255;
+/// A 1 in each byte.
+pub(super) const ONES: u64 = u64::MAX / 255;
 const POWERS_OF_TEN: [u64; 9] = [1, 10, 100, 1_000, 10_000, 100_000, 1_000_000, 10_000_000, 100_000_000];
 
 /// Appends the digits that `word` starts with, but no more than `most`, to `mantissa`, and counts

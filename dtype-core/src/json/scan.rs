@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::number::Number;
+use super::number::{Number, ONES};
 use crate::error::excerpt;
 use crate::{Error, ErrorKind, Result};
 
@@ -156,7 +156,6 @@ impl<'a> Scanner<'a> {
 /// The position of the first quote, backslash or control character, sought eight bytes at a time.
 #[inline(always)]
 fn first_special(bytes: &[u8]) -> Option<usize> {
-    const ONES: u64 = u64::MAX / 255;
     let (words, rest) = bytes.as_chunks::<8>();
     for (index, word) in words.iter().enumerate() {
         let word = u64::from_le_bytes(*word);

@@ -35,6 +35,11 @@ impl CellSpec {
     pub(super) fn max_depth(&self) -> u8 {
         self.depth + self.lists.len() as u8
     }
+
+    /// The room that a null cell takes for its fixed shape, with elements of `size` bytes.
+    pub(super) fn null_bytes(&self, size: usize) -> usize {
+        self.lists.iter().map(|list| list.size_if_hidden).fold(size, usize::saturating_mul)
+    }
 }
 
 /// Why stored lists are not a tensor.

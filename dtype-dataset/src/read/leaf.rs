@@ -120,7 +120,7 @@ impl LeafReader {
     /// What a row takes even if it is null.
     pub(super) fn least_row_bytes(&self) -> usize {
         let size = self.leaf.dtype.size().filter(|_| self.spec.depth == 0).unwrap_or(0);
-        self.spec.lists.iter().map(|list| list.size_if_hidden).fold(size, usize::saturating_mul)
+        self.spec.null_bytes(size)
     }
 
     pub(super) fn empty(&self) -> LeafRows {
@@ -321,7 +321,7 @@ impl LeafReader {
         }
 
         data.append_depths(spec, &mut scratch.depths)?;
-        page.check_cells(spec, &scratch.depths, self.leaf.dtype.size().unwrap_or(8), chunk.limits)?;
+        page.check_cells(spec, &scratch.depths, self.leaf.dtype, chunk.limits)?;
         if !data.is_dense(spec) {
             data.append_levels(spec, &mut scratch.levels)?;
         }
@@ -361,7 +361,7 @@ impl LeafReader {
                     .check_decoded("a row", (all.bytes.bytes().len() + depths.len() + levels.len()) as u64)?;
                 let (data, start) = (page.data(spec, chunk.chunk.codec, chunk.limits, plain)?, levels.len());
                 data.append_depths(spec, depths)?;
-                page.check_cells(spec, &depths[start..], self.leaf.dtype.size().unwrap_or(8), chunk.limits)?;
+                page.check_cells(spec, &depths[start..], self.leaf.dtype, chunk.limits)?;
                 data.append_levels(spec, levels)?;
                 decoder.append(
                     &page,

@@ -1,7 +1,7 @@
 //! One page: its checksums, its parts, and its values.
 
 use dtype_codec::Limits;
-use dtype_core::{Error, ErrorKind, Result, Value};
+use dtype_core::{DType, Error, ErrorKind, Result, Value};
 
 use super::cells::{CellSpec, count_present};
 use super::dictionary::Dictionary;
@@ -110,15 +110,14 @@ impl<'a> RawPage<'a> {
         &self,
         spec: &CellSpec,
         depths: &[u8],
-        size: usize,
+        dtype: DType,
         limits: &Limits,
     ) -> Result<()> {
         let in_list = match spec.depth {
             0 => 0,
-            _ => spec.lists.iter().map(|list| list.size_if_hidden).fold(size, usize::saturating_mul),
+            _ => spec.null_bytes(dtype.size().unwrap_or(8)).max(size_of::<Value<'_>>()),
         };
-        let weight = (size_of::<Value<'_>>() * usize::from(spec.depth > 0)).max(in_list);
-        let weight = weight.saturating_add(size_of::<usize>() * (spec.lists.len() + 1));
+        let weight = in_list.saturating_add(size_of::<usize>() * (spec.lists.len() + 1));
         let check = |cells: usize| self.check_size(cells.saturating_mul(weight), limits);
         if check(depths.len()).is_ok() {
             return Ok(());

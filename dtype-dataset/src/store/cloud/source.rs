@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::ops::Range;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use dtype_core::__private::{memory, memory::room};
 use dtype_core::{Error, ErrorKind, Result};
@@ -74,16 +74,20 @@ struct KeptTails {
 }
 
 impl Tails {
+    fn kept(&self) -> MutexGuard<'_, KeptTails> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     fn get(&self, version: &Version) -> Arc<Pieces> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).tails.get(version).cloned().unwrap_or_default()
+        self.kept().tails.get(version).cloned().unwrap_or_default()
     }
 
     fn has_room(&self, len: u64) -> bool {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).bytes + len as usize <= MOST_TAIL_BYTES
+        self.kept().bytes + len as usize <= MOST_TAIL_BYTES
     }
 
     fn offer(&self, version: &Arc<Version>, tail: &Arc<Pieces>) {
-        let KeptTails { tails, bytes } = &mut *self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let KeptTails { tails, bytes } = &mut *self.kept();
         if *bytes + tail.len() <= MOST_TAIL_BYTES {
             *bytes += tail.len();
             *bytes -= tails.insert(version.clone(), tail.clone()).map_or(0, |shorter| shorter.len());
