@@ -1,5 +1,7 @@
 //! Casting flat elements: the choice of kernels, and the error for a value that does not fit.
 
+use std::mem::MaybeUninit;
+
 use smallvec::SmallVec;
 
 use super::Rounding;
@@ -7,6 +9,7 @@ use super::kernels::{self, Kernel};
 use super::minifloat;
 use super::scaled::Scaled;
 use crate::value::Buffer;
+use crate::value::memory::Spare;
 use crate::{DType, Error, ErrorKind, Scalar};
 
 /// Whether [`cast_elements`] knows this pair of types. Single values may still not fit.
@@ -41,15 +44,18 @@ pub fn cast_elements(
 enum Plan {
     Copy,
     /// Each kernel takes what the one before it gave.
-    Kernels(SmallVec<[Kernel; 4]>),
+    Kernels(SmallVec<[Kernel; MOST_KERNELS]>),
     Scaled(Scaled),
 }
+
+/// A complex number takes three to become a small float, and no pair takes more.
+const MOST_KERNELS: usize = 3;
 
 /// Small enough that a block stays in the first cache from one kernel to the next.
 const BLOCK_BYTES: usize = 4096;
 
 #[repr(align(64))]
-struct Block([u8; BLOCK_BYTES]);
+struct Block([MaybeUninit<u8>; BLOCK_BYTES]);
 
 impl Plan {
     fn new(from: DType, to: DType) -> Option<Self> {
@@ -62,7 +68,7 @@ impl Plan {
         }
     }
 
-    /// Fails with the position of the first element that does not fit.
+    /// Fails with the position of the first element that does not fit. `target` has room for all.
     fn run(
         &self,
         rounding: Rounding,
@@ -80,13 +86,10 @@ impl Plan {
             Self::Kernels(kernels) => {
                 let between = if kernels.len() > 1 { size_of::<f32>() } else { 1 };
                 let count = BLOCK_BYTES / from_size.max(to_size).max(between);
-                let blocks = &mut [Block([0; BLOCK_BYTES]), Block([0; BLOCK_BYTES])];
+                let blocks = &mut [const { Block([MaybeUninit::uninit(); BLOCK_BYTES]) }; MOST_KERNELS - 1];
+                let mut fits =
+                    |part: &[u8]| target.extend_with(|spare| through(kernels, rounding, part, blocks, spare));
                 for (number, part) in source.chunks(count * from_size).enumerate() {
-                    let start = target.bytes().len();
-                    target.resize(start + part.len() / from_size * to_size);
-                    let mut fits = |part: &[u8]| {
-                        through(kernels, rounding, part, blocks, &mut target.bytes_mut()[start..]).is_some()
-                    };
                     if !fits(part) {
                         return Err(
                             number * count + part.chunks(from_size).take_while(|one| fits(one)).count()
@@ -99,25 +102,23 @@ impl Plan {
     }
 }
 
-fn through(
+fn through<'t>(
     kernels: &[Kernel],
     rounding: Rounding,
     source: &[u8],
-    [done, spare]: &mut [Block; 2],
-    target: &mut [u8],
-) -> Option<usize> {
-    let [first, between @ .., last] = kernels else { return kernels[0](source, target, rounding) };
-    let (mut done, mut spare) = (done, spare);
-    let mut len = first(source, &mut done.0, rounding)?;
-    for kernel in between {
-        len = kernel(&done.0[..len], &mut spare.0, rounding)?;
-        std::mem::swap(&mut done, &mut spare);
-    }
-    last(&done.0[..len], target, rounding)
+    blocks: &mut [Block],
+    target: &'t mut Spare,
+) -> Option<&'t [u8]> {
+    let (last, before) = kernels.split_last()?;
+    let source = before
+        .iter()
+        .zip(blocks)
+        .try_fold(source, |source, (kernel, block)| kernel(source, &mut block.0, rounding))?;
+    last(source, target, rounding)
 }
 
 /// Complex numbers are cast by component, and floats of under 32 bits by way of `float32`.
-fn numeric_kernels(from: DType, to: DType) -> SmallVec<[Kernel; 4]> {
+fn numeric_kernels(from: DType, to: DType) -> SmallVec<[Kernel; MOST_KERNELS]> {
     let (from_complex, to_complex) = (from != from.component(), to != to.component());
     let (mut from, to) = (from.component(), to.component());
     let mut all = SmallVec::new();

@@ -5,9 +5,10 @@ use multiversion::multiversion;
 
 use super::Rounding;
 use crate::DType;
+use crate::value::memory::{Spare, write_spare};
 
 /// Casts all of the first slice into the second. Gives the bytes written if every value fits.
-pub(super) type Kernel = fn(&[u8], &mut [u8], Rounding) -> Option<usize>;
+pub(super) type Kernel = for<'t> fn(&[u8], &'t mut Spare, Rounding) -> Option<&'t [u8]>;
 
 /// The cast of one value.
 pub(super) struct Outcome<T> {
@@ -24,35 +25,36 @@ impl<T> Outcome<T> {
     }
 }
 
-/// The loop of every kernel. `target` is aligned for `T`.
-#[multiversion(targets("x86_64+avx2"))]
-pub(super) fn map<S: Pod, T: Pod, F: Fn(S) -> Outcome<T>>(
+/// The loop of every kernel.
+#[multiversion(targets("x86_64+avx512bw+avx512dq+avx512vl", "x86_64+avx2"))]
+pub(super) fn map<'t, S: Pod, T: Pod, F: Fn(S) -> Outcome<T>>(
     source: &[u8],
-    target: &mut [u8],
+    target: &'t mut Spare,
     rounding: Rounding,
     cast: F,
-) -> Option<usize> {
-    let written = source.len() / size_of::<S>() * size_of::<T>();
-    let slots: &mut [T] = bytemuck::cast_slice_mut(&mut target[..written]);
+) -> Option<&'t [u8]> {
+    let target = &mut target[..source.len() / size_of::<S>() * size_of::<T>()];
     // A flag of the element's width vectorises best. With its own loop, `Nearest` never computes `exact`.
     macro_rules! run {
         ($flags:ty, |$outcome:ident| $fits:expr) => {{
             let mut unfit: $flags = 0;
-            for (slot, element) in slots.iter_mut().zip(source.chunks_exact(size_of::<S>())) {
-                let $outcome = cast(bytemuck::pod_read_unaligned(element));
-                *slot = $outcome.value;
-                unfit |= <$flags>::from(!($fits));
-            }
-            unfit == 0
+            let values = source.chunks_exact(size_of::<S>()).map(
+                #[inline(always)]
+                |element| {
+                    let $outcome = cast(bytemuck::pod_read_unaligned(element));
+                    unfit |= <$flags>::from(!($fits));
+                    $outcome.value
+                },
+            );
+            Some(write_spare(target, values)).filter(|_| unfit == 0)
         }};
     }
-    let all_fit = match (rounding, size_of::<S>()) {
+    match (rounding, size_of::<S>()) {
         (Rounding::Exact, 8..) => run!(u64, |outcome| outcome.in_range & outcome.exact),
         (Rounding::Exact, _) => run!(u32, |outcome| outcome.in_range & outcome.exact),
         (Rounding::Nearest, 8..) => run!(u64, |outcome| outcome.in_range),
         (Rounding::Nearest, _) => run!(u32, |outcome| outcome.in_range),
-    };
-    all_fit.then_some(written)
+    }
 }
 
 trait CastTo<T>: Pod {
@@ -165,7 +167,11 @@ casts!([i64, u64] => [OddF32], {
     }
 });
 
-fn kernel<S: CastTo<T>, T: Pod>(source: &[u8], target: &mut [u8], rounding: Rounding) -> Option<usize> {
+fn kernel<'t, S: CastTo<T>, T: Pod>(
+    source: &[u8],
+    target: &'t mut Spare,
+    rounding: Rounding,
+) -> Option<&'t [u8]> {
     map(
         source,
         target,
@@ -199,14 +205,18 @@ pub(super) fn to_odd_f32(from: DType) -> Kernel {
 
 /// Refuses a number with an imaginary part, whatever the rounding.
 pub(super) fn real_part(component: DType) -> Kernel {
-    fn kernel<F: Pod + Default + PartialEq>(from: &[u8], to: &mut [u8], rounding: Rounding) -> Option<usize> {
+    fn kernel<'t, F: Pod + Default + PartialEq>(
+        from: &[u8],
+        to: &'t mut Spare,
+        rounding: Rounding,
+    ) -> Option<&'t [u8]> {
         map(from, to, rounding, |[re, im]: [F; 2]| Outcome::exact_if(im == F::default(), re))
     }
     if component == DType::F32 { kernel::<f32> } else { kernel::<f64> }
 }
 
 pub(super) fn with_zero_imaginary(component: DType) -> Kernel {
-    fn kernel<F: Pod + Default>(from: &[u8], to: &mut [u8], rounding: Rounding) -> Option<usize> {
+    fn kernel<'t, F: Pod + Default>(from: &[u8], to: &'t mut Spare, rounding: Rounding) -> Option<&'t [u8]> {
         map(from, to, rounding, |re: F| Outcome::exact_if(true, [re, F::default()]))
     }
     if component == DType::F32 { kernel::<f32> } else { kernel::<f64> }

@@ -2,11 +2,14 @@
 //!
 //! The `float8` crate saturates, and neither it nor `half` says whether a value was kept.
 
-use bytemuck::Pod;
+use std::mem::MaybeUninit;
+
+use bytemuck::{Pod, bytes_of};
 
 use super::Rounding;
 use super::kernels::{Kernel, Outcome, map};
 use crate::DType;
+use crate::value::memory::Spare;
 
 /// The kernels to and from `f32`, if `dtype` is a small float.
 pub(super) fn kernels(dtype: DType) -> Option<(Kernel, Kernel)> {
@@ -21,17 +24,23 @@ pub(super) fn kernels(dtype: DType) -> Option<(Kernel, Kernel)> {
 
 /// The value of one small float's bits.
 pub(crate) fn widen_one(dtype: DType, bits: u16) -> Option<f32> {
-    let mut wide = 0.0;
-    let source = &bytemuck::bytes_of(&bits)[..dtype.size()?];
-    kernels(dtype)?.0(source, bytemuck::bytes_of_mut(&mut wide), Rounding::Exact).map(|_| wide)
+    run_once(kernels(dtype)?.0, &bytes_of(&bits)[..dtype.size()?]).map(f32::from_bits)
 }
 
 /// The bits of the small float nearest to `number`; `None` on overflow.
 pub(crate) fn narrow_one(dtype: DType, number: f64) -> Option<u16> {
-    use bytemuck::{bytes_of, bytes_of_mut};
-    let (mut odd, mut bits) = (0u32, 0);
-    super::kernels::to_odd_f32(DType::F64)(bytes_of(&number), bytes_of_mut(&mut odd), Rounding::Nearest)?;
-    kernels(dtype)?.1(bytes_of(&odd), bytes_of_mut(&mut bits), Rounding::Nearest).map(|_| bits)
+    let odd = run_once(super::kernels::to_odd_f32(DType::F64), bytes_of(&number))?;
+    run_once(kernels(dtype)?.1, bytes_of(&odd)).map(|bits| bits as u16)
+}
+
+/// The bits that `kernel` gives for one element.
+fn run_once(kernel: Kernel, element: &[u8]) -> Option<u32> {
+    let target = &mut [MaybeUninit::uninit(); 4];
+    Some(
+        kernel(element, target, Rounding::Nearest)?
+            .iter()
+            .rfold(0, |bits, byte| bits << 8 | u32::from(*byte)),
+    )
 }
 
 trait Code: Pod + Into<u32> {
@@ -76,7 +85,7 @@ impl<const EXPONENT: u32, const MANTISSA: u32, const HAS_INFINITY: bool>
         (Self::widen_all::<C>, Self::narrow_all::<C>)
     }
 
-    fn widen_all<C: Code>(source: &[u8], target: &mut [u8], rounding: Rounding) -> Option<usize> {
+    fn widen_all<'t, C: Code>(source: &[u8], target: &'t mut Spare, rounding: Rounding) -> Option<&'t [u8]> {
         map(
             source,
             target,
@@ -86,7 +95,7 @@ impl<const EXPONENT: u32, const MANTISSA: u32, const HAS_INFINITY: bool>
         )
     }
 
-    fn narrow_all<C: Code>(source: &[u8], target: &mut [u8], rounding: Rounding) -> Option<usize> {
+    fn narrow_all<'t, C: Code>(source: &[u8], target: &'t mut Spare, rounding: Rounding) -> Option<&'t [u8]> {
         map(
             source,
             target,

@@ -1,7 +1,8 @@
 //! ndarray's arrays as field types.
 
 use ndarray::{
-    ArcArray, Array, ArrayBase, ArrayView, ArrayViewD, CowArray, Dimension, Ix2, RawData, ShapeBuilder,
+    ArcArray, Array, ArrayBase, ArrayView, ArrayView1, ArrayViewD, CowArray, Dimension, Ix2, RawData,
+    ShapeBuilder,
 };
 
 use super::glue::{CArray, Items, mismatch};
@@ -82,18 +83,35 @@ fn copy_matrices<'a, T: FieldType<'a>>(view: ArrayViewD<'_, T>, bytes: &mut [u8]
     let Ok(matrix) = view.view().into_dimensionality::<Ix2>() else {
         return view.outer_iter().zip(parts).for_each(|(inner, bytes)| copy_matrices(inner, bytes));
     };
-    let copy = |row: usize, width: usize, bytes: &mut [u8]| {
-        (0..width)
-            .for_each(|column| matrix[[row, column]].write_elements(&mut bytes[column * size..][..size]));
-    };
+    let rows = matrix.outer_iter().zip(parts);
     match (matrix.ncols(), matrix.strides()[1]) {
         // A pixel's channels, as when BGR is turned into RGB.
-        (3, _) => parts.enumerate().for_each(|(row, bytes)| copy(row, 3, bytes)),
-        (_, 1) if T::slice_bytes(&[]).is_some() => matrix.outer_iter().zip(parts).for_each(|(row, bytes)| {
+        (3, _) => rows.for_each(|(row, bytes)| copy_items::<T, 3>(row, 0, bytes)),
+        (_, 1) if T::slice_bytes(&[]).is_some() => rows.for_each(|(row, bytes)| {
             bytes.copy_from_slice(row.to_slice().and_then(T::slice_bytes).expect("the row is contiguous"));
         }),
-        (width, _) => parts.enumerate().for_each(|(row, bytes)| copy(row, width, bytes)),
+        (width, _) => rows.for_each(|(row, bytes)| {
+            let (groups, rest) = bytes.split_at_mut(width / 8 * 8 * size);
+            for (group, bytes) in groups.chunks_exact_mut(8 * size).enumerate() {
+                copy_items::<T, 8>(row, 8 * group, bytes);
+            }
+            for (index, bytes) in rest.chunks_exact_mut(size).enumerate() {
+                copy_items::<T, 1>(row, width / 8 * 8 + index, bytes);
+            }
+        }),
     }
+}
+
+/// Copies `N` items from `first` on. The last comes first, so that its bounds check serves all.
+#[inline(always)]
+fn copy_items<'a, T: FieldType<'a>, const N: usize>(row: ArrayView1<'_, T>, first: usize, bytes: &mut [u8]) {
+    let size = const { if let Some(size) = T::INFO.stacked_size() { size } else { 0 } };
+    let items: [&T; N] = std::array::from_fn(|index| &row[first + N - 1 - index]);
+    items
+        .iter()
+        .rev()
+        .enumerate()
+        .for_each(|(index, item)| item.write_elements(&mut bytes[index * size..][..size]));
 }
 
 /// `value` as a tensor of the array's dtype and rank.

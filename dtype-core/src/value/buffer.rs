@@ -127,6 +127,12 @@ impl Buffer {
         each_width!(&mut self.0, vec => memory::append(vec, bytes));
     }
 
+    /// Appends what `write` puts into the reserved room, which is not zeroed first. False if it fails.
+    #[inline]
+    pub(crate) fn extend_with(&mut self, write: impl FnOnce(&mut memory::Spare) -> Option<&[u8]>) -> bool {
+        each_width!(&mut self.0, vec => memory::append_with(vec, write))
+    }
+
     /// Appends one scalar, with a store of known size in place of a call to `memcpy`.
     #[inline]
     pub fn push(&mut self, scalar: &super::Scalar) {

@@ -1,7 +1,11 @@
 //! Bulk copies into vectors. This is the crate's only unsafe code.
 
-#![expect(unsafe_code, reason = "an unaligned copy, regrouping a vector and `madvise` have no safe form")]
+#![expect(
+    unsafe_code,
+    reason = "filling spare capacity, regrouping a vector and `madvise` have no safe form"
+)]
 
+use std::mem::MaybeUninit;
 use std::sync::{Mutex, PoisonError};
 use std::thread;
 
@@ -21,6 +25,34 @@ pub fn append<T: Pod>(vec: &mut Vec<T>, bytes: &[u8]) {
         end.copy_from_nonoverlapping(bytes.as_ptr(), count * size_of::<T>());
         vec.set_len(vec.len() + count);
     }
+}
+
+/// Bytes that have not been written yet.
+pub(crate) type Spare = [MaybeUninit<u8>];
+
+/// Writes as many of `items` as fit, and gives their bytes.
+#[inline(always)]
+pub(crate) fn write_spare<T: Pod>(spare: &mut Spare, items: impl Iterator<Item = T>) -> &[u8] {
+    let mut written = 0;
+    for (slot, item) in spare.chunks_exact_mut(size_of::<T>()).zip(items) {
+        written += slot.write_copy_of_slice(bytemuck::bytes_of(&item)).len();
+    }
+    // SAFETY: the loop wrote that many bytes from the start.
+    unsafe { spare[..written].assume_init_ref() }
+}
+
+/// Appends what `write` puts at the start of the spare capacity and returns. False if that is `None`.
+#[inline]
+pub(super) fn append_with<T: Pod>(vec: &mut Vec<T>, write: impl FnOnce(&mut Spare) -> Option<&[u8]>) -> bool {
+    let spare = vec.spare_capacity_mut();
+    let (start, room) = (spare.as_mut_ptr().cast::<MaybeUninit<u8>>(), size_of_val(spare));
+    // SAFETY: these are the bytes of `spare`, which is not used again.
+    let Some(written) = write(unsafe { std::slice::from_raw_parts_mut(start, room) }) else { return false };
+    assert!(written.as_ptr().addr() == start.addr() && written.len() <= room, "the spare bytes were written");
+    let len = vec.len() + written.len() / size_of::<T>();
+    // SAFETY: a `&[u8]` of the new elements shows that they are initialised, and any bytes are a valid `Pod`.
+    unsafe { vec.set_len(len) };
+    true
 }
 
 /// Up to this many bytes are copied by [`copy_short`] without a call to `memcpy`.
