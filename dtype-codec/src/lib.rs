@@ -28,5 +28,6 @@ pub mod __private {
         decode as decode_image, decode_into as decode_image_into, header as image_header,
     };
     pub use crate::npy::header::{MAGIC as NPY_MAGIC, infer_field_of_file};
+    pub use crate::npy::write::padded_size;
     pub use crate::row::Inference;
 }

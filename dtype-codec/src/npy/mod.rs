@@ -27,7 +27,7 @@ mod packed;
 mod parse;
 mod read;
 mod typed;
-mod write;
+pub(crate) mod write;
 
 use std::path::Path;
 

@@ -24,10 +24,16 @@ pub(crate) fn write(ty: Type<'_>, value: &Value<'_>, out: &mut Vec<u8>) -> Resul
 pub(crate) fn write_tensor(tensor: TensorView<'_>, out: &mut Vec<u8>) -> Result<()> {
     let TensorView { dtype, shape, fortran, elements } = tensor;
     check_npy_strings(elements)?;
-    let width = elements::width(dtype, elements).max(1);
-    let data_len = shape.iter().fold(element_size(dtype, width), |len, &size| len.saturating_mul(size));
+    let (width, data_len) = padded_size(tensor);
     header::write(out, |out| write_typestr(out, dtype, width), fortran, shape, data_len)?;
     elements::write(out, dtype, elements, width)
+}
+
+/// The width to which a tensor's strings are padded, and the bytes of all its elements in an `.npy`.
+#[inline]
+pub fn padded_size(TensorView { dtype, shape, elements, .. }: TensorView<'_>) -> (usize, usize) {
+    let width = elements::width(dtype, elements).max(1);
+    (width, shape.iter().fold(element_size(dtype, width), |len, &size| len.saturating_mul(size)))
 }
 
 /// Appends the header of numbers in C order, and makes room for them. Returns their length.

@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use dtype_core::__private::{Data, Dims, describe, dimension, element_count, memory, strided};
+use dtype_core::__private::{Dims, describe, dimension, element_count, memory, strided};
 use dtype_core::ndarray::{Array, Array2, ArrayView, Dimension};
-use dtype_core::{ColumnType, DType, Element, Error, ErrorKind, Kind, Result, Tensor, Type};
+use dtype_core::{ColumnType, Element, Error, ErrorKind, Kind, Result, Tensor, Type};
 
 use super::Column;
 use crate::Lead;
@@ -74,7 +74,7 @@ impl<'b, F: ColumnType<Elem: Element>, L: Lead> Column<'b, F, L> {
     /// each row's own sizes. A null is all `fill`, with sizes of 0.
     ///
     /// # Panics
-    /// Panics if the result is too large for any array.
+    /// Panics if the result is too large for any array, or for the memory.
     pub fn padded(&self, fill: F::Elem) -> Padded<F, L> {
         let least = declared_sizes(self.ty);
         let (rank, mut largest) = (least.len(), least);
@@ -85,17 +85,19 @@ impl<'b, F: ColumnType<Elem: Element>, L: Lead> Column<'b, F, L> {
             largest.iter_mut().zip(shape).for_each(|(largest, size)| *largest = (*largest).max(*size));
         }
         let shape = self.with_lead(&largest);
-        let count = self.count(&largest).unwrap_or_else(|error| panic!("cannot pad: {error}"));
-        let strides = strided::strides(&largest, (0..rank).rev());
-        let (all, each) = (self.elements().0.values.typed::<F::Elem>(), count / self.len().max(1));
-
         let mut padded = Vec::new();
-        memory::reserve(&mut padded, count);
+        let count = self
+            .count(&largest)
+            .and_then(|count| memory::try_reserve(&mut padded, count).map(|()| count))
+            .unwrap_or_else(|error| panic!("cannot pad to {shape:?}: {error}"));
+        let strides = strided::strides(&largest, (0..rank).rev());
+        let (values, first, each) = (self.values(), self.elements().1.start, count / self.len().max(1));
+
         for slot in self.slots.clone() {
             let start = padded.len();
             place(self.data, slot, &strides, start, &mut |position, elements| {
                 padded.resize(position, fill);
-                padded.extend_from_slice(&all[elements]);
+                padded.extend_from_slice(&values[elements.start - first..elements.end - first]);
             });
             padded.resize(start + each, fill);
         }
@@ -143,12 +145,7 @@ impl<'b, F, L> Column<'b, F, L> {
     pub fn to_tensor(&self) -> Result<Tensor<'b>> {
         let dtype = self.dtype().ok_or_else(|| self.refusal("tensors"))?;
         let (shape, (tensors, elements)) = (self.stacked_shape()?, self.elements());
-        let data = match dtype {
-            DType::Str => Data::Texts(elements.map(|index| tensors.values.text(index).into()).collect()),
-            DType::Bytes => Data::Blobs(elements.map(|index| tensors.values.string(index).into()).collect()),
-            _ => Data::Borrowed(tensors.values.raw(elements)),
-        };
-        Ok(Tensor::from_checked(dtype, &shape, false, data))
+        Ok(Tensor::from_checked(dtype, &shape, false, tensors.values.data(elements)))
     }
 
     #[inline]

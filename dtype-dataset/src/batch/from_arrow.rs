@@ -95,11 +95,28 @@ fn row<'a>(schema: &Schema, members: &'a [Option<Source>], index: usize) -> Resu
     schema.fields().iter().zip(members).map(value).collect::<Result<_>>().map(Value::Struct)
 }
 
+/// Where the items of `slot` start, in an array of lists.
+fn item_offset(lists: &ArrayRef, slot: usize) -> usize {
+    match lists.data_type() {
+        DataType::List(_) => lists.as_list::<i32>().value_offsets()[slot] as usize,
+        DataType::LargeList(_) => lists.as_list::<i64>().value_offsets()[slot] as usize,
+        DataType::Map(..) => lists.as_map().value_offsets()[slot] as usize,
+        _ => slot * lists.as_fixed_size_list().value_length() as usize,
+    }
+}
+
 impl Source {
     fn new(field: &Field, found: &ArrowField, array: &ArrayRef, feature: &Json) -> Result<Self> {
         let list = |item: &ArrowField, items: &ArrayRef| {
+            // A slice of lists keeps the items of all.
+            let own = item_offset(array, 0)..item_offset(array, array.len());
             Ok::<_, Error>(Parts::List(
-                Box::new(Self::new(field, item, items, huggingface::item(feature))?),
+                Box::new(Self::new(
+                    field,
+                    item,
+                    &items.slice(own.start, own.len()),
+                    huggingface::item(feature),
+                )?),
                 TensorNote::of(found),
             ))
         };
@@ -164,13 +181,8 @@ impl Source {
 
     /// The items of the lists in `slots`, if this is a list.
     fn items(&self, slots: Range<usize>) -> Range<usize> {
-        let start = |slot: usize| match self.array.data_type() {
-            DataType::List(_) => self.array.as_list::<i32>().value_offsets()[slot] as usize,
-            DataType::LargeList(_) => self.array.as_list::<i64>().value_offsets()[slot] as usize,
-            DataType::Map(..) => self.array.as_map().value_offsets()[slot] as usize,
-            _ => slot * self.array.as_fixed_size_list().value_length() as usize,
-        };
-        start(slots.start)..start(slots.end)
+        let first = item_offset(&self.array, 0);
+        item_offset(&self.array, slots.start) - first..item_offset(&self.array, slots.end) - first
     }
 
     fn string(&self, index: usize) -> &[u8] {
@@ -203,19 +215,12 @@ impl Source {
             (Parts::Elements(DType::Str, _), Kind::Label(_)) => {
                 ty.label(&String::from_utf8_lossy(self.string(index)))
             }
-            (Parts::Elements(..), Kind::Label(_)) => {
-                match Value::from(self.elements(ty, DType::I64, &[], index..index + 1)?).get::<i64>() {
-                    // Hugging Face's mark for an unlabelled row.
-                    Some(-1) => Ok(Value::Null),
-                    Some(position @ 0..) => match &self.classes {
-                        Some(names) if let Some(name) = names.get(position as usize) => ty.label(name),
-                        Some(_) => {
-                            Err(unexpected(ErrorKind::Value, ty, format_args!("label number {position}")))
-                        }
-                        None => Ok(Value::Label(position as usize)),
-                    },
-                    _ => Err(unexpected(ErrorKind::Value, ty, "a negative label number")),
-                }
+            (Parts::Elements(..), Kind::Label(_)) => match self.class(ty, index)? {
+                Some((_, Some(name))) => ty.label(name),
+                class => Ok(class.map_or(Value::Null, |(position, _)| Value::Label(position))),
+            },
+            (Parts::Elements(..), Kind::Tensor { dtype: DType::Str, .. }) if self.classes.is_some() => {
+                Ok(self.class(ty, index)?.and_then(|(_, name)| name).map_or(Value::Null, Value::from))
             }
             (Parts::Elements(DType::Bytes, _), Kind::Image | Kind::Tensor { .. }) if codec.is_image() => {
                 Ok(dtype_codec::image::open(self.string(index))?.into())
@@ -230,13 +235,36 @@ impl Source {
         }
     }
 
+    /// A label's number, and its name if there are names. `None` for Hugging Face's unlabelled rows.
+    fn class(&self, ty: Type<'_>, index: usize) -> Result<Option<(usize, Option<&str>)>> {
+        match (Value::from(self.elements(ty, DType::I64, &[], index..index + 1)?).get::<i64>(), &self.classes)
+        {
+            (Some(-1), _) => Ok(None),
+            (Some(position @ 0..), None) => Ok(Some((position as usize, None))),
+            (Some(position @ 0..), Some(names)) => match names.get(position as usize) {
+                Some(name) => Ok(Some((position as usize, Some(name)))),
+                None => Err(unexpected(ErrorKind::Value, ty, format_args!("label number {position}"))),
+            },
+            _ => Err(unexpected(ErrorKind::Value, ty, "a negative label number")),
+        }
+    }
+
     fn tensor(&self, ty: Type<'_>, dtype: DType, index: usize) -> Result<Tensor<'_>> {
         let axes = ty.field().shape();
         let (mut source, mut slots, mut shape) = (self, index..index + 1, Dims::new());
         while let Parts::List(items, _) = &source.parts {
             let mut lens = slots.clone().map(|slot| source.items(slot..slot + 1).len());
-            let hidden = axes.get(shape.len()).map_or(Some(2), dtype_core::Axis::size).unwrap_or(0);
-            shape.push(lens.next().unwrap_or(hidden));
+            let hidden = || match (source.array.as_fixed_size_list_opt(), &self.parts) {
+                (Some(lists), _) => lists.value_length() as usize,
+                (_, Parts::List(_, Some(TensorNote::Nested(sizes))))
+                    if let Some(&Some(size)) = sizes.get(shape.len()) =>
+                {
+                    size
+                }
+                _ => axes.get(shape.len()).map_or(Some(2), dtype_core::Axis::size).unwrap_or(0),
+            };
+            let len = lens.next().unwrap_or_else(hidden);
+            shape.push(len);
             if lens.any(|len| Some(&len) != shape.last()) {
                 return Err(unexpected(ErrorKind::Shape, ty, "lists of unequal length"));
             }

@@ -3,15 +3,16 @@
 //! Nearly every read here misses the cache, so each loop does one thing and lets many misses
 //! be under way at once.
 
+use std::ops::Range;
 use std::sync::Arc;
 
-use dtype_core::__private::Buffer;
+use dtype_core::__private::{Buffer, memory};
 use dtype_core::{Result, Schema};
 
-use super::{Body, ColumnData, Pool, Shapes, Table, Tensors};
+use super::{Body, ColumnData, Pool, Shapes, Table, Tensors, extend_offsets};
 
-/// One of the sources, and a slot of it.
-pub(crate) type Pick = (usize, usize);
+/// One of the sources, and one or more neighbouring slots of it.
+pub(crate) type Pick = (usize, Range<usize>);
 
 impl Table {
     pub(crate) fn gather(
@@ -20,30 +21,35 @@ impl Table {
         picks: &[Pick],
         pool: &Arc<Pool>,
     ) -> Result<Self> {
-        let mut table = Self::new(schema);
+        let (mut table, len) = (Self::new(schema), picks.iter().map(|(_, slots)| slots.len()).sum());
         for (index, column) in table.columns.iter_mut().enumerate() {
             column.gather(
                 &sources.iter().map(|source| &source.columns[index]).collect::<Vec<_>>(),
                 picks,
+                len,
                 pool,
             )?;
         }
-        (table.len, table.pool) = (picks.len(), Arc::downgrade(pool));
+        (table.len, table.pool) = (len, Arc::downgrade(pool));
         Ok(table)
     }
 }
 
 impl ColumnData {
-    /// Fills an empty column.
-    fn gather(&mut self, sources: &[&Self], picks: &[Pick], pool: &Pool) -> Result<()> {
-        self.len = picks.len();
+    /// Fills an empty column with the `len` slots of `picks`.
+    fn gather(&mut self, sources: &[&Self], picks: &[Pick], len: usize, pool: &Pool) -> Result<()> {
+        self.len = len;
         if sources.iter().any(|source| !source.valid.is_empty()) {
-            self.valid.extend(picks.iter().map(|&(source, slot)| sources[source].is_valid(slot)));
+            memory::try_reserve(&mut self.valid, len)?;
+            for (source, slots) in picks {
+                self.valid.extend(slots.clone().map(|slot| sources[*source].is_valid(slot)));
+            }
         }
         match &mut self.body {
             Body::Tensors(tensors) => tensors.gather(
                 &sources.iter().map(|source| source.tensors()).collect::<Vec<_>>(),
                 picks,
+                len,
                 pool,
             )?,
             Body::Struct(fields) => {
@@ -51,82 +57,88 @@ impl ColumnData {
                     field.gather(
                         &sources.iter().map(|source| &source.fields()[index]).collect::<Vec<_>>(),
                         picks,
+                        len,
                         pool,
                     )?;
                 }
             }
             Body::List { offsets, items } => {
-                let mut inner = Vec::new();
-                for &(source, slot) in picks {
-                    let (ends, _) = sources[source].list();
-                    inner.extend((ends[slot]..ends[slot + 1]).map(|item| (source, item)));
-                    offsets.push(inner.len());
+                let mut inner = Vec::with_capacity(picks.len());
+                memory::try_reserve(offsets, len)?;
+                for (source, slots) in picks {
+                    let (ends, _) = sources[*source].list();
+                    extend_offsets(offsets, &ends[slots.start..=slots.end]);
+                    inner.extend(
+                        Some((*source, ends[slots.start]..ends[slots.end]))
+                            .filter(|(_, items)| !items.is_empty()),
+                    );
                 }
                 items.gather(
                     &sources.iter().map(|source| source.list().1).collect::<Vec<_>>(),
                     &inner,
+                    offsets[len],
                     pool,
                 )?;
             }
         }
         Ok(())
     }
-
-    fn fields(&self) -> &[Self] {
-        let Body::Struct(fields) = &self.body else { unreachable!("the columns have one type") };
-        fields
-    }
-
-    fn list(&self) -> (&[usize], &Self) {
-        let Body::List { offsets, items } = &self.body else { unreachable!("the columns have one type") };
-        (offsets, items)
-    }
 }
 
 impl Tensors {
-    fn gather(&mut self, sources: &[&Self], picks: &[Pick], pool: &Pool) -> Result<()> {
-        fn small<const N: usize>(out: &mut Buffer, sources: &[&[u8]], picks: &[Pick]) {
-            out.resize(picks.len() * N);
-            for (cell, &(source, slot)) in out.bytes_mut().as_chunks_mut::<N>().0.iter_mut().zip(picks) {
-                *cell = sources[source].as_chunks().0[slot];
+    fn gather(&mut self, sources: &[&Self], picks: &[Pick], len: usize, pool: &Pool) -> Result<()> {
+        fn small<const N: usize>(out: &mut Buffer, sources: &[&[u8]], picks: &[Pick], len: usize) {
+            out.resize(len * N);
+            let mut cells = out.bytes_mut().as_chunks_mut::<N>().0.iter_mut();
+            if picks.len() == len {
+                return cells
+                    .zip(picks)
+                    .for_each(|(cell, (source, slots))| *cell = sources[*source].as_chunks().0[slots.start]);
+            }
+            for (source, slots) in picks {
+                sources[*source].as_chunks().0[slots.clone()]
+                    .iter()
+                    .zip(&mut cells)
+                    .for_each(|(value, cell)| *cell = *value);
             }
         }
         let bytes: Vec<_> = sources.iter().map(|source| source.values.bytes.bytes()).collect();
         if let Some(size) = self.cell_bytes() {
             let out = &mut self.values.bytes;
-            *out = pool.take(self.values.dtype, size * picks.len());
-            out.try_reserve(size * picks.len())?;
+            *out = pool.take(self.values.dtype, size.saturating_mul(len));
+            out.try_reserve(size.saturating_mul(len))?;
             match size {
-                1 => small::<1>(out, &bytes, picks),
-                2 => small::<2>(out, &bytes, picks),
-                4 => small::<4>(out, &bytes, picks),
-                8 => small::<8>(out, &bytes, picks),
-                16 => small::<16>(out, &bytes, picks),
-                _ => picks.chunk_by(|left, right| (left.0, left.1 + 1) == *right).for_each(|run| {
-                    let (source, slot) = run[0];
-                    out.extend(&bytes[source][slot * size..][..run.len() * size]);
+                1 => small::<1>(out, &bytes, picks, len),
+                2 => small::<2>(out, &bytes, picks, len),
+                4 => small::<4>(out, &bytes, picks, len),
+                8 => small::<8>(out, &bytes, picks, len),
+                16 => small::<16>(out, &bytes, picks, len),
+                _ => picks.iter().for_each(|(source, slots)| {
+                    out.extend(&bytes[*source][slots.start * size..slots.end * size])
                 }),
             }
             return Ok(());
         }
-        let span = |&(source, slot): &Pick| {
-            sources[source].values.byte_range(sources[source].elements(slot..slot + 1))
+        let span = |(source, slots): &Pick| {
+            sources[*source].values.byte_range(sources[*source].elements(slots.clone()))
         };
         let spans: Vec<_> = picks.iter().map(span).collect();
         let total = spans.iter().map(|span| span.len()).sum();
         self.values.bytes = pool.take(self.values.dtype, total + super::SHORT);
         self.values.bytes.try_reserve(total + super::SHORT)?;
+        self.reserve_cells(len)?;
         if let Shapes::Fixed { count: 1, .. } = self.shapes
-            && total < 256 * picks.len()
+            && picks.len() == len
+            && total < 256 * len
         {
             let strings = picks
                 .iter()
                 .zip(spans)
-                .map(|(&(source, _), span)| (&bytes[source][span.start..], span.len()));
+                .map(|((source, _), span)| (&bytes[*source][span.start..], span.len()));
             self.values.extend_strings(total, strings);
             return Ok(());
         }
-        picks.iter().for_each(|&(source, slot)| self.extend_from(sources[source], slot..slot + 1));
+        picks.iter().for_each(|(source, slots)| self.extend_from(sources[*source], slots.clone()));
         Ok(())
     }
 }

@@ -9,7 +9,7 @@ mod values;
 
 use std::ops::Range;
 
-use dtype_core::__private::{Data, Elements};
+use dtype_core::__private::{Elements, memory};
 use dtype_core::{DType, Kind, Result, Tensor, Type, Value};
 
 pub(crate) use gather::Pick;
@@ -189,13 +189,9 @@ impl ColumnData {
                 dtype_codec::image::open(tensors.values.string(slot))?.into()
             }
             (Body::Tensors(tensors), _) => {
-                let (values, elements) = (&tensors.values, tensors.elements(slot..slot + 1));
-                let data = match values.dtype {
-                    DType::Str => Data::Texts(elements.map(|index| values.text(index).into()).collect()),
-                    DType::Bytes => Data::Blobs(elements.map(|index| values.string(index).into()).collect()),
-                    _ => Data::Borrowed(values.raw(elements)),
-                };
-                Value::Tensor(Box::new(Tensor::from_checked(values.dtype, tensors.shape(slot), false, data)))
+                let (dtype, data) =
+                    (tensors.values.dtype, tensors.values.data(tensors.elements(slot..slot + 1)));
+                Value::Tensor(Box::new(Tensor::from_checked(dtype, tensors.shape(slot), false, data)))
             }
             _ => unreachable!("the column was made for this type"),
         })
@@ -222,6 +218,27 @@ impl ColumnData {
             self.valid.resize(self.len + slots.len(), true);
         }
         self.len += slots.len();
+    }
+
+    /// Reserves what all slots of `other`, a column of the same type, would add.
+    fn make_room_for(&mut self, other: &Self) -> Result<()> {
+        if !(self.valid.is_empty() && other.valid.is_empty()) {
+            let more = self.len + other.len - self.valid.len();
+            memory::try_reserve(&mut self.valid, more)?;
+        }
+        match &mut self.body {
+            Body::Tensors(tensors) => {
+                let more = &other.tensors().values;
+                tensors.values.bytes.try_reserve(more.bytes.bytes().len())?;
+                tensors.values.try_reserve(more.len()).and_then(|()| tensors.reserve_cells(other.len))
+            }
+            Body::List { offsets, items } => {
+                memory::try_reserve(offsets, other.len).and_then(|()| items.make_room_for(other.list().1))
+            }
+            Body::Struct(fields) => {
+                fields.iter_mut().zip(other.fields()).try_for_each(|(field, more)| field.make_room_for(more))
+            }
+        }
     }
 
     /// Keeps the first `len` slots, and all memory.
@@ -265,6 +282,16 @@ impl ColumnData {
     pub(crate) fn tensors(&self) -> &Tensors {
         let Body::Tensors(tensors) = &self.body else { unreachable!("the column is a leaf") };
         tensors
+    }
+
+    fn fields(&self) -> &[Self] {
+        let Body::Struct(fields) = &self.body else { unreachable!("the column is a struct") };
+        fields
+    }
+
+    fn list(&self) -> (&[usize], &Self) {
+        let Body::List { offsets, items } = &self.body else { unreachable!("the column is a list") };
+        (offsets, items)
     }
 
     #[inline(always)]

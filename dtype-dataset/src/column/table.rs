@@ -76,15 +76,14 @@ impl Table {
         });
     }
 
-    /// Makes room for the elements of `other`, or fails.
-    pub(crate) fn make_room_for(&mut self, other: &Self) -> Result<()> {
-        let (mut wanted, mut result) = (other.leaf_bytes().into_iter(), Ok(()));
-        for column in &mut self.columns {
-            column.each_leaf(&mut |tensors| {
-                result = result.clone().and(tensors.values.bytes.try_reserve(wanted.next().unwrap_or(0)));
-            });
-        }
-        result
+    /// Appends all rows of `other`, or fails if there is no memory for them.
+    pub(crate) fn append(&mut self, other: &Self) -> Result<()> {
+        self.columns
+            .iter_mut()
+            .zip(&other.columns)
+            .try_for_each(|(column, more)| column.make_room_for(more))?;
+        self.extend_from(other, 0..other.len);
+        Ok(())
     }
 
     pub(crate) fn truncate(&mut self, len: usize) {

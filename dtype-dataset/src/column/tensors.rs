@@ -2,10 +2,13 @@
 
 use std::ops::Range;
 
-use dtype_core::__private::Dims;
-use dtype_core::{Axis, DType};
+use dtype_core::__private::{Dims, Elements, TensorView, memory};
+use dtype_core::{Axis, DType, Result};
 
 use super::{Values, extend_offsets};
+
+/// What a file spends on a string's length.
+const LENGTH_BYTES: usize = 4;
 
 /// A null cell is zeros where the shape is fixed, and has all sizes 0 where it is not.
 #[derive(Clone, Debug)]
@@ -106,6 +109,17 @@ impl Tensors {
         }
     }
 
+    /// Reserves what `cells` more take even if they are null: their shapes, or their fixed elements.
+    pub(crate) fn reserve_cells(&mut self, cells: usize) -> Result<()> {
+        match &mut self.shapes {
+            Shapes::Fixed { count, .. } => self.values.try_reserve(count.saturating_mul(cells)),
+            Shapes::Varying { rank, sizes, offsets } => {
+                memory::try_reserve(sizes, rank.saturating_mul(cells))?;
+                memory::try_reserve(offsets, cells)
+            }
+        }
+    }
+
     pub(super) fn truncate(&mut self, cells: usize) {
         self.values.truncate(self.elements(0..cells).end);
         if let Shapes::Varying { rank, sizes, offsets } = &mut self.shapes {
@@ -115,13 +129,8 @@ impl Tensors {
     }
 
     pub(super) fn weight(&self, cells: Range<usize>) -> usize {
-        // `[1000000, 0]` has no elements, but a file spends a level on each of its empty lists.
-        let empty_lists = |shape: &[usize]| match shape.iter().position(|&size| size == 0) {
-            Some(axis) => shape[..axis].iter().product(),
-            None => 0,
-        };
         let elements = self.elements(cells.clone());
-        let lengths = if self.values.size == 0 { 4 * elements.len() } else { 0 };
+        let lengths = if self.values.size == 0 { LENGTH_BYTES * elements.len() } else { 0 };
         let levels = match &self.shapes {
             Shapes::Fixed { shape, .. } => empty_lists(shape).saturating_mul(cells.len()),
             Shapes::Varying { .. } => {
@@ -130,4 +139,19 @@ impl Tensors {
         };
         (self.values.raw(elements).len() + lengths).saturating_add(levels)
     }
+
+    /// The [`weight`](Self::weight) that `tensor` will have as a cell.
+    pub(crate) fn weight_of(tensor: TensorView<'_>) -> usize {
+        let bytes = match tensor.elements {
+            Elements::Raw(bytes) => bytes.len(),
+            Elements::Texts(texts) => texts.iter().map(|text| LENGTH_BYTES + text.len()).sum(),
+            Elements::Blobs(blobs) => blobs.iter().map(|blob| LENGTH_BYTES + blob.len()).sum(),
+        };
+        bytes.saturating_add(empty_lists(tensor.shape))
+    }
+}
+
+/// `[1000000, 0]` has no elements, but a file spends a level on each of its empty lists.
+fn empty_lists(shape: &[usize]) -> usize {
+    shape.iter().position(|&size| size == 0).map_or(0, |axis| shape[..axis].iter().product())
 }

@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use bytemuck::{CheckedBitPattern, Pod};
-use dtype_core::__private::Buffer;
 pub(crate) use dtype_core::__private::memory::SHORT;
 use dtype_core::__private::memory::copy_short;
+use dtype_core::__private::{Buffer, Data};
 use dtype_core::{DType, Result};
 
 use super::extend_offsets;
@@ -50,6 +50,16 @@ impl Values {
     #[inline]
     fn byte_offset(&self, element: usize) -> usize {
         if self.size == 0 { self.offsets[element] } else { element * self.size }
+    }
+
+    /// These elements, borrowed for a tensor.
+    #[inline]
+    pub(crate) fn data(&self, elements: Range<usize>) -> Data<'_> {
+        match self.dtype {
+            DType::Str => Data::Texts(elements.map(|index| self.text(index).into()).collect()),
+            DType::Bytes => Data::Blobs(elements.map(|index| self.string(index).into()).collect()),
+            _ => Data::Borrowed(self.raw(elements)),
+        }
     }
 
     /// All elements, which must be `T`s.

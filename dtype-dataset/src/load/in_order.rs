@@ -17,13 +17,18 @@ pub(super) fn jobs<I: 'static>(
 ) -> impl Iterator<Item = Job<Vec<Result<I>>>> {
     iter::from_fn(move || {
         (batch < loader.cuts.count).then(|| {
-            let unit = first_unit + loader.cuts.start(batch);
-            let row = loader.units.select(unit);
-            let most = match loader.scan.catalog.store.is_remote() {
-                true => (loader.units.rank(file_end(&loader.scan, row)) - unit).div_ceil(loader.cuts.size),
+            let (scan, positions) = (&loader.scan, loader.cuts.positions(batch..loader.cuts.count));
+            let units = first_unit + positions.start..first_unit + positions.end;
+            let most = match scan.catalog.store.is_remote() {
+                true => {
+                    let end = loader.units.rank(file_end(scan, loader.units.select(units.start)));
+                    (end - units.start).div_ceil(loader.cuts.size)
+                }
                 false => u64::MAX,
             };
-            let (count, weight) = loader.job_size(row, most);
+            let size = |group| loader.job_size(group, scan.row_bytes(group));
+            let (count, widest) = loader.reach(units, loader.cuts.size, |group| size(group).0.min(most));
+            let weight = size(widest).1.saturating_mul(count as usize);
             let (loader, batches) = (loader.clone(), batch..loader.cuts.count.min(batch + count));
             batch = batches.end;
             Job {
@@ -47,9 +52,10 @@ fn run<I>(loader: &Loader<I>, first_unit: u64, batches: Range<u64>) -> Result<Ve
     }
     // Windows that overlap share rows, which were decoded once and are now copied.
     let starts = loader.units.runs(units).flatten().map(|row| rows.position(row));
-    let picks: Vec<_> =
-        starts.flat_map(|start| start..start + loader.span as usize).map(|position| (0, position)).collect();
-    let fault = fault
-        .map(|(row, error)| (picks.iter().position(|(_, position)| *position == row).unwrap_or(0), error));
+    let span = loader.span as usize;
+    let picks: Vec<_> = starts.map(|start| (0, start..start + span)).collect();
+    let fault = fault.map(|(row, error)| {
+        (picks.iter().position(|(_, rows)| rows.contains(&row)).unwrap_or(0) * span, error)
+    });
     Ok(loader.hand_out(Table::gather(&loader.scan.schema, &[&table], &picks, &loader.pool)?, batches, fault))
 }

@@ -35,17 +35,37 @@ struct Loader<I> {
 }
 
 impl<I> Loader<I> {
-    /// How many batches, up to `most`, a job should hold at this row of the dataset, and their bytes.
-    fn job_size(&self, row: u64, most: u64) -> (u64, usize) {
-        let group = self.scan.catalog.group_of(row);
-        let unit_bytes = self.scan.decoded_row_bytes(group).saturating_mul(self.span as usize);
+    /// How many batches a job should hold where rows are like those of `group` but take `row_bytes`,
+    /// and the bytes of one batch.
+    fn job_size(&self, group: usize, row_bytes: usize) -> (u64, usize) {
+        let unit_bytes = self.scan.decoded_bytes(row_bytes).saturating_mul(self.span as usize);
         let units = job_rows(&self.scan, group, unit_bytes);
-        let batches = if self.one_batch_a_job { 1 } else { (units / self.cuts.size).min(most).max(1) };
-        (
-            batches,
-            unit_bytes
-                .saturating_mul(batches.saturating_mul(self.cuts.size).min(self.units.count()) as usize),
-        )
+        let batches = if self.one_batch_a_job { 1 } else { (units / self.cuts.size).max(1) };
+        (batches, unit_bytes.saturating_mul(self.cuts.size.min(self.units.count()) as usize))
+    }
+
+    /// How many stretches of `step` of these units to take, and the group with the largest rows among
+    /// them. `fit` says how many would do in a group, so that small rows bring no flood of large ones.
+    fn reach(&self, units: Range<u64>, step: u64, fit: impl Fn(usize) -> u64) -> (u64, usize) {
+        let catalog = &self.scan.catalog;
+        let (mut count, mut next) = ((units.end - units.start).div_ceil(step), units.start);
+        let mut widest = catalog.group_of(self.units.select(next));
+        while next < units.end && (next - units.start) / step < count {
+            let (row, before) = (self.units.select(next), (next - units.start) / step);
+            next = units.end;
+            for ahead in [0, self.span - 1] {
+                let group = catalog.group_of(row + ahead);
+                count = count.min(fit(group).max(before).max(1));
+                if count > before
+                    && group != widest
+                    && self.scan.row_bytes(group) > self.scan.row_bytes(widest)
+                {
+                    widest = group;
+                }
+                next = next.min(self.units.rank(catalog.groups[group].rows.end - ahead));
+            }
+        }
+        (count, widest)
     }
 
     /// The rows that these units need.

@@ -97,7 +97,7 @@ impl Recipe {
         let jobs = std::iter::from_fn(move || {
             (next < rows.count()).then(|| {
                 let group = scan.catalog.group_of(rows.select(next));
-                let row_bytes = scan.decoded_row_bytes(group);
+                let row_bytes = scan.decoded_bytes(scan.row_bytes(group));
                 let most = scan_rows(&scan, group, row_bytes);
                 let ranks = next..rows.rank(scan.catalog.groups[group].rows.end).min(next + most);
                 next = ranks.end;
@@ -123,14 +123,14 @@ impl Recipe {
     }
 
     /// The selected rows at `indices`, as tables and a table and position for each index.
-    pub(crate) fn take(&self, indices: &[usize]) -> Result<(Vec<Table>, Vec<Pick>)> {
+    pub(crate) fn take(&self, indices: &mut dyn Iterator<Item = usize>) -> Result<(Vec<Table>, Vec<Pick>)> {
         self.check()?;
         let count = self.rows.count();
-        let row = |index: &usize| match *index as u64 {
+        let row = |index: usize| match index as u64 {
             index if index < count => Ok(self.rows.select(index)),
-            _ => Err(no_such_row(*index, count)),
+            _ => Err(no_such_row(index, count)),
         };
-        let wanted = indices.iter().map(row).collect::<Result<Vec<_>>>()?;
+        let wanted = indices.map(row).collect::<Result<Vec<_>>>()?;
         let mut sorted = wanted.clone();
         sorted.sort_unstable();
 
@@ -145,7 +145,8 @@ impl Recipe {
         let picks = wanted
             .iter()
             .map(|row| all.position(*row))
-            .map(|position| (position / size as usize, position % size as usize));
+            .map(|position| (position / size as usize, position % size as usize))
+            .map(|(table, row)| (table, row..row + 1));
         Ok((tables, picks.collect()))
     }
 

@@ -25,6 +25,8 @@ struct OpenMix {
     /// The mix's units, as if they were rows, to find one by its index.
     units: RowList,
     rows: RowList,
+    /// The mean of its rows.
+    row_bytes: usize,
     /// The rows are exactly the units, so an index of one is an index of the other.
     direct: bool,
     /// Rows cost no more to read alone than together, so there are no pieces.
@@ -48,11 +50,17 @@ impl OpenMix {
         };
         let scan = &loader.scan;
         let row_bytes = |row| scan.row_bytes(scan.catalog.group_of(row));
-        // Small mixes too are loaded on several threads.
-        let most_rows = (rows.len() as u64)
-            .div_ceil(8)
-            .max(rows.runs.first().map_or(1, |run| (256 << 10) / row_bytes(run.start) as u64));
         let groups = |run: &Range<u64>| scan.catalog.group_of(run.start)..=scan.catalog.group_of(run.end - 1);
+        let bytes = rows.runs.iter().flat_map(|run| {
+            groups(run).map(|group| {
+                let own = &scan.catalog.groups[group].rows;
+                scan.row_bytes(group)
+                    .saturating_mul((own.end.min(run.end) - own.start.max(run.start)) as usize)
+            })
+        });
+        let mean_bytes = (bytes.fold(0, usize::saturating_add) / rows.len().max(1)).max(1);
+        // Small mixes too are loaded on several threads.
+        let most_rows = rows.len().div_ceil(8).max((256 << 10) / mean_bytes) as u64;
         let reads_alone =
             loader.span == 1 && rows.runs.iter().flat_map(groups).all(|group| scan.has_page_per_row(group));
         let mut pieces = rows.pieces(|row| match scan.catalog.store.is_remote() {
@@ -62,7 +70,16 @@ impl OpenMix {
         pieces.retain(|_| !reads_alone);
         let piece_starts = pieces.iter().map(|piece| rows.position(piece.row(0))).collect();
         let pieces = pieces.into_iter().map(|piece| (piece, OnceLock::new())).collect();
-        Self { mix, units, rows, direct: loader.span == 1 && !sifted, reads_alone, pieces, piece_starts }
+        Self {
+            mix,
+            units,
+            rows,
+            row_bytes: mean_bytes,
+            direct: loader.span == 1 && !sifted,
+            reads_alone,
+            pieces,
+            piece_starts,
+        }
     }
 
     fn piece<I>(&self, index: usize, loader: &Loader<I>, pool: &Arc<Pool>) -> Result<&Table> {
@@ -132,7 +149,9 @@ impl<I: 'static> Iterator for Jobs<I> {
             return None;
         }
         self.open_for(&loader.cuts.positions(self.batch..self.batch + 1));
-        let (count, weight) = loader.job_size(self.open[0].rows.row(0), u64::MAX);
+        let row_bytes = self.open.iter().map(|open| open.row_bytes).fold(1, usize::max);
+        let (count, batch_bytes) =
+            loader.job_size(loader.scan.catalog.group_of(self.open[0].rows.row(0)), row_bytes);
         let batches = self.batch..loader.cuts.count.min(self.batch + count);
         let positions = loader.cuts.positions(batches.clone());
         self.open_for(&positions);
@@ -149,7 +168,7 @@ impl<I: 'static> Iterator for Jobs<I> {
         let needed: Vec<_> =
             self.open.iter().filter(|open| open.mix.positions.start < positions.end).cloned().collect();
         Some(Job {
-            weight,
+            weight: batch_bytes.saturating_mul(count as usize),
             run: Box::new(move || {
                 gather(&loader, &pool, &needed, batches).unwrap_or_else(|error| vec![Err(error)])
             }),
@@ -182,7 +201,7 @@ fn gather<I>(
     }
 
     let (mut sources, mut source_rows) = (Vec::new(), Vec::new());
-    let mut picks = Vec::with_capacity(((positions.end - positions.start) * loader.span) as usize);
+    let mut picks = Vec::with_capacity((positions.end - positions.start) as usize);
     for open in mixes {
         let first_source = sources.len();
         for piece in 0..open.pieces.len() {
@@ -190,13 +209,21 @@ fn gather<I>(
             source_rows.push(&open.pieces[piece].0);
         }
         for index in indices(open) {
-            let start = if open.direct { index } else { open.rows.position(first_row(open, index)) };
-            picks.extend((start..start + loader.span as usize).map(|row| {
-                let piece = open.piece_starts.partition_point(|start| *start <= row) - 1;
-                (first_source + piece, row - open.piece_starts[piece])
-            }));
+            let mut start = if open.direct { index } else { open.rows.position(first_row(open, index)) };
+            let end = start + loader.span as usize;
+            while start < end {
+                let piece = open.piece_starts.partition_point(|first| *first <= start) - 1;
+                let (source, first) = (first_source + piece, open.piece_starts[piece]);
+                let rows = start - first..sources[source].len.min(end - first);
+                start = first + rows.end;
+                picks.push((source, rows));
+            }
         }
     }
     let table = Table::gather(loader.scan.stored_schema(), &sources, &picks, &loader.pool)?;
-    finish(table, Faults::new(), &|position| source_rows[picks[position].0].row(picks[position].1))
+    finish(table, Faults::new(), &|position| {
+        let mut rows = picks.iter().flat_map(|(source, rows)| rows.clone().map(move |row| (*source, row)));
+        let (source, row) = rows.nth(position).expect("each row of the table was picked");
+        source_rows[source].row(row)
+    })
 }

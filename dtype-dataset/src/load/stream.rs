@@ -123,11 +123,10 @@ impl<I: Send + 'static> Stream<I> {
             }
             // With a job for each batch, each would wait for the network and fetch its neighbours' pages too.
             Epoch::InOrder(units) if self.is_mapped && recipe.scan.catalog.store.is_remote() => {
-                let row_bytes =
-                    |unit| loader.scan.row_bytes(loader.scan.catalog.group_of(loader.units.select(unit)));
                 let rows_a_unit = span.min(recipe.settings.stride);
-                let len = |unit| (READ_AHEAD_BYTES / 2 / row_bytes(unit)) as u64 / rows_a_unit;
-                (Mix::in_order(units, len), READ_AHEAD_BYTES)
+                let fit = |group| (READ_AHEAD_BYTES / 2 / loader.scan.row_bytes(group)) as u64 / rows_a_unit;
+                let end = units.end;
+                (Mix::in_order(units, |unit| loader.reach(unit..end, 1, fit).0), READ_AHEAD_BYTES)
             }
             Epoch::InOrder(units) => {
                 return Ok(Pipeline::new(in_order::jobs(loader, units.start, self.done), pace));

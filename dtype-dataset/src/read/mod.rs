@@ -21,7 +21,7 @@ use dtype_core::{Error, ErrorKind};
 
 pub(crate) use scan::Scan;
 
-use crate::column::{Body, ColumnData, Shapes, Tensors};
+use crate::column::{Body, ColumnData};
 
 /// Values that broke a rule, by slot. Each is null in its column, so that reading can go on and
 /// find the others.
@@ -33,14 +33,12 @@ pub(crate) fn only_a_path() -> Error {
     Error::new(ErrorKind::Missing, message)
 }
 
-/// Reserves what `slots` more slots take even if they are null: their tensors of fixed shape.
+/// Reserves what `slots` more slots take even if they are null.
 fn make_room(column: &mut ColumnData, slots: usize) -> dtype_core::Result<()> {
     match &mut column.body {
-        Body::Tensors(Tensors { shapes: Shapes::Fixed { count, .. }, values, .. }) => {
-            values.try_reserve(count.saturating_mul(slots))
-        }
+        Body::Tensors(tensors) => tensors.reserve_cells(slots),
         Body::Struct(fields) => fields.iter_mut().try_for_each(|field| make_room(field, slots)),
-        _ => Ok(()),
+        Body::List { .. } => Ok(()),
     }
 }
 

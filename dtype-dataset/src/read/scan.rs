@@ -146,15 +146,13 @@ impl Scan {
         (bytes.fold(0, u64::saturating_add).min(1 << 40) as usize).max(self.least_row_bytes[0]).max(1)
     }
 
-    /// About how many bytes it takes once its cells are decoded.
-    pub(crate) fn decoded_row_bytes(&self, group: usize) -> usize {
-        self.row_bytes(group).max(self.least_row_bytes[1]).max(
-            match self.seen_row_bytes.load(Ordering::Relaxed) {
-                // A mask can be a thousand times its cell, so jobs stay small until one has shown the size.
-                0 if self.inflates => 1 << 20,
-                seen => seen,
-            },
-        )
+    /// About how many bytes a row of `row_bytes` takes once its cells are decoded.
+    pub(crate) fn decoded_bytes(&self, row_bytes: usize) -> usize {
+        row_bytes.max(self.least_row_bytes[1]).max(match self.seen_row_bytes.load(Ordering::Relaxed) {
+            // A mask can be a thousand times its cell, so jobs stay small until one has shown the size.
+            0 if self.inflates => 1 << 20,
+            seen => seen,
+        })
     }
 
     fn value_bytes(&self, group: usize, reader: &LeafReader) -> u64 {
@@ -177,7 +175,9 @@ impl Scan {
             let before = table.as_ref().map_or(0, |table| table.len);
             faults.extend(found.into_iter().map(|(row, error)| (before + row, error)));
             match &mut table {
-                Some(table) => table.extend_from(&more, 0..more.len),
+                Some(table) => table
+                    .append(&more)
+                    .map_err(|error| error.in_file(self.catalog.describe(self.file(parts[0].group))))?,
                 None => table = Some(more),
             }
         }

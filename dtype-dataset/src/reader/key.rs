@@ -69,8 +69,11 @@ impl<T, F: for<'a> FieldType<'a>> Key<T> for Named<'_, F> {
 
     fn fields(&self, find: &dyn Fn(Part<'_>) -> Result<Field>, fields: &mut Vec<Field>) -> Result<()> {
         // An `Option` would else read an unknown name as nulls.
-        find(Part::Name(self.0))
-            .map(|_| fields.push(Field::from_static("", "", *F::INFO, None).with_name(self.0)))
+        let default = find(Part::Name(self.0))?.default_value();
+        let field = Field::from_static("", "", *F::INFO, None).with_name(self.0);
+        let default = default.filter(|default| !field.is_nullable() && field.check(default).is_ok());
+        fields.push(field.with_default(default));
+        Ok(())
     }
 
     #[inline]

@@ -143,18 +143,14 @@ impl<T: Row> Reader<T> {
         &self,
         indices: impl IntoIterator<Item = impl std::borrow::Borrow<usize>>,
     ) -> Result<Vec<T::Owned>> {
-        let (tables, picks) = self.recipe.take(&collect(indices))?;
+        let (tables, picks) = self.recipe.take(&mut indices.into_iter().map(|index| *index.borrow()))?;
         picks
             .into_iter()
-            .map(|(table, row)| {
-                T::from_row(TableRow { table: &tables[table], schema: self.schema(), index: row })
+            .map(|(table, rows)| {
+                T::from_row(TableRow { table: &tables[table], schema: self.schema(), index: rows.start })
             })
             .collect()
     }
-}
-
-fn collect(indices: impl IntoIterator<Item = impl std::borrow::Borrow<usize>>) -> Vec<usize> {
-    indices.into_iter().map(|index| *index.borrow()).collect()
 }
 
 impl<T> Reader<T> {
@@ -166,7 +162,7 @@ impl<T> Reader<T> {
         &self,
         indices: impl IntoIterator<Item = impl std::borrow::Borrow<usize>>,
     ) -> Result<Batch<T>> {
-        let (tables, picks) = self.recipe.take(&collect(indices))?;
+        let (tables, picks) = self.recipe.take(&mut indices.into_iter().map(|index| *index.borrow()))?;
         let table = Table::gather(
             self.schema(),
             &tables.iter().collect::<Vec<_>>(),
@@ -196,10 +192,7 @@ impl<T> Reader<T> {
         let schema = Schema::new(self.schema().name(), [self.schema().fields()[index].clone()])?;
         let mut whole = Table::new(&schema);
         self.recipe.project(&schema)?.each_table(|rows, table| {
-            whole
-                .make_room_for(table)
-                .map_err(|error| self.recipe.scan.catalog.locate(error, rows.row(0)))?;
-            whole.extend_from(table, 0..table.len);
+            whole.append(table).map_err(|error| self.recipe.scan.catalog.locate(error, rows.row(0)))?;
             if whole.len == table.len {
                 let first = whole.leaf_bytes();
                 whole.reserve(&first, self.recipe.rows.count() as f64 / table.len as f64 - 1.0);

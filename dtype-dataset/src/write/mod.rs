@@ -10,6 +10,7 @@ mod output;
 mod remap;
 mod segment;
 mod session;
+mod sizes;
 
 use std::borrow::Borrow;
 use std::fmt;

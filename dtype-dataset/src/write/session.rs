@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
-use dtype_core::__private::{Elements, any_field, change_row, map_items, with_item};
+use dtype_core::__private::{any_field, change_row, map_items, with_item};
 use dtype_core::{Codec, DType, Error, ErrorKind, Field, Kind, Result, Schema, Type, Unischema, Value};
 use parquet::file::metadata::KeyValue;
 
@@ -12,6 +12,7 @@ use super::destination::Destination;
 use super::file::FileWriter;
 use super::group::rows_within;
 use super::remap::Remap;
+use super::sizes::{MOST_FIELD_BYTES, check_field_sizes, field_sizes};
 use super::{Mode, WriteOptions, output};
 use crate::batch::cell_of;
 use crate::column::Table;
@@ -21,8 +22,6 @@ use crate::layout::petastorm;
 use crate::order::block_bytes;
 use crate::workers;
 
-/// A field of one row lies in one page, and a page holds 2 GiB with its levels.
-const MOST_FIELD_BYTES: usize = 1 << 30;
 /// Rows wait until there is this much to encode on all cores.
 const UNENCODED_BYTES: usize = 16 << 20;
 
@@ -189,9 +188,7 @@ impl Session {
             self.target.check(&row)?;
         }
         let Value::Struct(values) = &row else { unreachable!("the row was checked") };
-        let sizes = || values.iter().map(unencoded_bytes);
-        check_field_sizes(&self.target, sizes())?;
-        self.unencoded_bytes += sizes().sum::<usize>();
+        self.unencoded_bytes += check_field_sizes(&self.target, field_sizes(&self.target, values))?;
         self.unencoded.push(row.into_owned());
         Ok(())
     }
@@ -236,7 +233,11 @@ impl Session {
             change_row(&self.target, &mut row, &change).map(|()| row)
         })?;
         self.unencoded_bytes = 0;
-        encoded.iter().try_for_each(|row| self.stage(row).and_then(|()| self.submit_if_full()))
+        // These rows were accepted, and a page has room for what a cell's header adds.
+        encoded.iter().try_for_each(|row| {
+            self.group_bytes += self.group.push(row);
+            self.submit_if_full()
+        })
     }
 
     fn submit_if_full(&mut self) -> Result<()> {
@@ -342,28 +343,4 @@ fn with_our_codecs(existing: &Schema, ours: &Schema) -> Result<Schema> {
         })
     });
     Schema::new(existing.name(), fields.collect::<Result<Vec<_>>>()?)
-}
-
-/// About how much memory a value takes.
-fn unencoded_bytes(value: &Value<'_>) -> usize {
-    size_of::<Value<'_>>()
-        + match (value, value.view().map(|tensor| tensor.elements)) {
-            (_, Some(Elements::Raw(bytes))) => bytes.len(),
-            (_, Some(Elements::Texts(texts))) => texts.iter().map(|text| text.len()).sum(),
-            (_, Some(Elements::Blobs(blobs))) => blobs.iter().map(|blob| blob.len()).sum(),
-            (Value::Encoded(image), _) => image.bytes().len(),
-            (Value::List(values) | Value::Struct(values), _) => values.iter().map(unencoded_bytes).sum(),
-            _ => 0,
-        }
-}
-
-fn check_field_sizes(schema: &Schema, sizes: impl Iterator<Item = usize>) -> Result<()> {
-    schema.fields().iter().zip(sizes).find(|(_, bytes)| *bytes > MOST_FIELD_BYTES).map_or(
-        Ok(()),
-        |(field, bytes)| {
-            let message =
-                format!("expected at most {MOST_FIELD_BYTES} bytes in one field of one row, found {bytes}");
-            Err(Error::new(ErrorKind::Limit, message).in_field(field.name()))
-        },
-    )
 }

@@ -298,3 +298,10 @@ fn a_row_group_of_over_2_gib_reads_back() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+#[should_panic = "cannot pad to [2, 10000000, 10000000]: there is no memory"]
+fn padding_past_the_memory_is_no_abort() {
+    let batch = Batch::<Grid>::from_rows([grid(10_000_000, 0), grid(0, 10_000_000)]).unwrap();
+    batch.column(Grid::FIELDS.grid).padded(Default::default());
+}

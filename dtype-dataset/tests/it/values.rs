@@ -308,3 +308,45 @@ fn arrow_maps_nulls_and_hugging_face_cells_convert_as_they_read() -> Result<()> 
     refused(Batch::from_arrow_with(&schema, &batch), ErrorKind::Missing, "only a path");
     Ok(())
 }
+
+#[test]
+fn a_slice_of_arrow_lists_keeps_its_own_items_and_the_size_of_its_type() -> Result<()> {
+    use arrow_array::builder::{BooleanBuilder, FixedSizeListBuilder, ListBuilder};
+
+    #[derive(Unischema, Debug, PartialEq)]
+    struct Row {
+        mask: Array2<bool>,
+    }
+    let masks = [array![[true, true]], Array2::default((0, 2)), array![[false, true], [true, false]]];
+    let mut lists = ListBuilder::new(FixedSizeListBuilder::new(BooleanBuilder::new(), 2));
+    for mask in &masks {
+        for row in mask.rows() {
+            lists.values().values().append_slice(&row.to_vec());
+            lists.values().append(true);
+        }
+        lists.append(true);
+    }
+    let (whole, rows) = (record_batch([("mask", shared(lists.finish()))]), masks.map(|mask| Row { mask }));
+    for first in 0..=3 {
+        let batch = Batch::<Row>::from_arrow(&whole.slice(first, 3 - first))?;
+        assert_eq!(batch.to_rows()?, rows[first..]);
+    }
+    let padded = Batch::<Row>::from_arrow(&whole)?.slice(1..).column(Row::FIELDS.mask).padded(true).0;
+    assert_eq!(padded, array![[[true, true], [true, true]], [[false, true], [true, false]]]);
+    Ok(())
+}
+
+#[test]
+fn a_class_label_in_arrow_reads_as_its_name() -> Result<()> {
+    #[derive(Unischema, Debug, PartialEq)]
+    struct Row {
+        pet: Option<String>,
+    }
+    let note = r#"{"info": {"features": {"pet": {"names": ["cat", "dog"], "_type": "ClassLabel"}}}}"#;
+    let mut batch = record_batch([("pet", shared(Int64Array::from(vec![1, -1, 2])))]);
+    batch.schema_metadata_mut().insert("huggingface", note);
+    let rows = Batch::<Row>::from_arrow(&batch.slice(0, 2))?.to_rows()?;
+    assert_eq!(rows, [Row { pet: Some("dog".into()) }, Row { pet: None }]);
+    refused(Batch::<Row>::from_arrow(&batch), ErrorKind::Value, "row 2, `pet`");
+    Ok(())
+}

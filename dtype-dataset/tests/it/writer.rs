@@ -264,3 +264,25 @@ fn values_that_come_in_turn_are_stored_once() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn a_row_that_would_grow_too_large_is_refused_at_once_and_alone() -> Result<()> {
+    #[derive(Unischema, Clone, Debug, PartialEq)]
+    struct Page {
+        #[unischema(codec = npy)]
+        words: dtype_core::ndarray::Array1<String>,
+        empty: Array2<u8>,
+    }
+    let good = Page { words: array!["a".into()], empty: Array2::zeros((2, 0)) };
+    let long = (0..30_000).map(|index| "a".repeat(if index == 7 { 10_000 } else { 1 })).collect();
+
+    let folder = tempfile::tempdir()?;
+    let mut writer = Writer::<Page>::create(&folder)?;
+    writer.write(&good)?;
+    refused(writer.write(&Page { words: long, ..good.clone() }), ErrorKind::Limit, "row 1, `words`");
+    let empty = Array2::zeros((2_000_000_000, 0));
+    refused(writer.write(&Page { empty, ..good.clone() }), ErrorKind::Limit, "row 2, `empty`");
+    writer.finish()?;
+    assert_eq!(read::<Page>(&folder)?, [good]);
+    Ok(())
+}

@@ -100,3 +100,23 @@ fn dropping_an_iterator_stops_its_threads() {
     });
     assert!(gone);
 }
+
+#[test]
+fn small_rows_before_large_ones_bring_no_flood_of_those() {
+    if !is_alone() {
+        return;
+    }
+    let sample = |id: i64| Sample { id, values: vec![0.5; if id < 3 { 0 } else { 10_000 }] };
+    let samples: Vec<_> = (0..500).map(sample).collect();
+    let folder = crate::files::written(&[&samples[..3], &samples[3..]]);
+    let dataset = Dataset::open(&folder).unwrap();
+    let reader = dataset.read::<Sample>().unwrap().threads(1);
+    for share in [
+        fetched(&dataset, || drain(reader.rows().take(4))),
+        fetched(&dataset, || drain(reader.batches(2).take(2))),
+        fetched(&dataset, || drain(reader.windows(4).batches(1).take(1))),
+    ] {
+        assert!(share < 0.1, "{share}");
+    }
+    assert_eq!(ids(reader.batches(7)).concat(), Vec::from_iter(0..500));
+}

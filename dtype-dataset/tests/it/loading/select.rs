@@ -94,3 +94,58 @@ fn a_named_key_reads_a_label_as_text_and_refuses_an_unknown_column() -> dtype_co
     assert!(all.filter(dtype_dataset::Named::new("brid"), |bird: Option<String>| bird.is_none()).is_err());
     Ok(())
 }
+
+#[test]
+fn a_named_key_sees_the_default_of_a_field_that_the_files_lack() -> Result<()> {
+    #[derive(Unischema)]
+    struct Dated {
+        id: i64,
+        #[unischema(default = 2020)]
+        year: i64,
+    }
+    let folder = dataset_of((0..5).map(step));
+    let dated = Dataset::open(&folder)?.read::<Dated>()?;
+    let year = dtype_dataset::Named::new("year");
+    assert_eq!(dated.filter(year, |year: i64| year == 2020)?.len(), 5);
+    Ok(())
+}
+
+#[test]
+fn an_endless_range_is_refused_at_the_first_row_that_is_not_there() {
+    let folder = dataset_of((0..5).map(step));
+    let reader = steps(&folder);
+    for error in [reader.take(0..usize::MAX).unwrap_err(), reader.take_batch(0..).unwrap_err()] {
+        assert!(error.to_string().contains("there is no row 5"), "{error}");
+    }
+}
+
+#[test]
+fn windows_keep_lists_texts_and_nulls_with_their_rows() -> Result<()> {
+    #[derive(Unischema, Clone, Debug, PartialEq)]
+    struct Note {
+        id: i64,
+        text: Option<String>,
+        steps: Vec<Option<Step>>,
+        values: Vec<u16>,
+    }
+    let note = |id: i64| Note {
+        id,
+        text: (id % 5 > 0).then(|| id.to_string()),
+        steps: (0..id % 4).map(|offset| (offset != 1).then(|| step(id + offset))).collect(),
+        values: vec![id as u16; id as usize % 3 * 1000],
+    };
+    // Enough for a shuffle to load several pieces, which some windows span.
+    let notes: Vec<_> = (0..600).map(note).collect();
+    let folder = dataset_of(notes.clone());
+    let windows = Dataset::open(&folder)?.read::<Note>()?.windows(3);
+    for windows in [windows.clone(), windows.shuffle(1)] {
+        let mut firsts = Vec::new();
+        for window in windows {
+            let rows = window?.to_rows()?;
+            assert_eq!(rows, notes[rows[0].id as usize..][..3]);
+            firsts.push(rows[0].id);
+        }
+        assert_eq!(sorted(firsts), Vec::from_iter(0..598));
+    }
+    Ok(())
+}
