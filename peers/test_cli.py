@@ -115,6 +115,30 @@ def test_numpy_archives_become_columns(dtype, tmp_path):
     assert pq.read_table(tmp_path / "out").to_pylist() == expected
 
 
+def test_an_unreadable_member_blocks_only_itself(dtype, tmp_path):
+    np.savez(tmp_path / "0.npz", id=1, pickled=None, boxes=np.ones((2, 4), np.float32))
+    np.savez(tmp_path / "1.npz", id=2, pickled=None, boxes=[])
+    assert rows(dtype("cat", tmp_path, "--columns", "id").stdout) == [{"id": 1}, {"id": 2}]
+    message = "1.npz, `boxes`: expected float32[2, 4], as before, found float64[0]"
+    assert message in dtype("cat", tmp_path, "--columns", "id,boxes", status=1).stderr
+
+
+def test_file_names_beside_images_are_kept_or_missed_aloud(dtype, tmp_path):
+    Image.new("RGB", (2, 2)).save(tmp_path / "cat.png")
+    images = [{"bytes": (tmp_path / "cat.png").read_bytes(), "path": "cat.png"}]
+    features = datasets.Features({"image": datasets.Image()})
+    pq.write_table(pa.table({"image": images}, features.arrow_schema), tmp_path / "hub")
+    assert "`image`: the file names" in dtype("convert", tmp_path / "hub", tmp_path / "bare").stderr
+    assert dtype("convert", tmp_path / "bare", tmp_path / "again").stderr == ""
+
+    parts = [{"name": "bytes", "dtype": "bytes"}, {"name": "path", "dtype": "str"}]
+    (schema := tmp_path / "schema.json").write_text(
+        json.dumps({"fields": [{"name": "image", "fields": parts}]})
+    )
+    assert dtype("convert", tmp_path / "hub", tmp_path / "named", "--schema", schema).stderr == ""
+    assert pq.read_table(tmp_path / "named")["image"].to_pylist() == images
+
+
 def test_a_schema_stores_plain_pixels_as_images(dtype, tmp_path):
     pixels = np.arange(6, dtype=np.uint8).reshape(2, 3)
     np.savez(tmp_path / "row", mask=pixels)

@@ -139,6 +139,11 @@ pub fn open_sound(location: &Path, limits: &Limits) -> Result<(Vec<Error>, Optio
     Ok((damage.into_iter().flatten().collect(), others))
 }
 
+/// [`Dataset::schema`] before it guesses a type for items that are all null.
+pub fn found_schema(dataset: &Dataset) -> &Schema {
+    &dataset.0.columns.found
+}
+
 /// Names the file that holds `row` of the dataset, and the row within it.
 pub fn locate(dataset: &Dataset, error: Error, row: u64) -> Error {
     dataset.0.locate(error, row)

@@ -37,11 +37,12 @@ pub use write::{Compression, Mode, WriteOptions, Writer};
 #[doc(hidden)]
 pub mod __private {
     pub use crate::batch::BatchBuilder;
-    pub use crate::dataset::{locate, open_sound};
+    pub use crate::dataset::{found_schema, locate, open_sound};
     #[cfg(fuzzing)]
     pub use crate::format::parse_header_and_index;
-    pub use crate::layout::has_parquet_name;
+    pub use crate::layout::{has_parquet_name, is_vacant};
     pub use crate::petastorm::{PetastormSchema, read_schema, storable_schema, write_schema};
+    pub use crate::read::all_axes;
     pub use crate::reader::runs;
     pub use crate::store::Location;
 }

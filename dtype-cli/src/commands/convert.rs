@@ -4,14 +4,14 @@ use std::io::Write;
 use std::ops::ControlFlow;
 use std::path::PathBuf;
 
-use dtype::__private::{Escaped, map_items};
+use dtype::__private::{Escaped, found_schema, is_vacant, map_items};
 use dtype::{
     Codec, Compression, DType, Dataset, Dynamic, Error, ErrorKind, Field, Kind, Mode, Result, Schema,
     WriteOptions, Writer,
 };
 
 use crate::source::{Format, Input, SchemaArgs, Source, refuse_overlap};
-use crate::terminal::{counted, progress};
+use crate::terminal::{counted, progress, warn};
 use crate::{images, parallel};
 
 const EXAMPLES: &str = "\
@@ -63,6 +63,15 @@ pub(crate) fn run(args: &Args, out: &mut dyn Write) -> Result<()> {
     let source = args.input.open_with(args.schema.rounding())?;
     let schema = given.map_or_else(|| implied_schema(args, &*source), Ok)?;
     let schema = images::kept_as_files(&schema, &source.stored_form(&schema)?)?;
+
+    if let Some(parquet) = source.as_parquet() {
+        for name in images::with_paths(&parquet.dataset, &schema) {
+            warn(format_args!(
+                "`{}`: the file names beside the images are left out; to keep them, make each image a struct of `bytes` and `path` with --schema",
+                Escaped(name)
+            ));
+        }
+    }
 
     let mode = match (args.append, args.replace) {
         (true, _) => Mode::Append,
@@ -124,7 +133,10 @@ fn implied_schema(args: &Args, source: &dyn Source) -> Result<Schema> {
     }
     // Sizes and nulls that were inferred from a few rows must not keep those rows out of a dataset
     // that allows more.
-    Ok(stored.filter(|stored| reads_as(&schema, stored, is_rows)).unwrap_or(schema))
+    let names = schema.fields().iter().map(Field::name);
+    let found =
+        source.as_parquet().map(|parquet| found_schema(&parquet.dataset).select(names)).transpose()?;
+    Ok(stored.filter(|stored| reads_as(found.as_ref().unwrap_or(&schema), stored, is_rows)).unwrap_or(schema))
 }
 
 /// That an archive was compressed is no reason to store its arrays as cells that engines cannot see into.
@@ -139,6 +151,7 @@ fn without_deflate(schema: &Schema) -> Result<Schema> {
 /// single rows hold labels and decimals as text, and leave out their nulls.
 fn reads_as(found: &Schema, stored: &Schema, is_rows: bool) -> bool {
     let agree = |found: &Field, stored: &Field| match (found.item().kind(), stored.item().kind()) {
+        _ if is_vacant(found.item()) => true,
         (Kind::Struct(found), Kind::Struct(stored)) => reads_as(found, stored, is_rows),
         _ if found.codec().is_image() || stored.codec().is_image() => {
             found.codec().is_image() == stored.codec().is_image()

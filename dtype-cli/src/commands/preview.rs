@@ -5,8 +5,8 @@ use std::ops::ControlFlow;
 use std::path::PathBuf;
 
 use clap::value_parser;
-use dtype::__private::Escaped;
-use dtype::{DType, Error, ErrorKind, Field, Kind, Limits, Result, Schema, Value, image};
+use dtype::__private::{Escaped, all_axes, with_item};
+use dtype::{Axis, Codec, DType, Error, ErrorKind, Field, Kind, Limits, Result, Schema, Value, image};
 
 use crate::contact_sheet::{self, Tile};
 use crate::source::{Input, refuse_overlap};
@@ -55,8 +55,9 @@ pub(crate) fn run(args: &Args, out: &mut dyn Write) -> Result<()> {
 
     let source = args.input.open()?;
     let locate = |error: Error| error.in_file(args.input.path.display());
-    let Column { name, field, .. } = pick(columns(&source.schema()?)?, args.column.as_deref())
-        .map_err(|error| if error.kind() == ErrorKind::Usage { error } else { locate(error) })?;
+    let Column { name, field, .. } =
+        pick(columns(&source.schema()?, args.column.is_some())?, args.column.as_deref())
+            .map_err(|error| if error.kind() == ErrorKind::Usage { error } else { locate(error) })?;
     let schema = &Schema::new("Row", [field])?;
     let schema = &images::kept_as_files(schema, schema)?;
 
@@ -111,24 +112,42 @@ struct Column {
     has_files: bool,
 }
 
-fn columns(schema: &Schema) -> Result<Vec<Column>> {
+/// `is_named` takes in the columns of bytes, which may hold anything.
+fn columns(schema: &Schema, is_named: bool) -> Result<Vec<Column>> {
     let mut found = Vec::new();
     for field in schema.fields() {
         let (name, has_files) = (field.name(), field.codec().is_image());
-        let may_be_pixels = matches!(field.dtype(), Some(DType::U8 | DType::U16))
-            && matches!(field.shape().axes(), [_, _] | [_, _, _])
-            && field.shape().get(2).and_then(|channels| channels.size()).is_none_or(|channels| channels <= 4);
         if let Kind::Struct(inner) = field.item().kind() {
-            for column in columns(inner)? {
+            for column in columns(inner, is_named)? {
                 let item = Field::structure("", Schema::new(inner.name(), [column.field])?);
-                let field = field.clone().with_default(None).with_item(item);
+                let field = with_item(field, item);
                 found.push(Column { name: format!("{name}.{}", column.name), field, ..column });
             }
-        } else if has_files || may_be_pixels {
-            found.push(Column { name: name.into(), field: field.clone(), has_files });
+        } else if let Some(field) = if has_files { Some(field.clone()) } else { as_images(field, is_named) } {
+            found.push(Column { name: name.into(), field, has_files });
         }
     }
     Ok(found)
+}
+
+/// `field` as pixels or as image files, if it may hold such.
+fn as_images(field: &Field, is_named: bool) -> Option<Field> {
+    let is_image = |axes: &[Axis]| match axes {
+        [_, _, channels] => channels.size().is_none_or(|channels| channels <= 4),
+        _ => axes.len() == 2,
+    };
+    match field.dtype()? {
+        DType::U8 | DType::U16 if is_image(field.shape()) => Some(field.clone()),
+        // Without statistics that rule out nulls, another tool's pixels are inferred as lists.
+        dtype @ (DType::U8 | DType::U16) if field.codec() == Codec::Native => {
+            let axes = all_axes(field);
+            is_image(&axes).then(|| Field::tensor(field.name(), dtype, axes.into_iter().collect()).nullable())
+        }
+        DType::Bytes if is_named && field.shape().is_empty() && field.codec() == Codec::Native => {
+            Some(with_item(field, Field::image("")))
+        }
+        _ => None,
+    }
 }
 
 fn pick(mut columns: Vec<Column>, wanted: Option<&str>) -> Result<Column> {

@@ -144,6 +144,10 @@ impl Input {
         let format = format.or(is_empty_text.then_some(Format::JsonLines)).ok_or_else(|| {
             let found = match &start[..] {
                 [] => "an empty file".into(),
+                [0x1f, 0x8b, ..] => "gzip; unpack it into a pipe and give - as the path".into(),
+                start if start.starts_with(b"ARROW1") || start.starts_with(&[0xff; 4]) => {
+                    "Arrow's own format; save it as Parquet".into()
+                }
                 start => format!("a file that starts with \"{}\"", start.escape_ascii()),
             };
             Error::new(

@@ -27,19 +27,22 @@ impl NumpyFiles {
         }
     }
 
-    fn infer(&self, files: &[RowFile]) -> Result<Schema> {
+    fn infer(&self, wanted: &dyn Fn(&str) -> bool) -> Result<Schema> {
+        let files = &self.files.0;
         if self.is_npy {
             return Schema::new("Row", [files[0].glance(|bytes| infer_field_of_file(bytes, &self.limits))?]);
         }
         let mut inference = Inference::default();
-        files.iter().try_for_each(|file| file.glance(|bytes| inference.add(bytes, &self.limits)))?;
+        files
+            .iter()
+            .try_for_each(|file| file.glance(|bytes| inference.add_only(bytes, &self.limits, wanted)))?;
         inference.finish().map_err(|error| error.in_file(files[0].path.display()))
     }
 }
 
 impl Source for NumpyFiles {
     fn schema(&self) -> Result<Schema> {
-        self.schema.get_or_init(|| self.infer(&self.files.0)).clone()
+        self.schema.get_or_init(|| self.infer(&|_| true)).clone()
     }
 
     fn schema_of_sound_rows(&self) -> Result<(Schema, Vec<Error>)> {
@@ -72,7 +75,15 @@ impl Source for NumpyFiles {
 
     /// The columns of an `.npy` are the fields of its structured elements.
     fn select(&self, columns: &[String]) -> Result<Schema> {
-        let schema = self.schema()?;
+        let is_named = |name: &str| {
+            columns
+                .iter()
+                .any(|text| text == name || text.split(',').any(|part| part == name || part.trim() == name))
+        };
+        // A member that cannot be read does not keep the others from being read.
+        let schema = self
+            .schema()
+            .or_else(|error| if columns.is_empty() { Err(error) } else { self.infer(&is_named) })?;
         match schema.fields() {
             [array] if self.is_npy && !columns.is_empty() => {
                 let Kind::Struct(element) = array.item().kind() else {

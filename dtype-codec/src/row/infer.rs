@@ -23,9 +23,17 @@ pub struct Inference {
 impl Inference {
     /// Takes in one more archive. After an error, part of it may have been taken.
     pub fn add(&mut self, bytes: &[u8], limits: &Limits) -> Result<()> {
+        self.add_only(bytes, limits, &|_| true)
+    }
+
+    /// [`add`](Self::add) for the fields whose names are `wanted`.
+    pub fn add_only(&mut self, bytes: &[u8], limits: &Limits, wanted: &dyn Fn(&str) -> bool) -> Result<()> {
         self.archives += 1;
         let budget = &mut Budget::new(limits, bytes.len() as u64);
-        self.fields.add(Folder::root(&tree::files(bytes)?), Depth::default(), budget)
+        let (files, depth) = (tree::files(bytes)?, Depth::default());
+        let mut entries = entries(Folder::root(&files), depth)?;
+        entries.retain(|(name, _)| wanted(name));
+        self.fields.add(entries, depth, budget)
     }
 
     /// The schema that reads them all.
@@ -62,8 +70,13 @@ struct Fields {
 }
 
 impl Fields {
-    fn add(&mut self, folder: Folder<'_, '_>, depth: Depth, budget: &mut Budget<'_>) -> Result<()> {
-        for (name, entry) in entries(folder, depth)? {
+    fn add(
+        &mut self,
+        entries: Vec<(String, Entry<'_, '_>)>,
+        depth: Depth,
+        budget: &mut Budget<'_>,
+    ) -> Result<()> {
+        for (name, entry) in entries {
             let index = *self.index.entry(name.clone()).or_insert_with(|| {
                 self.places.push((name.clone(), Place::default()));
                 self.places.len() - 1
@@ -126,9 +139,10 @@ impl Place {
         let Some(mask) = folder.list_mask() else {
             return match self.ty.get_or_insert_with(|| Found::Struct(Fields::default())) {
                 Found::Struct(fields) => {
-                    fields.add(folder.fields(), Depth { structs: depth.structs + 1, lists: 0 }, budget)
+                    let depth = Depth { structs: depth.structs + 1, lists: 0 };
+                    fields.add(entries(folder.fields(), depth)?, depth, budget)
                 }
-                _ => Err(unlike_the_others("a struct")),
+                known => Err(known.unlike("a struct")),
             };
         };
         if depth.lists == MAX_LIST_DEPTH {
@@ -136,12 +150,12 @@ impl Place {
         }
         let mask = read_mask(mask, budget)?;
         let found_len = Axis::Fixed(mask.len());
-        if let Some(len) = self.ty.as_ref().map_or(Some(found_len), Found::string_count) {
-            self.ty = Some(Found::List { len, item_count: 0, item: Box::default() });
+        let list = |len| Found::List { len, item_count: 0, item: Box::default() };
+        let known = self.ty.get_or_insert_with(|| list(found_len));
+        if let Some(len) = known.string_count() {
+            *known = list(len);
         }
-        let Some(Found::List { len, item_count, item }) = &mut self.ty else {
-            return Err(unlike_the_others("a list"));
-        };
+        let Found::List { len, item_count, item } = known else { return Err(known.unlike("a list")) };
         (*len, *item_count) = (common_axis(*len, found_len), *item_count + mask.len());
         let depth = Depth { lists: depth.lists + 1, ..depth };
         for_each_item(folder, &mask, |entry| entry.map_or(Ok(()), |entry| item.add(entry, depth, budget)))
@@ -150,13 +164,11 @@ impl Place {
     fn add_file(&mut self, field: Field) -> Result<()> {
         match &mut self.ty {
             None => self.ty = Some(Found::File(field)),
-            Some(Found::File(known)) => {
-                *known = common_field(known, &field).ok_or_else(|| unlike_the_others(field.ty()))?
-            }
+            Some(Found::File(known)) if let Some(common) = common_field(known, &field) => *known = common,
             Some(Found::List { len, .. }) if let Some(count) = string_count(&field) => {
                 *len = common_axis(*len, count)
             }
-            Some(_) => return Err(unlike_the_others(field.ty())),
+            Some(known) => return Err(known.unlike(field.ty())),
         }
         Ok(())
     }
@@ -175,6 +187,15 @@ impl Place {
 }
 
 impl Found {
+    fn unlike(&self, found: impl std::fmt::Display) -> Error {
+        let expected = match self {
+            Self::File(field) => field.ty().to_string(),
+            Self::List { .. } => "a list".into(),
+            Self::Struct(_) => "a struct".into(),
+        };
+        Error::new(ErrorKind::DType, format!("expected {expected}, as before, found {found}"))
+    }
+
     fn string_count(&self) -> Option<Axis> {
         if let Self::File(field) = self { string_count(field) } else { None }
     }
@@ -248,8 +269,4 @@ fn common_lists(known: Type<'_>, new: Type<'_>) -> Option<Field> {
 
 fn common_axis(known: Axis, new: Axis) -> Axis {
     if known == new { known } else { Axis::Any }
-}
-
-fn unlike_the_others(found: impl std::fmt::Display) -> Error {
-    Error::new(ErrorKind::DType, format!("expected the type that the earlier values have, found {found}"))
 }

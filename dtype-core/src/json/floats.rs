@@ -143,6 +143,10 @@ fn agrees_as_text(number: &Number<'_>, stored: f64, shortest: f32) -> bool {
     if !is_padded && (equals(buffer.format_finite(shortest)) || equals(buffer.format_finite(stored))) {
         return true;
     }
+    // Tools that widen it to `f64` may spell that with a last digit off, or with zeros up to the point.
+    if given.len() <= 17 && number.nearest() == stored && stored != 0.0 {
+        return true;
+    }
     // An `f32` ends within 150 digits.
     let printed = |digits: usize| format!("{stored:.*e}", digits.clamp(1, 150) - 1);
     equals(&printed(number.digits()))

@@ -1,4 +1,4 @@
-//! `datetime64` as ISO 8601 text, for every unit and the whole range of ticks.
+//! Times as ISO 8601 text, for every unit and the whole range of ticks.
 
 use crate::types::calendar::{ATTO_DIGITS, DAY, date_of, days_of, divide, length};
 use crate::{TimeStep, TimeUnit};
@@ -43,11 +43,29 @@ pub(super) fn format(ticks: i64, step: TimeStep, out: &mut Vec<u8>) {
     }
 }
 
+const INEXACT: &str = "which falls between two of its ticks";
+
 /// The ticks of `text`, in UTC if it has an offset, or why there are none.
 pub(super) fn parse(text: &str, step: TimeStep) -> Result<i64, &'static str> {
-    const INEXACT: &str = "which falls between two of its ticks";
-    let (seconds, attos) =
-        Cursor(text).instant(step.unit).ok_or("which is no ISO 8601 date such as \"2024-02-29T13:05:00\"")?;
+    let instant = Cursor(text).instant(step.unit);
+    ticks(instant.ok_or("which is no ISO 8601 date such as \"2024-02-29T13:05:00\"")?, step)
+}
+
+/// [`parse`] for a duration of days or less, as pandas and Polars write it.
+pub(super) fn parse_duration(text: &str, step: TimeStep) -> Result<i64, &'static str> {
+    if matches!(step.unit, TimeUnit::Generic | TimeUnit::Years | TimeUnit::Months) {
+        return Err("but its unit has no length in days; give a count");
+    }
+    let mut cursor = Cursor(text);
+    let sign = cursor.sign().unwrap_or(1) as i64;
+    let span = cursor.span().ok_or("which is neither a count nor an ISO 8601 duration such as \"PT1.5S\"")?;
+    ticks(span, step).map(|ticks| sign * ticks)
+}
+
+/// Seconds, and attoseconds unless the text is finer still.
+type Span = (i128, Option<u64>);
+
+fn ticks((seconds, attos): Span, step: TimeStep) -> Result<i64, &'static str> {
     let whole = |(quotient, remainder): (i128, u64)| (remainder == 0).then_some(quotient).ok_or(INEXACT);
     let (unit_seconds, fraction_digits) = length(step.unit);
     let fraction = whole(divide(attos.ok_or(INEXACT)?.into(), 10i128.pow(ATTO_DIGITS - fraction_digits)))?;
@@ -87,8 +105,8 @@ impl<'a> Cursor<'a> {
         [('-', -1), ('+', 1)].into_iter().find_map(|(mark, sign)| self.eat(&[mark]).then_some(sign))
     }
 
-    /// Seconds since 1970, and attoseconds unless the text is finer still.
-    fn instant(mut self, unit: TimeUnit) -> Option<(i128, Option<u64>)> {
+    /// Since 1970.
+    fn instant(mut self, unit: TimeUnit) -> Option<Span> {
         let (sign, digits) = (self.sign(), self.digits());
         // `24-02-29` and `20240229` are dates to their writers, not the years 24 and 20,240,229.
         let too_short = digits.len() + usize::from(sign == Some(-1)) < 4;
@@ -107,21 +125,48 @@ impl<'a> Cursor<'a> {
         self.0.is_empty().then_some((days_of(date)? * DAY + time.0, time.1))
     }
 
-    fn time(&mut self) -> Option<(i128, Option<u64>)> {
+    fn time(&mut self) -> Option<Span> {
         let (mut seconds, mut attos) = (self.two_digits(23)? * 3600, Some(0));
         if self.eat(&[':']) {
             seconds += self.two_digits(59)? * 60;
             if self.eat(&[':']) {
                 seconds += self.two_digits(59)?;
                 if self.eat(&['.', ',']) {
-                    let digits =
-                        Some(self.digits()).filter(|digits| !digits.is_empty())?.trim_end_matches('0');
-                    let padding = (ATTO_DIGITS as usize).checked_sub(digits.len());
-                    attos = padding.map(|padding| digits.parse().unwrap_or(0) * 10u64.pow(padding as u32));
+                    attos = self.fraction()?;
                 }
             }
         }
         Some((i128::from(seconds) - self.offset()?, attos))
+    }
+
+    /// The digits behind a second's point as attoseconds, unless they are finer still.
+    fn fraction(&mut self) -> Option<Option<u64>> {
+        let digits = Some(self.digits()).filter(|digits| !digits.is_empty())?.trim_end_matches('0');
+        let padding = (ATTO_DIGITS as usize).checked_sub(digits.len());
+        Some(padding.map(|padding| digits.parse().unwrap_or(0) * 10u64.pow(padding as u32)))
+    }
+
+    /// As `P1DT2H3M4.5S`, with any of those parts. pandas gives the days alone a sign.
+    fn span(mut self) -> Option<Span> {
+        if !self.eat(&['P']) || matches!(self.0, "" | "T") {
+            return None;
+        }
+        let (mut seconds, mut attos) = (0, Some(0));
+        for (mark, length) in [('D', DAY), ('H', 3600), ('M', 60), ('S', 1)] {
+            if mark == 'H' && !self.eat(&['T']) {
+                break;
+            }
+            let mut part = Self(self.0);
+            let sign = if mark == 'D' { part.sign().unwrap_or(1) } else { 1 };
+            let Ok(count) = part.digits().parse::<u64>() else { continue };
+            if mark == 'S' && part.eat(&['.', ',']) {
+                attos = part.fraction()?;
+            }
+            if part.eat(&[mark]) {
+                (seconds, self) = (seconds + sign * i128::from(count) * length, part);
+            }
+        }
+        self.0.is_empty().then_some((seconds, attos))
     }
 
     /// Seconds ahead of UTC.

@@ -161,6 +161,9 @@ impl<'a> Parser<'a> {
                 let text = self.string_for(&format_args!("{dtype} as an ISO 8601 string"))?;
                 iso8601::parse(&text, step).map_err(|why| unfit(dtype, &format!("{text:?}"), why))
             }
+            DType::Timedelta(step) if let Some(text) = self.scanner.string()? => {
+                iso8601::parse_duration(&text, step).map_err(|why| unfit(dtype, &format!("{text:?}"), why))
+            }
             _ => match self.integer(dtype)? {
                 i64::MIN => Err(unfit(dtype, &i64::MIN.to_string(), "which would become NaT")),
                 ticks => Ok(ticks),

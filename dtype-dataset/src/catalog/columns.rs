@@ -1,6 +1,6 @@
 //! One schema for all of a dataset's files.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 use dtype_core::__private::{map_items, with_item};
@@ -56,8 +56,27 @@ impl Columns {
                 }
             }
         }
+        let indexes: BTreeMap<_, _> =
+            files.iter().filter_map(|file| Some((&*file.index.as_ref()?.name, &file.entry.name))).collect();
+        for (name, file) in indexes.iter().map(|(name, file)| (String::from(*name), file)) {
+            let field = Ok(Field::scalar(name.clone(), DType::I64));
+            let next = Merged { name: name.clone(), field, untyped: false, layouts: 0 };
+            match *positions.entry(name).or_insert(merged.len()) {
+                position if position == merged.len() => merged.push(next),
+                position if merged[position].layouts < layouts.len() => {
+                    merged[position].join(next, || store.describe(file))
+                }
+                _ => {}
+            }
+        }
         for column in merged.iter_mut().filter(|column| column.layouts < layouts.len()) {
-            column.field = column.field.clone().map(optional);
+            let has_it = |file: &Arc<DataFile>| {
+                file.index_named(&column.name).is_some()
+                    || layouts[file.layout].0.node(&column.name).is_some()
+            };
+            if !indexes.contains_key(&*column.name) || !files.iter().all(has_it) {
+                column.field = column.field.clone().map(optional);
+            }
         }
         let in_files = merged.len();
         for name in files.iter().flat_map(|file| file.partitions.names()) {
@@ -136,7 +155,7 @@ impl Merged {
             }),
         };
         self.untyped &= other.untyped;
-        self.layouts += 1;
+        self.layouts += other.layouts;
     }
 }
 

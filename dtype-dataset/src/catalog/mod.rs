@@ -17,7 +17,7 @@ pub(crate) use columns::Columns;
 use crate::format::compression::PageCodec;
 use crate::format::damaged;
 use crate::format::footer::Footer;
-use crate::layout::{Facts, Layout, Listing, Partitions, petastorm};
+use crate::layout::{Facts, Layout, Listing, Partitions, RangeIndex, petastorm};
 use crate::store::{Entry, Store};
 use crate::workers;
 
@@ -36,6 +36,7 @@ pub(crate) struct DataFile {
     pub(crate) layout: usize,
     pub(crate) sealed: bool,
     pub(crate) partitions: Partitions,
+    pub(crate) index: Option<RangeIndex>,
     /// Tells this file from any other, wherever its dataset has been moved.
     pub(crate) identity: u64,
     groups: Vec<(u64, Arc<[Chunk]>)>,
@@ -223,11 +224,12 @@ impl DataFile {
             groups.push((rows, chunks.into_iter().rev().collect()));
         }
         groups.reverse();
-        let file = Self {
+        let mut file = Self {
             entry: entry.clone(),
             layout: 0,
             sealed: footer.sealed,
             partitions: Partitions::of(&entry.name)?,
+            index: None,
             identity: xxh3_64_with_seed(entry.name.as_bytes(), footer.hash ^ entry.size),
             groups,
         };
@@ -239,7 +241,13 @@ impl DataFile {
         if file.rows() / MOST_ROWS_A_BYTE > entry.size {
             limits.check_inflated("a byte for each row that the footer claims", entry.size, file.rows())?;
         }
+        file.index = RangeIndex::of(footer, file.rows());
         Ok(file)
+    }
+
+    /// The index that stands for the column `name`, where the file has no such column.
+    pub(crate) fn index_named(&self, name: &str) -> Option<&RangeIndex> {
+        self.index.as_ref().filter(|index| index.name == name)
     }
 }
 

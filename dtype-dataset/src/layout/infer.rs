@@ -24,8 +24,8 @@ struct LeafFacts {
 impl Facts {
     pub(crate) fn of(metadata: &ParquetMetaData) -> Self {
         let file = metadata.file_metadata();
-        // Others count only the leaf's own nulls, not those of the lists and structs around it.
-        let counts_all_nulls = ["parquet-cpp", "parquet-mr", "parquet-rs"]
+        // Others, and Polars 1, count only the leaf's own nulls, not those of the lists and structs around it.
+        let counts_all_nulls = ["parquet-cpp", "parquet-mr", "parquet-rs", "Polars (python) version 2."]
             .iter()
             .any(|writer| file.created_by().is_some_and(|by| by.starts_with(writer)));
         let from_spark = file

@@ -7,6 +7,7 @@ pub(crate) mod huggingface;
 mod infer;
 mod merge;
 mod node;
+mod pandas;
 mod partition;
 pub(crate) mod petastorm;
 mod splits;
@@ -20,6 +21,7 @@ pub(crate) use files::{Listing, is_replaceable};
 pub(crate) use infer::Facts;
 pub(crate) use merge::{is_integer, merge};
 pub(crate) use node::{INT96_MICROS, Leaf, Node, NodeKind, dtype_of};
+pub(crate) use pandas::RangeIndex;
 pub(crate) use partition::Partitions;
 pub(crate) use splits::check_one_split;
 pub(crate) use tensor_note::{FlatTensor, TensorNote};
@@ -99,7 +101,8 @@ fn vacant(name: &str) -> Field {
     Field::label(name, [""; 0])
 }
 
-pub(crate) fn is_vacant(ty: dtype_core::Type<'_>) -> bool {
+/// Whether nothing but nulls has shown what this item is.
+pub fn is_vacant(ty: dtype_core::Type<'_>) -> bool {
     matches!(ty.kind(), dtype_core::Kind::Label([]))
 }
 

@@ -7,8 +7,8 @@ use dtype_core::{Codec, DType, Kind, Name, TimeStep, TimeUnit, Type};
 use parquet::basic::{Repetition, Type as ParquetType};
 use parquet::schema::types::{ColumnDescriptor, SchemaDescriptor};
 
-use super::TensorNote;
 use super::hints::{self, Hints};
+use super::{TensorNote, pandas};
 use crate::format::plain::Physical;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -109,7 +109,7 @@ impl Node {
                     if (column.max_def_level(), column.max_rep_level()) == (level.into(), depth.into())
                         && level < u8::MAX =>
                 {
-                    Leaf::new(index, &column, data_type)
+                    Leaf::new(index, &column, field)
                         .map_or_else(|| NodeKind::Unsupported(data_type.to_string()), NodeKind::Leaf)
                 }
                 _ => NodeKind::Unsupported("a nesting that Parquet does not allow".into()),
@@ -161,7 +161,8 @@ impl Node {
 }
 
 impl Leaf {
-    fn new(column: usize, descriptor: &ColumnDescriptor, hinted: &DataType) -> Option<Self> {
+    fn new(column: usize, descriptor: &ColumnDescriptor, field: &ArrowField) -> Option<Self> {
+        let hinted = field.data_type();
         let physical = match descriptor.physical_type() {
             ParquetType::BOOLEAN => Physical::Boolean,
             ParquetType::INT32 => Physical::Int32,
@@ -192,6 +193,7 @@ impl Leaf {
             (Physical::Int96, DataType::Timestamp(unit, _)) if *unit != ArrowUnit::Nanosecond => {
                 (physical, INT96_MICROS)
             }
+            (Physical::Int64, _) if let Some(dtype) = pandas::period_dtype(field) => (physical, dtype),
             _ => (physical, dtype_of(data_type)?),
         };
         Some(Self { column, physical, dtype, untyped, labels: None, sealed_rank: None })

@@ -155,7 +155,11 @@ fn label_name(
                 unexpected(error.kind(), ty, "-1, which marks a row without a label; make the field optional")
             })
         } else {
-            Some(unexpected(ErrorKind::Value, ty, format_args!("label number {index}")))
+            Some(unexpected(
+                ErrorKind::Value,
+                ty,
+                format_args!("label number {index}; an integer field holds it"),
+            ))
         };
         faults.extend(error.map(|error| (slot, error)));
     }

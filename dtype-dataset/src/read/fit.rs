@@ -170,7 +170,8 @@ fn lists(field: &Field) -> Vec<Axis> {
     lens
 }
 
-fn all_axes(field: &Field) -> Vec<Axis> {
+/// The lengths of a field's lists, and then the axes of its tensors.
+pub fn all_axes(field: &Field) -> Vec<Axis> {
     lists(field).into_iter().chain(field.shape().iter().copied()).collect()
 }
 

@@ -15,10 +15,12 @@ mod fit;
 mod leaf;
 mod page;
 mod scan;
+mod unstored;
 mod walk;
 
 use dtype_core::{Error, ErrorKind};
 
+pub use fit::all_axes;
 pub(crate) use scan::Scan;
 
 use crate::column::{Body, ColumnData};

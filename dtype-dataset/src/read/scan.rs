@@ -5,16 +5,16 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use dtype_core::__private::any_field;
-use dtype_core::{Codec, Error, Field, Kind, Result, Schema, Value};
+use dtype_core::{Codec, Error, Field, Kind, Result, Schema};
 
 use super::assemble::Assembler;
 use super::bind::{Binding, filler};
 use super::finish::{Finisher, is_cell};
 use super::fit::{Fit, fit};
 use super::leaf::{Caches, ChunkSource, LeafReader, LeafRows, Scratch};
-use super::{Faults, in_field, make_room};
+use super::{Faults, in_field, unstored};
 use crate::catalog::{Catalog, DataFile, Group};
-use crate::column::{ColumnData, Pool, Table};
+use crate::column::{Pool, Table};
 use crate::format::damaged;
 
 use crate::store::Source;
@@ -38,10 +38,10 @@ pub(crate) struct Scan {
 }
 
 /// The wanted rows of one row group, counted within it.
-struct Part {
-    group: usize,
-    rows: Vec<Range<u64>>,
-    len: usize,
+pub(super) struct Part {
+    pub(super) group: usize,
+    pub(super) rows: Vec<Range<u64>>,
+    pub(super) len: usize,
 }
 
 impl Scan {
@@ -66,7 +66,9 @@ impl Scan {
                 }
                 let binding = Binding::new(&fit.stored, &catalog.layouts[file.layout]).map_err(locate)?;
                 let absent = fit.stored.fields().iter().zip(&binding.fields).filter(|(field, bound)| {
-                    bound.is_none() && !catalog.columns.untyped.contains(field.name())
+                    bound.is_none()
+                        && !catalog.columns.untyped.contains(field.name())
+                        && file.index_named(field.name()).is_none()
                 });
                 Error::all(
                     absent.filter_map(|(field, _)| {
@@ -273,7 +275,7 @@ impl Scan {
                         false => Err(damaged("a column's levels do not add up to its rows")),
                     })
                 }
-                None => self.constant(field, parts, faults),
+                None => unstored::column(&self.catalog, field, parts, faults),
             })
         });
         let columns = columns
@@ -364,30 +366,6 @@ impl Scan {
             sealed,
             limits: &self.catalog.limits,
         }
-    }
-
-    /// The column of a field that comes from a partition folder, or that the files lack.
-    fn constant(&self, field: &Field, parts: &[Part], faults: &mut Faults) -> Result<ColumnData> {
-        let mut column = ColumnData::new(field.ty());
-        make_room(&mut column, parts.iter().map(|part| part.len).sum())?;
-        for part in parts {
-            let partitions = &self.file(part.group).partitions;
-            let value = match self.catalog.columns.untyped.contains(field.name()) {
-                true => partitions.value(field).and_then(|value| {
-                    field
-                        .check(&value)
-                        .map(|()| value)
-                        .map_err(|error| Error::new(error.kind(), error.message()))
-                }),
-                false => filler(field),
-            };
-            if let Err(error) = &value {
-                faults.extend((column.len..column.len + part.len).map(|row| (row, error.clone())));
-            }
-            let value = value.unwrap_or(Value::Null);
-            (0..part.len).for_each(|_| _ = column.push(&value));
-        }
-        Ok(column)
     }
 }
 
