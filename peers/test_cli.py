@@ -115,6 +115,13 @@ def test_numpy_archives_become_columns(dtype, tmp_path):
     assert pq.read_table(tmp_path / "out").to_pylist() == expected
 
 
+def test_row_groups_can_be_sized(dtype, tmp_path):
+    pq.write_table(pa.table({"id": np.arange(100_000)}), tmp_path / "ids")
+    dtype("convert", tmp_path / "ids", tmp_path / "ours", "--row-group-bytes", "128KiB")
+    [file] = (tmp_path / "ours").iterdir()
+    assert pq.read_metadata(file).num_row_groups in range(5, 9)
+
+
 def test_an_unreadable_member_blocks_only_itself(dtype, tmp_path):
     np.savez(tmp_path / "0.npz", id=1, pickled=None, boxes=np.ones((2, 4), np.float32))
     np.savez(tmp_path / "1.npz", id=2, pickled=None, boxes=[])

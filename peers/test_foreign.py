@@ -298,6 +298,19 @@ def test_hive_partitions(ours, tmp_path):
     assert "in the partition folder" in ours.refusal(tmp_path, field("year", "uint16"))
 
 
+def test_a_folder_gives_its_column_to_the_files_that_lack_it(ours, tmp_path):
+    for year, columns in [(2023, {"v": [1], "year": [2023]}), (2024, {"v": [2]})]:
+        (tmp_path / f"year={year}").mkdir()
+        pq.write_table(pa.table(columns), tmp_path / f"year={year}" / "a.parquet")
+    assert ours.read(tmp_path) == [{"v": 1, "year": 2023}, {"v": 2, "year": 2024}]
+
+
+def test_a_column_may_give_way_to_another_over_time(ours, tmp_path):
+    for number, columns in enumerate([{"a": [1]}, {"a": [2], "b": [3]}, {"b": [4]}]):
+        pq.write_table(pa.table(columns), tmp_path / f"{number}.parquet")
+    assert ours.read(tmp_path) == [{"a": 1, "b": None}, {"a": 2, "b": 3}, {"a": None, "b": 4}]
+
+
 def test_times_in_partition_folders(ours, tmp_path):
     folder = tmp_path / "day=2020-01-02" / "at=2020-01-02 12%3A30%3A00" / "took=15" / "packed=20200102"
     folder.mkdir(parents=True)

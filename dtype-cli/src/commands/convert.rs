@@ -4,6 +4,7 @@ use std::io::Write;
 use std::ops::ControlFlow;
 use std::path::PathBuf;
 
+use bytesize::ByteSize;
 use dtype::__private::{Escaped, found_schema, is_vacant, map_items};
 use dtype::{
     Codec, Compression, DType, Dataset, Dynamic, Error, ErrorKind, Field, Kind, Mode, Result, Schema,
@@ -45,6 +46,9 @@ pub(crate) struct Args {
     /// Compress with Zstandard, at level 3 or at one from -7 to 22
     #[arg(long, value_name = "LEVEL", num_args = 0..=1, require_equals = true, default_missing_value = "3")]
     zstd: Option<i32>,
+    /// The rows of one row group, such as 64MiB; by default 8 to 16 MiB
+    #[arg(long, value_name = "SIZE")]
+    row_group_bytes: Option<ByteSize>,
     /// Write Petastorm's layout, which its `make_reader` opens
     #[arg(long)]
     petastorm: bool,
@@ -79,7 +83,10 @@ pub(crate) fn run(args: &Args, out: &mut dyn Write) -> Result<()> {
         _ => Mode::Create,
     };
     let compression = args.zstd.map_or(Compression::None, Compression::Zstd);
-    let options = WriteOptions::new().compression(compression).petastorm(args.petastorm);
+    let mut options = WriteOptions::new().compression(compression).petastorm(args.petastorm);
+    if let Some(ByteSize(bytes)) = args.row_group_bytes {
+        options = options.row_group_bytes(bytes.try_into().unwrap_or(usize::MAX));
+    }
     let mut writer = options.open_with(&args.destination, mode, &schema)?;
     let copied = copy(&*source, &schema, &mut writer).and_then(|rows| match source.extent().rows {
         // That is what a pipe delivers when the program before it fails.

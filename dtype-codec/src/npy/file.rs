@@ -48,6 +48,11 @@ pub(super) fn replace(path: &Path, parts: &[&[u8]]) -> io::Result<()> {
     // Opening refuses what a plain write would: a folder, a read-only file, a loop of links.
     let old = match File::options().write(true).open(path) {
         Ok(file) => match file.metadata()? {
+            // Such as a temporary file behind `/dev/stdout`, which has no name to replace.
+            #[cfg(unix)]
+            metadata if metadata.is_file() && std::os::unix::fs::MetadataExt::nlink(&metadata) == 0 => {
+                return file.set_len(0).and_then(|()| write(&file));
+            }
             metadata if metadata.is_file() => Some(metadata),
             // A pipe or a device cannot be replaced.
             _ => return write(&file),

@@ -84,6 +84,7 @@ pub fn save<'a, T: FieldType<'a>>(path: impl AsRef<Path>, value: &T) -> Result<(
     let save = || -> Result<()> {
         if T::INFO.dtype().is_some()
             && T::INFO.lists.is_empty()
+            && value.c_array().is_none_or(|array| array.bytes.is_some())
             && let Some(tensor) = typed::checked(value)?.1.view()
             && let Some((header, data)) = write::split(tensor)?
         {

@@ -244,3 +244,17 @@ proptest! {
         prop_assert_eq!(read.bytes(), pixels.bytes());
     }
 }
+
+#[test]
+fn a_png_is_refused_if_only_the_sum_of_its_pixels_is_wrong() {
+    let pixels = Value::from(ramp(3));
+    let mut file =
+        image::from_pixels(pixels.as_tensor().unwrap(), Codec::Png).unwrap().into_bytes().into_owned();
+    // The last chunk of data ends in that sum, and is followed by its own CRC and the 12 bytes of the end.
+    let (name, end) = (file.windows(4).rposition(|name| name == b"IDAT").unwrap(), file.len() - 16);
+    file[end - 1] ^= 1;
+    let crc = crc32fast::hash(&file[name..end]);
+    file[end..][..4].copy_from_slice(&crc.to_be_bytes());
+    let error = image::pixels(&image::open(&file[..]).unwrap(), &Limits::default()).unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Format, "{error}");
+}

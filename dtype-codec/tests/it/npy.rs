@@ -244,3 +244,22 @@ fn typed_arrays_and_tensors_have_the_same_header() {
         assert_eq!(encoded(&array), bytes, "{shape:?}");
     }
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn save_reaches_a_file_that_has_no_name() {
+    use std::os::fd::AsRawFd;
+
+    let file = tempfile::tempfile().unwrap();
+    let path = format!("/dev/fd/{}", file.as_raw_fd());
+    npy::save(&path, &vec![7u8; 100]).unwrap();
+    npy::save(&path, &array![1u8, 2]).unwrap();
+    assert_eq!(std::fs::read(&path).unwrap(), encoded(&array![1u8, 2]));
+}
+
+#[test]
+fn saving_a_broadcast_past_the_memory_is_an_error() {
+    let (folder, zero) = (tempfile::tempdir().unwrap(), arr0(0f32));
+    let error = npy::save(folder.path().join("a.npy"), &zero.broadcast((1 << 25, 1 << 25)).unwrap());
+    assert_eq!(error.unwrap_err().kind(), ErrorKind::Limit);
+}

@@ -162,7 +162,7 @@ impl Merged {
 /// Refuses a stray file. Other tools add columns over time; we never do.
 fn check_related(layouts: &[(Layout, Facts)]) -> Result<(), (usize, Error)> {
     let Some((first, _)) = layouts.first() else { return Ok(()) };
-    let expected = first.names();
+    let mut expected = first.names();
     for (index, (layout, _)) in layouts.iter().enumerate().skip(1) {
         let found = layout.names();
         let ours = first.stored.is_some() || layout.stored.is_some();
@@ -172,6 +172,7 @@ fn check_related(layouts: &[(Layout, Facts)]) -> Result<(), (usize, Error)> {
                 format!("its columns are not those of the files before it: only one of them has `{odd}`");
             return Err((index, Error::new(ErrorKind::Schema, message)));
         }
+        expected.extend(found);
     }
     Ok(())
 }

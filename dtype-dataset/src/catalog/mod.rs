@@ -245,6 +245,11 @@ impl DataFile {
         Ok(file)
     }
 
+    /// Whether a folder or the index gives the column `name`, should the file not store it.
+    pub(crate) fn implies(&self, name: &str) -> bool {
+        self.index_named(name).is_some() || self.partitions.names().any(|folder| folder == name)
+    }
+
     /// The index that stands for the column `name`, where the file has no such column.
     pub(crate) fn index_named(&self, name: &str) -> Option<&RangeIndex> {
         self.index.as_ref().filter(|index| index.name == name)

@@ -57,9 +57,9 @@ impl Binding {
     pub(super) fn new(schema: &Schema, layout: &Layout) -> Result<Self> {
         let mut binding = Self { fields: Vec::new(), leaves: Vec::new() };
         let mut errors = Vec::new();
-        for (index, field) in schema.fields().iter().enumerate() {
-            let in_place = layout.nodes.get(index).filter(|node| node.name == field.name());
-            let node = in_place.or_else(|| layout.node(field.name()));
+        let nodes: foldhash::HashMap<_, _> = layout.nodes.iter().map(|node| (&*node.name, node)).collect();
+        for field in schema.fields() {
+            let node = nodes.get(field.name());
             match node.map(|node| binding.bind(field.ty(), node, Place::default(), field.name())).transpose()
             {
                 Ok(bound) => binding.fields.push(bound),
@@ -109,7 +109,8 @@ impl Binding {
 
     /// No value of `node` is read, but some leaf must still tell where it is null.
     fn add_witness(&mut self, ty: Type<'_>, node: &Node, place: Place, column: &str) -> Result<()> {
-        let (witness, spec) = first_leaf(node, place.depth).ok_or_else(|| other_nesting(ty))?;
+        let (witness, spec) =
+            first_leaf(node, place.depth, place.slot_level).ok_or_else(|| other_nesting(ty))?;
         self.leaves.push(LeafReader::new(witness, spec, column));
         Ok(())
     }
@@ -155,7 +156,14 @@ impl Binding {
         }
         self.leaves.push(LeafReader::new(
             &leaf,
-            CellSpec { depth: place.depth, level, lists, max_level: node.level, sealed_sizes },
+            CellSpec {
+                depth: place.depth,
+                slot_level: place.slot_level,
+                level,
+                lists,
+                max_level: node.level,
+                sealed_sizes,
+            },
             column,
         ));
         Some(Parts::Cells { reshape })
@@ -184,20 +192,21 @@ pub(super) fn filler(field: &Field) -> Result<Value<'static>> {
     Ok(value)
 }
 
-fn first_leaf(node: &Node, depth: u8) -> Option<(&Leaf, CellSpec)> {
+fn first_leaf(node: &Node, depth: u8, slot_level: u8) -> Option<(&Leaf, CellSpec)> {
     match &node.kind {
         NodeKind::Leaf(leaf) => Some((
             leaf,
             CellSpec {
                 depth,
+                slot_level,
                 level: node.level,
                 lists: Vec::new(),
                 max_level: node.level,
                 sealed_sizes: false,
             },
         )),
-        NodeKind::List { item, .. } => first_leaf(item, depth + 1),
-        NodeKind::Struct(children) => children.iter().find_map(|child| first_leaf(child, depth)),
+        NodeKind::List { item, .. } => first_leaf(item, depth + 1, node.level + 1),
+        NodeKind::Struct(children) => children.iter().find_map(|child| first_leaf(child, depth, slot_level)),
         NodeKind::Unsupported(_) => None,
     }
 }

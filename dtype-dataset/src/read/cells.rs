@@ -15,6 +15,8 @@ use crate::format::damaged;
 pub(super) struct CellSpec {
     /// The lists around the cell.
     pub(super) depth: u8,
+    /// Below this definition level a list around the cell is empty or null, and there is no cell.
+    pub(super) slot_level: u8,
     /// From this definition level on, the cell is not null.
     pub(super) level: u8,
     /// The lists inside the cell, outermost first.

@@ -321,10 +321,10 @@ impl LeafReader {
         }
 
         data.append_depths(spec, &mut scratch.depths)?;
-        page.check_cells(spec, &scratch.depths, self.leaf.dtype, chunk.limits)?;
         if !data.is_dense(spec) {
             data.append_levels(spec, &mut scratch.levels)?;
         }
+        page.check_cells(spec, &scratch.depths, &scratch.levels, self.leaf.dtype, chunk.limits)?;
         let cells = Cells::parse(spec, data.count, &scratch.depths, &scratch.levels, &entry.hidden_sizes)?;
         let result = finish(&cells).map(|()| then(&cells))?;
         if repeats && cells.is_regular(spec.lists.len()) && (cells.count > 1 || data.depths.len() < 1 << 20) {
@@ -361,8 +361,8 @@ impl LeafReader {
                     .check_decoded("a row", (all.bytes.bytes().len() + depths.len() + levels.len()) as u64)?;
                 let (data, start) = (page.data(spec, chunk.chunk.codec, chunk.limits, plain)?, levels.len());
                 data.append_depths(spec, depths)?;
-                page.check_cells(spec, &depths[start..], self.leaf.dtype, chunk.limits)?;
                 data.append_levels(spec, levels)?;
+                page.check_cells(spec, &depths[start..], &levels[start..], self.leaf.dtype, chunk.limits)?;
                 decoder.append(
                     &page,
                     data.values,

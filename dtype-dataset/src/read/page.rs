@@ -104,28 +104,36 @@ impl<'a> RawPage<'a> {
         }
     }
 
-    /// Fails if the cells that `depths` describe would take too much memory. Unlike the elements of
-    /// a tensor, each has a shape or a place in a list, and a null has the room of its fixed shape.
+    /// Fails if the cells of these entries would take too much memory. Unlike the elements of a tensor,
+    /// each has a shape or a place in a list, and a null has the room of its fixed shape. `levels` is
+    /// empty if all are the highest.
     pub(super) fn check_cells(
         &self,
         spec: &CellSpec,
         depths: &[u8],
+        levels: &[u8],
         dtype: DType,
         limits: &Limits,
     ) -> Result<()> {
+        let shape = size_of::<usize>() * (spec.lists.len() + 1);
         let in_list = match spec.depth {
             0 => 0,
             _ => spec.null_bytes(dtype.size().unwrap_or(8)).max(size_of::<Value<'_>>()),
         };
-        let weight = in_list.saturating_add(size_of::<usize>() * (spec.lists.len() + 1));
-        let check = |cells: usize| self.check_size(cells.saturating_mul(weight), limits);
-        if check(depths.len()).is_ok() {
+        let check = |cells: usize, empty_lists: usize| {
+            let items = cells.saturating_sub(empty_lists).saturating_mul(in_list);
+            self.check_size(cells.saturating_mul(shape).saturating_add(items), limits)
+        };
+        if check(depths.len(), 0).is_ok() {
             return Ok(());
         }
-        let mut cells = 0;
-        depths.chunks(1 << 16).try_for_each(|depths| {
+        const STEP: usize = 1 << 16;
+        let (mut cells, mut empty_lists, mut levels) = (0, 0, levels.chunks(STEP));
+        depths.chunks(STEP).try_for_each(|depths| {
+            let levels = levels.next().unwrap_or_default();
             cells += depths.len() - count_present(depths, spec.depth + 1);
-            check(cells)
+            empty_lists += levels.len() - count_present(levels, spec.slot_level);
+            check(cells, empty_lists)
         })
     }
 }

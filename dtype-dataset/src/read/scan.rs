@@ -68,7 +68,7 @@ impl Scan {
                 let absent = fit.stored.fields().iter().zip(&binding.fields).filter(|(field, bound)| {
                     bound.is_none()
                         && !catalog.columns.untyped.contains(field.name())
-                        && file.index_named(field.name()).is_none()
+                        && !file.implies(field.name())
                 });
                 Error::all(
                     absent.filter_map(|(field, _)| {

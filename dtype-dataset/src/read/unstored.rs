@@ -32,7 +32,7 @@ pub(super) fn column(
             }
             continue;
         }
-        let value = match catalog.columns.untyped.contains(field.name()) {
+        let value = match file.implies(field.name()) || catalog.columns.untyped.contains(field.name()) {
             true => file.partitions.value(field).and_then(checked),
             false => filler(field),
         };

@@ -95,7 +95,7 @@ impl Destination {
             }
         }
         let is_one = tables.len() <= 1 && check_one_split(&listing.files, "").is_ok();
-        let message = "the folder holds several splits or tables, not one dataset, and all would be lost";
+        let message = "the folder holds several splits or tables, as the names or columns of its files show, and all would be lost";
         if is_one { Ok(()) } else { Err(self.locate(Error::new(ErrorKind::Exists, message))) }
     }
 

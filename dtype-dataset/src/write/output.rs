@@ -58,7 +58,7 @@ impl Output {
             .map_err(|error| {
                 Error::new(
                     error.kind(),
-                    format!("{}; commit more often, or use larger row groups", error.message()),
+                    format!("{}; commit more often, or raise `row_group_bytes`", error.message()),
                 )
             })?;
         let (leaves, mut parts) = (table.leaves(), vec![self.magic()]);

@@ -233,7 +233,7 @@ impl Session {
             change_row(&self.target, &mut row, &change).map(|()| row)
         })?;
         self.unencoded_bytes = 0;
-        // These rows were accepted, and a page has room for what a cell's header adds.
+        // These rows were accepted, and a page has room for twice what they were taken for.
         encoded.iter().try_for_each(|row| {
             self.group_bytes += self.group.push(row);
             self.submit_if_full()

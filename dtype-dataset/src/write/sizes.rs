@@ -8,11 +8,14 @@ use crate::column::Tensors;
 /// A field of one row lies in one page, and a page holds 2 GiB with its levels.
 pub(super) const MOST_FIELD_BYTES: usize = 1 << 30;
 
+/// What a cell holds beside its elements. The tables of a JPEG are the most.
+const HEADER_BYTES: usize = 640;
+
 /// About the most that a checked value takes, in memory or as a cell before any compression.
 fn unencoded_bytes(ty: Type<'_>, value: &Value<'_>) -> usize {
     let bytes = match (value, ty.kind(), value.view()) {
         (.., Some(tensor)) if ty.field().codec() == Codec::Native => Tensors::weight_of(tensor),
-        (.., Some(tensor)) => padded_size(tensor).1,
+        (.., Some(tensor)) => padded_size(tensor).1.saturating_add(HEADER_BYTES),
         (Value::Encoded(image), ..) => image.bytes().len(),
         (Value::List(values), Kind::List { item, .. }, _) => {
             values.iter().map(|value| unencoded_bytes(item, value)).fold(0, usize::saturating_add)

@@ -350,3 +350,19 @@ fn a_class_label_in_arrow_reads_as_its_name() -> Result<()> {
     refused(Batch::<Row>::from_arrow(&batch), ErrorKind::Value, "row 2, `pet`");
     Ok(())
 }
+
+#[test]
+fn empty_lists_take_no_room_for_the_tensors_that_they_lack() -> Result<()> {
+    #[derive(Unischema, Clone, Debug, PartialEq)]
+    struct Object {
+        #[unischema(shape = [512, 512])]
+        mask: Array2<f32>,
+    }
+    #[derive(Unischema, Clone, Debug, PartialEq)]
+    struct Frame {
+        objects: Vec<Object>,
+    }
+    let frames = vec![Frame { objects: Vec::new() }; 20_000];
+    assert_eq!(read::<Frame>(written(&[&frames]))?, frames);
+    Ok(())
+}
