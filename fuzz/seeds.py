@@ -153,7 +153,7 @@ def literals() -> Iterator[bytes]:
 def rows() -> Iterator[bytes]:
     """Lines for the schema in `targets/row.json`."""
     row = {"long": -(2**63), "byte": 255, "half": 0.5, "single": 0.10000000149011612, "double": 1.5e-300}
-    more = {"text": "é\n", "price": "-1.50", "at": "2024-02-29T13:05:00.250+01:00"}
+    more = {"text": "é\n", "price": "-1.50", "at": "2024-02-29T13:05:00.250+01:00", "span": "P-1DT2H3M4.5S"}
     lists = [{"grid": grid, "items": [{"pet": "cat"}]} for grid in [[], [[0.123456], [-7]]]]
     for line in [row, more, *lists, row | more | lists[1]]:
         yield from (json.dumps(line, separators=(",", colon)).encode() for colon in [":", ": "])

@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use super::Rounding;
-use crate::types::calendar::{self, ATTO_DIGITS, date_of, days_of};
+use crate::types::calendar::{self, ATTO_DIGITS, first_day_of, month_starting_on};
 use crate::{DType, TimeStep, TimeUnit};
 
 const NAT: i128 = i64::MIN as i128;
@@ -153,14 +153,4 @@ impl Length {
             }
         }
     }
-}
-
-/// The day on which a month starts, both counted from 1970.
-fn first_day_of(month: i128) -> Option<i128> {
-    days_of((1970 + month.div_euclid(12), month.rem_euclid(12) as u64 + 1, 1))
-}
-
-fn month_starting_on(day: i128) -> Option<i128> {
-    let (year, month, day) = date_of(day);
-    (day == 1).then_some((year - 1970) * 12 + i128::from(month) - 1)
 }

@@ -1,6 +1,8 @@
 //! Times as ISO 8601 text, for every unit and the whole range of ticks.
 
-use crate::types::calendar::{ATTO_DIGITS, DAY, date_of, days_of, divide, length};
+use crate::types::calendar::{
+    ATTO_DIGITS, DAY, date_of, date_of_month, days_of, divide, length, month_starting_on,
+};
 use crate::{TimeStep, TimeUnit};
 
 /// Appends what NumPy prints for `ticks`, which is not `NaT`, of a step that has a unit.
@@ -11,7 +13,7 @@ pub(super) fn format(ticks: i64, step: TimeStep, out: &mut Vec<u8>) {
     let (days, second) = divide(seconds, DAY);
     let (year, month, day) = match step.unit {
         TimeUnit::Years => (1970 + units, 1, 1),
-        TimeUnit::Months => (1970 + units.div_euclid(12), units.rem_euclid(12) as u64 + 1, 1),
+        TimeUnit::Months => date_of_month(units),
         _ => date_of(days),
     };
     let mut part = |separator: &[u8], number: u64, digits: usize| {
@@ -71,11 +73,8 @@ fn ticks((seconds, attos): Span, step: TimeStep) -> Result<i64, &'static str> {
     let fraction = whole(divide(attos.ok_or(INEXACT)?.into(), 10i128.pow(ATTO_DIGITS - fraction_digits)))?;
     let count = whole(divide(seconds, unit_seconds))?;
     let units = match step.unit {
-        TimeUnit::Years | TimeUnit::Months => match (step.unit, date_of(count)) {
-            (TimeUnit::Years, (year, 1, 1)) => year - 1970,
-            (TimeUnit::Months, (year, month, 1)) => (year - 1970) * 12 + i128::from(month) - 1,
-            _ => return Err(INEXACT),
-        },
+        TimeUnit::Years => whole(divide(month_starting_on(count).ok_or(INEXACT)?, 12))?,
+        TimeUnit::Months => month_starting_on(count).ok_or(INEXACT)?,
         _ => count.saturating_mul(10i128.pow(fraction_digits)).saturating_add(fraction),
     };
     let ticks = i64::try_from(whole(divide(units, step.count.into()))?);

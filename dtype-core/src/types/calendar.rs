@@ -52,3 +52,19 @@ pub(crate) fn days_of(date: (i128, u64, u64)) -> Option<i128> {
     let days = cycle * DAYS_IN_400_YEARS + i128::from(day) - 1 - DAYS_BEFORE_EPOCH;
     (date_of(days) == date).then_some(days)
 }
+
+/// The first day of a month that is counted from January 1970.
+pub(crate) fn date_of_month(month: i128) -> (i128, u64, u64) {
+    (1970 + month.div_euclid(12), month.rem_euclid(12) as u64 + 1, 1)
+}
+
+/// The day on which a month starts, both counted from 1970.
+pub(crate) fn first_day_of(month: i128) -> Option<i128> {
+    days_of(date_of_month(month))
+}
+
+/// The inverse of [`first_day_of`].
+pub(crate) fn month_starting_on(day: i128) -> Option<i128> {
+    let (year, month, day) = date_of(day);
+    (day == 1).then_some((year - 1970) * 12 + i128::from(month) - 1)
+}
