@@ -6,7 +6,7 @@ mod tests;
 
 use std::collections::{BTreeSet, HashMap};
 
-use dtype::__private::Escaped;
+use dtype::__private::{Escaped, all_axes};
 use dtype::{Axis, Codec, DType, Field, Kind, Name, Schema, Shape, Type};
 
 use self::names::{Case, Scope};
@@ -82,7 +82,7 @@ impl Source {
     fn field_type(&mut self, ty: Type<'_>) -> (String, Vec<Axis>) {
         let field = ty.field();
         let (item, tells_shape) = self.item_type(field.item(), matches!(ty.kind(), Kind::List { .. }));
-        let mut axes: Vec<_> = all_axes(field).collect();
+        let mut axes = all_axes(field);
         let lists = axes.len() - field.shape().len();
         // `ArrayD` takes all of the attribute's axes for its own.
         if field.shape().len() >= ARRAYS.len() || axes[..lists].iter().all(|len| *len == Axis::Any) {
@@ -158,16 +158,6 @@ impl Source {
         });
         name.clone()
     }
-}
-
-/// The lengths of a field's lists, then the axes of its item.
-fn all_axes(field: &Field) -> impl Iterator<Item = Axis> {
-    let lists = std::iter::successors(Some(field.ty().kind()), |kind| match kind {
-        Kind::List { item, .. } => Some(item.kind()),
-        _ => None,
-    });
-    let lengths = lists.filter_map(|kind| if let Kind::List { len, .. } = kind { Some(len) } else { None });
-    lengths.chain(field.shape().iter()).copied()
 }
 
 /// `item` inside the lists and options of `ty`.

@@ -27,6 +27,8 @@ pub mod __private {
     pub use crate::image::checked::{
         decode as decode_image, decode_into as decode_image_into, header as image_header,
     };
+    #[cfg(unix)]
+    pub use crate::npy::file::keep_owner;
     pub use crate::npy::header::{MAGIC as NPY_MAGIC, infer_field_of_file};
     pub use crate::npy::write::padded_size;
     pub use crate::row::Inference;

@@ -40,9 +40,9 @@ pub mod __private {
     pub use crate::dataset::{found_schema, locate, open_sound};
     #[cfg(fuzzing)]
     pub use crate::format::parse_header_and_index;
-    pub use crate::layout::{has_parquet_name, is_vacant};
+    pub use crate::layout::{has_parquet_name, is_set_aside, is_vacant};
     pub use crate::petastorm::{PetastormSchema, read_schema, storable_schema, write_schema};
     pub use crate::read::all_axes;
     pub use crate::reader::runs;
-    pub use crate::store::Location;
+    pub use crate::store::{Location, walk_error};
 }

@@ -57,9 +57,10 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: &Args, out: &mut dyn Write) -> Result<()> {
-    if Format::of_name(&args.destination).is_some_and(|format| format != Format::Parquet) {
-        let message =
-            "DST becomes a folder of Parquet, whatever its name ends in; `dtype cat` prints JSON Lines";
+    if args.destination.as_os_str() == "-"
+        || Format::of_name(&args.destination).is_some_and(|format| format != Format::Parquet)
+    {
+        let message = "DST becomes a folder of Parquet, whatever it is called; `dtype cat` prints JSON Lines";
         return Err(Error::new(ErrorKind::Usage, message));
     }
     let given = args.schema.read(&args.input.limits())?;
@@ -124,15 +125,20 @@ fn copy(source: &dyn Source, schema: &Schema, writer: &mut Writer<Dynamic>) -> R
 
 /// The schema to read and write where `--schema` gives none.
 fn implied_schema(args: &Args, source: &dyn Source) -> Result<Schema> {
-    // If the dataset does not open, the writer says why.
-    let existing =
-        args.append.then(|| Dataset::open_with(&args.destination, &args.input.limits()).ok()).flatten();
-    let stored = existing.map(|dataset| dataset.schema().clone());
-    if source.needs_schema()
-        && args.columns.is_empty()
-        && let Some(stored) = stored
-    {
-        return Ok(stored);
+    let existing = args.append.then(|| Dataset::open_with(&args.destination, &args.input.limits()));
+    let stored = match existing {
+        Some(Ok(dataset)) => Some(dataset.schema().clone()),
+        // With a schema from the source, the writer says why the dataset does not open.
+        Some(Err(error)) if source.needs_schema() && error.kind() == ErrorKind::Format => return Err(error),
+        _ => None,
+    };
+    match stored {
+        Some(stored) if source.needs_schema() && args.columns.is_empty() => return Ok(stored),
+        Some(_) if source.needs_schema() => {
+            let message = "--columns does not apply to JSON Lines, whose keys must all be fields";
+            return Err(Error::new(ErrorKind::Usage, message));
+        }
+        _ => {}
     }
     let (mut schema, is_rows) = (source.select(&args.columns)?, source.as_parquet().is_none());
     if is_rows {
@@ -143,7 +149,15 @@ fn implied_schema(args: &Args, source: &dyn Source) -> Result<Schema> {
     let names = schema.fields().iter().map(Field::name);
     let found =
         source.as_parquet().map(|parquet| found_schema(&parquet.dataset).select(names)).transpose()?;
-    Ok(stored.filter(|stored| reads_as(found.as_ref().unwrap_or(&schema), stored, is_rows)).unwrap_or(schema))
+    let is_left_out = |field: &Field| {
+        schema.field(field.name()).is_none()
+            && source.schema().map_or(true, |all| all.field(field.name()).is_some())
+    };
+    let fits = |stored: &Schema| {
+        reads_as(found.as_ref().unwrap_or(&schema), stored, is_rows)
+            && !stored.fields().iter().any(is_left_out)
+    };
+    Ok(stored.filter(fits).unwrap_or(schema))
 }
 
 /// That an archive was compressed is no reason to store its arrays as cells that engines cannot see into.

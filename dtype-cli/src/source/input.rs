@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use dtype::__private::{Location, NPY_MAGIC, has_parquet_name};
+use dtype::__private::{Location, NPY_MAGIC, has_parquet_name, is_set_aside};
 use dtype::{Error, ErrorKind, Limits, Result, Rounding, Schema};
 use walkdir::DirEntry;
 
@@ -41,7 +41,7 @@ pub(crate) struct SchemaArgs {
     #[arg(long, value_name = "FILE")]
     schema: Option<PathBuf>,
     /// Round the floats of JSON Lines that their fields cannot hold exactly
-    #[arg(long, requires = "schema")]
+    #[arg(long)]
     round: bool,
 }
 
@@ -169,7 +169,8 @@ impl Input {
     }
 
     fn open_folder(&self, location: &Location) -> Result<(Format, Files)> {
-        let mut entries = location::entries(location)?;
+        let mut entries =
+            if self.from == Some(Format::Parquet) { Vec::new() } else { location::entries(location)? };
         entries.retain(|entry| !entry.file_type().is_dir());
         let format = self.from.map_or_else(|| main_format(&entries), Ok)?;
         if format == Format::Parquet {
@@ -236,6 +237,12 @@ fn main_format(files: &[DirEntry]) -> Result<Format> {
     }
     if most == Format::Parquet || count(Format::Parquet) == 0 {
         return Ok(most);
+    }
+    let is_aside = |file: &DirEntry| {
+        file.path().iter().rev().take(file.depth()).any(|part| is_set_aside(&part.to_string_lossy()))
+    };
+    if files.iter().filter(|file| Format::of_name(file.path()) == Some(most)).all(is_aside) {
+        return Ok(Format::Parquet);
     }
     // Either a dataset with the figures of its README, or rows with a table about them.
     let found = [most, Format::Parquet].map(|format| counted(count(format), format.noun())).join(" and ");

@@ -29,10 +29,12 @@ impl Source for JsonLines {
     }
 
     fn chunks<'s>(&'s self, schema: &'s Schema, _: u64) -> Result<Chunks<'s>> {
-        Ok(Box::new(self.files.0.iter().flat_map(move |file| match self.cut(file, schema) {
-            Ok(chunks) => chunks,
-            Err(error) => Box::new(iter::once(Err(error.in_file(file.path.display())))),
-        })))
+        let chunks = move |file: &'s RowFile| {
+            let unreadable =
+                |error| Box::new(iter::once(Ok(Unreadable::chunk(error, Origin::File(&file.path)))));
+            self.cut(file, schema).unwrap_or_else(|error| unreadable(error))
+        };
+        Ok(Box::new(self.files.0.iter().flat_map(chunks)))
     }
 
     fn needs_schema(&self) -> bool {
@@ -50,22 +52,47 @@ impl JsonLines {
         let mut reader = BufReader::with_capacity(CHUNK_BYTES, file.stream()?);
         text::refuse_utf16(reader.fill_buf()?)?;
         let (least, mut first) = (least_row_bytes(schema), 1);
+        // A line that cannot be read ends the file, behind the lines before it.
+        let (mut ended, mut failure) = (false, None);
         let mut next = move || {
             let (mut text, mut ends) = (Vec::with_capacity(2 * CHUNK_BYTES), Vec::new());
             let mut bytes = 0;
-            while bytes < CHUNK_BYTES {
-                let origin = Origin::Line(&file.path, first + ends.len() as u64);
-                match read_line(&mut reader, &mut text, &self.limits).map_err(|error| origin.locate(error))? {
-                    0 => break,
-                    len => bytes += len.max(least),
+            while bytes < CHUNK_BYTES && !ended {
+                match read_line(&mut reader, &mut text, &self.limits) {
+                    Ok(len @ 1..) => {
+                        bytes += len.max(least);
+                        ends.push(text.len());
+                    }
+                    end => (ended, failure) = (true, end.err()),
                 }
-                ends.push(text.len());
+            }
+            if ends.is_empty() {
+                return failure.take().map(|error| Unreadable::chunk(error, Origin::Line(&file.path, first)));
             }
             let lines = Lines { text, ends, bytes, first, path: &file.path, schema, rounding: self.rounding };
             first += lines.ends.len() as u64;
-            Ok((bytes > 0).then(|| Box::new(lines) as _))
+            Some(Box::new(lines) as _)
         };
-        Ok(Box::new(iter::from_fn(move || next().transpose())))
+        Ok(Box::new(iter::from_fn(move || next().map(Ok))))
+    }
+}
+
+/// The rest of a file, as one bad row.
+struct Unreadable<'s>(Error, Origin<'s>);
+
+impl<'s> Unreadable<'s> {
+    fn chunk(error: Error, origin: Origin<'s>) -> Box<dyn Chunk + 's> {
+        Box::new(Self(error, origin))
+    }
+}
+
+impl Chunk for Unreadable<'_> {
+    fn bytes(&self) -> usize {
+        0
+    }
+
+    fn visit(&self, visit: &mut Visit<'_>) -> Result<()> {
+        visit(Err(self.0.clone()), self.1)
     }
 }
 

@@ -1,10 +1,9 @@
 //! The local files at a location, and whether a command would write among them.
 
 use std::ffi::OsStr;
-use std::io;
 use std::path::Path;
 
-use dtype::__private::Location;
+use dtype::__private::{Location, walk_error};
 use dtype::{Error, ErrorKind, Result};
 
 use soft_canonicalize::soft_canonicalize;
@@ -16,7 +15,7 @@ const LITTER: [&str; 7] =
 
 /// Whether it names one file or pipe, or nothing.
 pub(super) fn is_single(location: &Location) -> bool {
-    location.pattern().is_none() && !location.root.is_dir()
+    location.pattern().is_none() && (location.root.as_os_str() == "-" || !location.root.is_dir())
 }
 
 /// All that is not hidden or litter, folders included, ordered by name within each folder.
@@ -34,13 +33,10 @@ pub(super) fn entries(location: &Location) -> Result<Vec<DirEntry>> {
         match entry {
             Ok(entry) => entries.extend(covers(location, entry.path()).then_some(entry)),
             Err(error) => {
-                let path = error.path().unwrap_or(&location.root).to_owned();
+                let path = error.path().unwrap_or(&location.root);
                 // An editor's lock file is a hidden link to nowhere.
-                if error.depth() == 0 || covers(location, &path) && !path.file_name().is_some_and(is_ignored)
-                {
-                    let cause =
-                        error.into_io_error().unwrap_or_else(|| io::Error::other("the links form a loop"));
-                    return Err(Error::from(cause).in_file(path.display()));
+                if error.depth() == 0 || covers(location, path) && !path.file_name().is_some_and(is_ignored) {
+                    return Err(walk_error(error, &location.root));
                 }
             }
         }

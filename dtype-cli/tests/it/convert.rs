@@ -117,3 +117,33 @@ fn an_invalid_glob_is_not_printed() {
     let error = Folder::new().failure(2, &["schema", "s3://bucket/x?signature=secret&a=[b"]);
     assert!(error.contains("invalid glob") && !error.contains("secret"), "{error}");
 }
+
+#[test]
+fn an_append_never_brings_in_a_column_that_was_left_out() {
+    let (folder, mut bytes) = (Folder::new(), Vec::new());
+    let files = folder.scans(1);
+    dtype::encode(&crate::support::scan(2), &mut bytes).unwrap();
+    folder.write("rows/a.npz", &bytes);
+    let message = folder.failure(1, &["convert", "rows", "scans", "--append", "--columns", "id,ranges"]);
+    assert!(message.contains("`note`: the dataset has"), "{message}");
+    assert_eq!(folder.list("scans"), files);
+}
+
+#[test]
+fn a_dash_is_always_standard_input() {
+    let folder = Folder::new();
+    folder.scans(1);
+    assert!(folder.failure(2, &["convert", "scans", "-"]).contains("`dtype cat`"));
+    folder.output(&["convert", "scans", "./-"]);
+    let mut cat = folder.command(&["cat", "-"]);
+    let output = cat.stdin(std::fs::File::open(folder.path("matrix.npy")).unwrap()).output().unwrap();
+    assert_eq!(output.stdout, b"[[1,3],[2,4]]\n");
+}
+
+#[test]
+fn figures_in_a_folder_that_readers_pass_over_do_not_hide_a_dataset() {
+    let folder = Folder::new();
+    folder.scans(1);
+    (0..4).for_each(|number| folder.write(&format!("scans/_figures/{number}.png"), b""));
+    assert_eq!(folder.output(&["cat", "scans"]).lines().count(), 3);
+}

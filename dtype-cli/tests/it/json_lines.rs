@@ -142,3 +142,29 @@ fn lines_are_appended_with_the_schema_of_their_dataset() {
     assert_eq!(folder.output(&["cat", "out"]), CLEAN.repeat(2));
     assert!(folder.failure(2, &["convert", "out", "rows.jsonl"]).contains("`dtype cat`"));
 }
+
+#[test]
+fn check_goes_on_behind_a_file_or_a_line_that_cannot_be_read() {
+    let folder = folder(SCHEMA.as_bytes(), b"");
+    folder.write("rows/a.jsonl", &utf16(CLEAN, u16::to_le_bytes));
+    folder.write("rows/b.jsonl", format!("{{\"id\":0.5}}\n{}\n", " ".repeat(99)).as_bytes());
+    folder.write("rows/c.jsonl", b"{\"id\":1.5}");
+    let check = ["check", "rows", "--schema", "schema.json", "--max-decoded-bytes", "50"];
+    let report = String::from_utf8(folder.command(&check).output().unwrap().stdout).unwrap();
+    for part in
+        ["a.jsonl: expected UTF-8", "b.jsonl, line 1, `id`", "b.jsonl, line 2: the line", "c.jsonl, line 1"]
+    {
+        assert!(report.contains(part), "{part}: {report}");
+    }
+}
+
+#[test]
+fn an_append_of_lines_may_round_and_names_a_damaged_dataset() {
+    let folder = folder(SCHEMA.as_bytes(), CLEAN.as_bytes());
+    folder.output(&CONVERT);
+    folder.write("pi.jsonl", b"{\"id\":3,\"gain\":3.14159265}");
+    folder.output(&["convert", "pi.jsonl", "out", "--append", "--round"]);
+    assert!(folder.output(&["cat", "out"]).ends_with("3.1415927}\n"));
+    folder.write("out/cut.parquet", b"PAR1");
+    assert!(folder.failure(1, &["convert", "rows.txt", "out", "--append"]).contains("cut.parquet"));
+}

@@ -77,17 +77,21 @@ pub(super) fn replace(path: &Path, parts: &[&[u8]]) -> io::Result<()> {
     write(staged.as_file())?;
     if let Some(old) = old {
         #[cfg(unix)]
-        {
-            use std::os::unix::fs::{MetadataExt, fchown};
-            // Only root may give a file away, and only a group's members may keep that group.
-            _ = fchown(&staged, Some(old.uid()), Some(old.gid()))
-                .or_else(|_| fchown(&staged, None, Some(old.gid())));
-        }
+        keep_owner(&old, staged.as_file());
         staged.as_file().set_permissions(old.permissions())?;
         // Otherwise a power cut could leave neither the old content nor the new.
         staged.as_file().sync_data()?;
     }
     staged.persist(target).map(drop).map_err(|error| error.error)
+}
+
+/// Gives `new` the owner and group of `old`. Only root may give a file away, and only a group's members
+/// may keep that group.
+#[cfg(unix)]
+pub fn keep_owner(old: &fs::Metadata, new: &File) {
+    use std::os::unix::fs::{MetadataExt, fchown};
+
+    _ = fchown(new, Some(old.uid()), Some(old.gid())).or_else(|_| fchown(new, None, Some(old.gid())));
 }
 
 /// The file that `path` leads to, which need not exist.

@@ -21,7 +21,7 @@
 
 mod descr;
 mod elements;
-mod file;
+pub(crate) mod file;
 pub(crate) mod header;
 mod packed;
 mod parse;

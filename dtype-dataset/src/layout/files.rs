@@ -107,7 +107,7 @@ fn refuse_table_formats(entries: &[Entry]) -> Result<()> {
 }
 
 /// Such as Spark's `_temporary`, but not a partition folder.
-fn is_set_aside(name: &str) -> bool {
+pub fn is_set_aside(name: &str) -> bool {
     name.starts_with('_') && !name.contains('=')
 }
 

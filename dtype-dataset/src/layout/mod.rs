@@ -16,8 +16,8 @@ mod tensor_note;
 use dtype_core::{Error, ErrorKind, Field, Result, Schema};
 use parquet::arrow::ARROW_SCHEMA_META_KEY;
 
-pub use files::has_parquet_name;
 pub(crate) use files::{Listing, is_replaceable};
+pub use files::{has_parquet_name, is_set_aside};
 pub(crate) use infer::Facts;
 pub(crate) use merge::{is_integer, merge};
 pub(crate) use node::{INT96_MICROS, Leaf, Node, NodeKind, dtype_of};

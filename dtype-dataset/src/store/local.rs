@@ -41,7 +41,7 @@ impl Folder {
             let found = match found {
                 // A link that leads nowhere fails before the filter sees it.
                 Err(error) if error.path().is_some_and(|path| !is_wanted(path)) => continue,
-                found => found.map_err(|error| self.locate(io::Error::from(error)))?,
+                found => found.map_err(|error| walk_error(error, &self.root))?,
             };
             if !found.file_type().is_file() {
                 continue;
@@ -51,7 +51,7 @@ impl Folder {
                     Error::new(ErrorKind::Unsupported, "the name is not UTF-8")
                         .in_file(found.path().display())
                 })?;
-            let metadata = found.metadata().map_err(|error| self.locate(io::Error::from(error)))?;
+            let metadata = found.metadata().map_err(|error| walk_error(error, &self.root))?;
             entries.push(Entry {
                 name: name.to_owned(),
                 size: metadata.len(),
@@ -63,6 +63,13 @@ impl Folder {
         entries.sort_unstable_by(|left, right| left.name.cmp(&right.name));
         Ok(entries)
     }
+}
+
+/// Names the entry of `root` that could not be listed, and why.
+pub fn walk_error(error: walkdir::Error, root: &Path) -> Error {
+    let path = error.path().unwrap_or(root).to_owned();
+    let cause = error.into_io_error().unwrap_or_else(|| io::Error::other("the links form a loop"));
+    Error::from(cause).in_file(path.display())
 }
 
 fn join(root: &Path, name: &str) -> PathBuf {

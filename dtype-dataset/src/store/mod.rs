@@ -13,6 +13,7 @@ use std::time::SystemTime;
 
 use dtype_core::{Error, ErrorKind, Result};
 
+pub use local::walk_error;
 pub use location::Location;
 
 /// A file below a store's root.

@@ -11,10 +11,11 @@ use std::os::fd::AsRawFd;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
+use dtype_codec::__private::keep_owner;
 use dtype_core::{Error, ErrorKind, Result};
-use rustix::fs::{AtFlags, CWD, RenameFlags};
+use rustix::fs::{Access, AtFlags, CWD, RenameFlags};
 
-use super::local::Folder;
+use super::local::{Folder, walk_error};
 use super::{Commit, Publication, Staged, next_name};
 
 const STAGED_NAME: &str = "data";
@@ -182,14 +183,16 @@ impl StagedFile {
         match (&self.side, self.publication) {
             (Some(side), Publication::Swap) => {
                 check_replaceable(dataset)?;
-                let name = next_name(&[])?;
+                let (name, old) = (next_name(&[])?, locked.metadata()?);
+                [&self.file, &side.handle].into_iter().for_each(|new| keep_owner(&old, new));
                 fs::rename(side.path.join(STAGED_NAME), side.path.join(&name))?;
                 for (name, bytes) in (commit.companions)(&name)? {
                     let mut file = File::create_new(side.path.join(name))?;
                     file.write_all(&bytes)?;
+                    keep_owner(&old, &file);
                     self.sync(&file)?;
                 }
-                side.handle.set_permissions(locked.metadata()?.permissions())?;
+                side.handle.set_permissions(old.permissions())?;
                 self.sync(&side.handle)?;
                 // Any file system can put a folder in the place of an empty one.
                 fs::rename(&side.path, dataset).or_else(|_| exchange(&side.path, dataset))?;
@@ -287,11 +290,16 @@ fn exchange(new: &Path, old: &Path) -> Result<()> {
 
 /// A swap deletes the old folder, so that must hold a dataset and nothing else.
 fn check_replaceable(dataset: &Path) -> Result<()> {
-    for found in walkdir::WalkDir::new(dataset).min_depth(1) {
-        let found = found.map_err(io::Error::from)?;
+    for found in walkdir::WalkDir::new(dataset) {
+        let found = found.map_err(|error| walk_error(error, dataset))?;
+        // A swap needs only the parent's leave, but a protected folder could not be emptied after it.
+        if found.file_type().is_dir() {
+            rustix::fs::accessat(CWD, found.path(), Access::WRITE_OK, AtFlags::EACCESS)
+                .map_err(io::Error::from)?;
+        }
         let name = found.file_name().to_string_lossy();
         let belongs = match found.file_type().is_dir() {
-            true => name.contains('='),
+            true => found.depth() == 0 || name.contains('='),
             false => crate::layout::is_replaceable(&name),
         };
         if !belongs {

@@ -39,7 +39,7 @@ impl Destination {
         let mut destination =
             Self { store, mode, whole_folder, durable, checked: Mutex::default(), is_new: true };
         let present = match destination.store.list(&|_| true) {
-            Err(error) if is_not_found(&error) => Vec::new(),
+            Err(error) if is_not_found(&error) && error.file() == Some(&destination.describe()) => Vec::new(),
             present => present?,
         };
         if present.first().is_some_and(|entry| entry.name.is_empty()) {

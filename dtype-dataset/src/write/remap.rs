@@ -1,6 +1,6 @@
 //! Writing rows of one schema into a dataset whose stored schema is the same but for order.
 
-use dtype_core::{Codec, Error, ErrorKind, Field, Kind, Result, Schema, Type, Value};
+use dtype_core::{Codec, Error, ErrorKind, Field, Kind, Name, Result, Schema, Type, Value};
 
 /// What must change in a value for it to be one of the dataset's schema.
 #[derive(PartialEq)]
@@ -72,17 +72,15 @@ impl Remap {
             (Kind::Image, Kind::Image) => Some(Ok(Self::Nothing)),
             (Kind::Struct(ours), Kind::Struct(theirs)) => Some(Self::new(ours, theirs)),
             (Kind::Label(names), Kind::Label(others)) if others.starts_with(names) => Some(Ok(Self::Nothing)),
-            (Kind::Label(names), Kind::Label(others)) => {
-                let position = |name| {
-                    let message = || {
+            (Kind::Label(names), Kind::Label(_)) => {
+                let position = |name: &Name| match theirs.label(name) {
+                    Ok(Value::Label(position)) => Ok(position),
+                    _ => Err(Error::new(
+                        ErrorKind::Schema,
                         format!(
                             "the dataset has no label {name:?}, and its files must all have the same ones"
-                        )
-                    };
-                    others
-                        .iter()
-                        .position(|other| other == name)
-                        .ok_or_else(|| Error::new(ErrorKind::Schema, message()))
+                        ),
+                    )),
                 };
                 Some(names.iter().map(position).collect::<Result<_>>().map(Self::Labels))
             }

@@ -130,3 +130,11 @@ fn a_table_with_a_log_of_its_live_files_is_read_only_on_request() -> Result<()> 
     }
     Ok(())
 }
+
+#[test]
+fn a_link_to_nowhere_is_named_before_any_row_is_written() -> Result<()> {
+    let folder = crate::files::written(&[&[Gain { gain: 1 }]]);
+    std::os::unix::fs::symlink("nowhere", folder.path().join("latest"))?;
+    crate::files::refused(Writer::<Gain>::create(&folder), ErrorKind::Io, "latest: No such file");
+    Ok(())
+}
