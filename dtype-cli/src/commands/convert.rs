@@ -132,18 +132,17 @@ fn implied_schema(args: &Args, source: &dyn Source) -> Result<Schema> {
         Some(Err(error)) if source.needs_schema() && error.kind() == ErrorKind::Format => return Err(error),
         _ => None,
     };
-    match stored {
-        Some(stored) if source.needs_schema() && args.columns.is_empty() => return Ok(stored),
-        Some(_) if source.needs_schema() => {
-            let message = "--columns does not apply to JSON Lines, whose keys must all be fields";
-            return Err(Error::new(ErrorKind::Usage, message));
-        }
-        _ => {}
+    if source.needs_schema()
+        && let Some(stored) = stored
+    {
+        let message = "--columns does not apply to JSON Lines, whose keys must all be fields";
+        return if args.columns.is_empty() { Ok(stored) } else { Err(Error::new(ErrorKind::Usage, message)) };
     }
     let (mut schema, is_rows) = (source.select(&args.columns)?, source.as_parquet().is_none());
     if is_rows {
         schema = without_deflate(&schema)?;
     }
+    let Some(stored) = stored else { return Ok(schema) };
     // Sizes and nulls that were inferred from a few rows must not keep those rows out of a dataset
     // that allows more.
     let names = schema.fields().iter().map(Field::name);
@@ -153,11 +152,9 @@ fn implied_schema(args: &Args, source: &dyn Source) -> Result<Schema> {
         schema.field(field.name()).is_none()
             && source.schema().map_or(true, |all| all.field(field.name()).is_some())
     };
-    let fits = |stored: &Schema| {
-        reads_as(found.as_ref().unwrap_or(&schema), stored, is_rows)
-            && !stored.fields().iter().any(is_left_out)
-    };
-    Ok(stored.filter(fits).unwrap_or(schema))
+    let fits = reads_as(found.as_ref().unwrap_or(&schema), &stored, is_rows)
+        && !stored.fields().iter().any(is_left_out);
+    Ok(if fits { stored } else { schema })
 }
 
 /// That an archive was compressed is no reason to store its arrays as cells that engines cannot see into.

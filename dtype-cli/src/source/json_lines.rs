@@ -29,10 +29,9 @@ impl Source for JsonLines {
     }
 
     fn chunks<'s>(&'s self, schema: &'s Schema, _: u64) -> Result<Chunks<'s>> {
-        let chunks = move |file: &'s RowFile| {
-            let unreadable =
-                |error| Box::new(iter::once(Ok(Unreadable::chunk(error, Origin::File(&file.path)))));
-            self.cut(file, schema).unwrap_or_else(|error| unreadable(error))
+        let chunks = move |file: &'s RowFile| match self.cut(file, schema) {
+            Ok(chunks) => chunks,
+            Err(error) => Box::new(iter::once(Ok(Unreadable::chunk(error, Origin::File(&file.path))))),
         };
         Ok(Box::new(self.files.0.iter().flat_map(chunks)))
     }

@@ -70,6 +70,16 @@ pub(crate) trait Source {
 }
 
 /// An argument of `--columns` is one field's name, or else names between commas.
+fn column_names(
+    columns: &[String],
+    is_column: impl Fn(&str) -> bool + Copy,
+) -> impl Iterator<Item = &str> + Clone {
+    columns
+        .iter()
+        .flat_map(move |text| text.splitn(if is_column(text) { 1 } else { usize::MAX }, ','))
+        .map(move |name| if is_column(name) { name } else { name.trim() })
+}
+
 fn selected(schema: &Schema, unsupported: &[Error], columns: &[String]) -> Result<Schema> {
     if columns.is_empty() {
         let hint = Error::new(ErrorKind::Unsupported, "to read the other columns, name them with --columns");
@@ -77,11 +87,7 @@ fn selected(schema: &Schema, unsupported: &[Error], columns: &[String]) -> Resul
         return Error::all(errors).map(|()| schema.clone());
     }
     let refusal = |name: &str| unsupported.iter().find(|error| error.path().fields().next() == Some(name));
-    let is_column = |name: &str| schema.field(name).is_some() || refusal(name).is_some();
-    let names = columns
-        .iter()
-        .flat_map(|text| text.splitn(if is_column(text) { 1 } else { usize::MAX }, ','))
-        .map(|name| if is_column(name) { name } else { name.trim() });
+    let names = column_names(columns, |name| schema.field(name).is_some() || refusal(name).is_some());
     Error::all(names.clone().filter_map(refusal).cloned())?;
     schema.select(names).map_err(|error| {
         let cause = if error.kind() == ErrorKind::Missing { error.message() } else { "it is named twice" };

@@ -7,7 +7,7 @@ use dtype::__private::{Inference, NPY_MAGIC, infer_field_of_file};
 use dtype::{Error, ErrorKind, Field, Kind, Limits, Result, Schema, Value};
 
 use super::files::{Files, RowFile, RowFormat};
-use super::{Chunks, Extent, Source, selected};
+use super::{Chunks, Extent, Source, column_names, selected};
 
 pub(super) struct NumpyFiles {
     files: Files,
@@ -75,11 +75,7 @@ impl Source for NumpyFiles {
 
     /// The columns of an `.npy` are the fields of its structured elements.
     fn select(&self, columns: &[String]) -> Result<Schema> {
-        let is_named = |name: &str| {
-            columns
-                .iter()
-                .any(|text| text == name || text.split(',').any(|part| part == name || part.trim() == name))
-        };
+        let is_named = |name: &str| column_names(columns, |text| text == name).any(|text| text == name);
         // A member that cannot be read does not keep the others from being read.
         let schema = self
             .schema()

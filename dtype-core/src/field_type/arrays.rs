@@ -78,7 +78,7 @@ fn write_c_order<'a, T: FieldType<'a>, D: Dimension>(view: ArrayView<'_, T, D>, 
 
 /// Loops over a rank that is known at compile time are many times faster than over any rank.
 fn copy_matrices<'a, T: FieldType<'a>>(view: ArrayViewD<'_, T>, bytes: &mut [u8]) {
-    let size = const { if let Some(size) = T::INFO.stacked_size() { size } else { 0 } };
+    let size = const { T::INFO.stacked_size_or_zero() };
     let parts = bytes.chunks_exact_mut(bytes.len() / view.len_of(ndarray::Axis(0)));
     let Ok(matrix) = view.view().into_dimensionality::<Ix2>() else {
         return view.outer_iter().zip(parts).for_each(|(inner, bytes)| copy_matrices(inner, bytes));
@@ -105,7 +105,7 @@ fn copy_matrices<'a, T: FieldType<'a>>(view: ArrayViewD<'_, T>, bytes: &mut [u8]
 /// Copies `N` items from `first` on. The last comes first, so that its bounds check serves all.
 #[inline(always)]
 fn copy_items<'a, T: FieldType<'a>, const N: usize>(row: ArrayView1<'_, T>, first: usize, bytes: &mut [u8]) {
-    let size = const { if let Some(size) = T::INFO.stacked_size() { size } else { 0 } };
+    let size = const { T::INFO.stacked_size_or_zero() };
     let items: [&T; N] = std::array::from_fn(|index| &row[first + N - 1 - index]);
     items
         .iter()

@@ -197,7 +197,7 @@ impl<'a, T: FieldType<'a>, const N: usize> FieldType<'a> for [T; N] {
 
     #[inline]
     fn read_elements(bytes: &[u8]) -> Self {
-        let size = const { if let Some(size) = T::INFO.stacked_size() { size } else { 0 } };
+        let size = const { T::INFO.stacked_size_or_zero() };
         // One check of the length lets the loop become a `memcpy`.
         let bytes = &bytes[..N * size];
         std::array::from_fn(|index| T::read_elements(&bytes[index * size..][..size]))

@@ -132,6 +132,11 @@ impl TypeInfo {
         Some(size)
     }
 
+    /// For code that is compiled for every type, but runs only for those that have a size.
+    pub(crate) const fn stacked_size_or_zero(&self) -> usize {
+        if let Some(size) = self.stacked_size() { size } else { 0 }
+    }
+
     /// Whether values in a sequence of length `len` make a tensor, and not a list.
     pub(crate) const fn stacks(&self, len: Axis) -> bool {
         let is_text = matches!(self.item, Item::Elements(DType::Str | DType::Bytes));

@@ -58,10 +58,10 @@ impl Columns {
         }
         let indexes: BTreeMap<_, _> =
             files.iter().filter_map(|file| Some((&*file.index.as_ref()?.name, &file.entry.name))).collect();
-        for (name, file) in indexes.iter().map(|(name, file)| (String::from(*name), file)) {
-            let field = Ok(Field::scalar(name.clone(), DType::I64));
-            let next = Merged { name: name.clone(), field, untyped: false, layouts: 0 };
-            match *positions.entry(name).or_insert(merged.len()) {
+        for (&name, file) in &indexes {
+            let field = Ok(Field::scalar(name.to_owned(), DType::I64));
+            let next = Merged { name: name.to_owned(), field, untyped: false, layouts: 0 };
+            match *positions.entry(name.to_owned()).or_insert(merged.len()) {
                 position if position == merged.len() => merged.push(next),
                 position if merged[position].layouts < layouts.len() => {
                     merged[position].join(next, || store.describe(file))
