@@ -26,7 +26,9 @@ pub(crate) fn tile(pixels: &Tensor<'_>, size: usize) -> Result<Tile> {
 }
 
 fn scaled<T: dtype::Element + Into<f64>>(pixels: &Tensor<'_>, size: usize, full: f64) -> Result<Tile> {
-    let pixels = pixels.view::<T, IxDyn>()?;
+    // A copy, since the members of an `.npz` need not be aligned.
+    let pixels = pixels.clone().into_array::<T, IxDyn>()?;
+    let pixels = pixels.view();
     let pixels = if pixels.ndim() == 2 { pixels.insert_axis(Axis(2)) } else { pixels };
     let pixels: ArrayView3<'_, T> = pixels.into_dimensionality().expect("the rank was checked");
     let (height, width, channels) = pixels.dim();

@@ -1,7 +1,7 @@
 //! The image fields of a schema, and the image files in a row.
 
-use dtype::__private::{NamedAxes, any_field, change_row, decode_image, with_item};
-use dtype::{DType, Dataset, Field, Kind, Limits, Result, Schema, Value, image};
+use dtype::__private::{NamedAxes, any_field, change_row, decode_image, map_items, with_item};
+use dtype::{DType, Dataset, Error, ErrorKind, Field, Kind, Limits, Result, Schema, Value, image};
 
 /// Whether reading `field` yields image files, at any depth.
 pub(crate) fn holds_files(field: &Field) -> bool {
@@ -27,29 +27,36 @@ pub(crate) fn kept_as_files(wanted: &Schema, stored: &Schema) -> Result<Schema> 
     Schema::new(wanted.name(), wanted.fields().iter().map(keep).collect::<Result<Vec<_>>>()?)
 }
 
-/// The fields of `schema` whose images have Hugging Face's `path` beside them, as the first rows show.
-pub(crate) fn with_paths<'s>(dataset: &Dataset, schema: &'s Schema) -> impl Iterator<Item = &'s str> {
-    /// The field with nothing in it but the paths.
-    fn paths(field: &Field) -> Result<Field> {
-        let members = match field.item().kind() {
-            Kind::Struct(inner) => {
-                inner.fields().iter().filter(|field| holds_files(field)).map(paths).collect()
-            }
-            _ => Ok(vec![Field::scalar("path", DType::Str).nullable()]),
+/// `schema` with a struct of `bytes` and `path` for each image file, in the columns that `dataset` stores so.
+pub(crate) fn with_paths(dataset: &Dataset, schema: &Schema) -> Result<Schema> {
+    let parts =
+        [Field::scalar("bytes", DType::Bytes).nullable(), Field::scalar("path", DType::Str).nullable()];
+    let parts = Field::structure("", Schema::new("", parts)?);
+    let column = |field: &Field| {
+        let alone = Schema::new("", [field.clone()])?;
+        let split = map_items(&alone, &|field| {
+            if field.stays_encoded() { with_item(field, parts.clone()) } else { field.clone() }
+        })?;
+        let is_stored = holds_files(field)
+            && dataset.schema().field(field.name()).is_some()
+            && dataset.read_with(&split).is_ok();
+        Ok(if is_stored { split } else { alone }.fields()[0].clone())
+    };
+    Schema::new(schema.name(), schema.fields().iter().map(column).collect::<Result<Vec<_>>>()?)
+}
+
+/// Turns a row of [`with_paths`] into one of `schema`.
+pub(crate) fn join_paths(schema: &Schema, row: &mut Value<'_>) -> Result<()> {
+    change_row(schema, row, &|_, value| {
+        let Value::Struct(parts) = value else { return Ok(None) };
+        let Value::Bytes(bytes) = &parts[0] else {
+            return Err(Error::new(
+                ErrorKind::Missing,
+                "the image is only a path, and paths are never fetched",
+            ));
         };
-        Ok(with_item(field, Field::structure("", Schema::new("", members?)?)))
-    }
-    fn has_text(value: &Value<'_>) -> bool {
-        match value {
-            Value::List(values) | Value::Struct(values) => values.iter().any(has_text),
-            _ => matches!(value, Value::Text(_)),
-        }
-    }
-    let first_rows =
-        |field: &Field| dataset.read_with(&Schema::new("", [paths(field)?])?)?.take(0..dataset.len().min(16));
-    // Images that are stored in another way cannot be read as such a struct.
-    let has_paths = move |field: &&Field| first_rows(field).is_ok_and(|rows| rows.iter().any(has_text));
-    schema.fields().iter().filter(|field| holds_files(field)).filter(has_paths).map(Field::name)
+        Ok(Some(image::open(bytes.to_vec())?.with_path(parts[1].as_str()).into()))
+    })
 }
 
 /// Puts its pixels in the place of each image file of `row`.

@@ -28,7 +28,8 @@ Examples:
   dtype convert photos/ dataset/
   dtype preview dataset/ sheet.png
 
-Exit status: 0 on success, 1 for bad or unreadable data, 2 for bad usage.";
+Exit status: 0 on success, 1 for bad or unreadable data, 2 for bad usage,
+3 if a commit failed but its rows are or may be in the dataset.";
 
 /// Shows, checks and converts Parquet datasets and NumPy files
 #[derive(Parser)]
@@ -54,8 +55,11 @@ fn main() -> ExitCode {
         Err(error) => {
             // Unlike `eprintln!`, this does not panic if stderr is closed too.
             _ = writeln!(io::stderr(), "error: {error}");
-            let blames_arguments = error.kind() == ErrorKind::Usage && error.file().is_none();
-            ExitCode::from(if blames_arguments { 2 } else { 1 })
+            ExitCode::from(match error.kind() {
+                ErrorKind::Usage if error.file().is_none() => 2,
+                ErrorKind::NotDurable | ErrorKind::Unconfirmed => 3,
+                _ => 1,
+            })
         }
     }
 }
@@ -66,7 +70,7 @@ fn run(command: Command) -> Result<()> {
         Command::Schema(args) => schema::run(&args, out),
         Command::Cat(args) => cat::run(&args, out),
         Command::Check(args) => check::run(&args, out),
-        Command::Convert(args) => convert::run(&args, out),
+        Command::Convert(args) => return convert::run(&args, out),
         Command::Preview(args) => preview::run(&args, out),
     }?;
     Ok(out.flush()?)

@@ -68,6 +68,7 @@ impl Source {
                 (!axes.is_empty()).then(|| format!("shape = [{}]", axes.join(", "))),
                 (!has_usual_codec).then(|| format!("codec = {}", field.codec())),
                 field.converts_to_rgb().then(|| "convert = rgb".into()),
+                field.zone().map(|zone| format!("zone = {zone:?}")),
             ];
             body += &doc_comment(field.description());
             if matches!(field.item().kind(), Kind::Image) {

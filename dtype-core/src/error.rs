@@ -70,6 +70,10 @@ pub enum ErrorKind {
     Usage,
     /// A function that the caller supplied returned an error.
     Callback,
+    /// A commit's rows are visible, but the disk did not confirm them. Writing them again doubles them.
+    NotDurable,
+    /// The store did not say whether a commit took place. Only a commit with a key is safe to repeat.
+    Unconfirmed,
 }
 
 impl Error {

@@ -10,7 +10,7 @@ use dtype_core::{Error, Result, Schema, UnischemaOwned};
 use crate::catalog::Catalog;
 use crate::layout::Listing;
 use crate::store::Entry;
-use crate::{Dynamic, Reader, workers};
+use crate::{Dynamic, ReadOptions, Reader, workers};
 
 /// A Parquet file or a folder of them, written by dtype, Petastorm, Hugging Face or anything else.
 ///
@@ -45,7 +45,8 @@ impl Dataset {
     ///
     /// # Errors
     /// Fails if there is no Parquet file, if one is damaged, cut or of a newer format, or if the
-    /// files belong to several splits such as `train` and `test`.
+    /// files belong to several tables or splits. Fails also if a file is missing, doubled or from
+    /// another dataset; [`ReadOptions::allow_gaps`] allows the first.
     pub fn open(location: impl AsRef<Path>) -> Result<Self> {
         Self::open_with(location, &Limits::default())
     }
@@ -55,7 +56,7 @@ impl Dataset {
     /// # Errors
     /// As [`open`](Self::open).
     pub fn open_with(location: impl AsRef<Path>, limits: &Limits) -> Result<Self> {
-        Catalog::open(Listing::new(location.as_ref())?, *limits).map(Self)
+        ReadOptions::new().limits(*limits).open(location)
     }
 
     /// The schema that was stored, or one that can hold every value in another tool's files.
@@ -122,13 +123,15 @@ impl Dataset {
 }
 
 /// For a folder that does not open: why each of its damaged files does not, and the dataset of the others.
-pub fn open_sound(location: &Path, limits: &Limits) -> Result<(Vec<Error>, Option<Result<Dataset>>)> {
-    let mut listing = Listing::new(location)?;
+pub fn open_sound(location: &Path, options: &ReadOptions) -> Result<(Vec<Error>, Option<Result<Dataset>>)> {
+    let (mut listing, limits) = (options.list(location)?, &options.limits);
+    listing.wanted.allows_gaps = true;
     listing.files.retain(|entry| !entry.name.is_empty());
     let alone = |entry: &Entry| Listing {
         store: listing.store.clone(),
         files: vec![entry.clone()],
         common_metadata: None,
+        wanted: Default::default(),
     };
     let damage = workers::map(&listing.files, listing.store.is_remote(), |entry| {
         Ok(Catalog::new(alone(entry), *limits).err())

@@ -16,6 +16,7 @@ mod dataset;
 mod format;
 mod layout;
 mod load;
+mod options;
 mod order;
 mod petastorm;
 mod read;
@@ -29,8 +30,12 @@ pub use arrow_array;
 pub use batch::{As, Batch, Column, Consolidated, OwnedColumn, Ragged};
 pub use dataset::Dataset;
 pub use load::Position;
+#[cfg(feature = "cloud")]
+pub use object_store;
+pub use options::ReadOptions;
 pub use reader::{Batches, Key, Named, Reader, Rows};
 pub use row::{Dynamic, Lead, Row, Single, Windowed};
+pub use store::Network;
 pub use write::{Compression, Mode, WriteOptions, Writer};
 
 /// What the `dtype` command, tests and fuzz targets call. It may change in any release.
@@ -40,7 +45,9 @@ pub mod __private {
     pub use crate::dataset::{found_schema, locate, open_sound};
     #[cfg(fuzzing)]
     pub use crate::format::parse_header_and_index;
-    pub use crate::layout::{has_parquet_name, is_set_aside, is_vacant};
+    pub use crate::layout::{
+        check_one_split, has_parquet_name, is_set_aside, is_vacant, several_splits, split_words,
+    };
     pub use crate::petastorm::{PetastormSchema, read_schema, storable_schema, write_schema};
     pub use crate::read::all_axes;
     pub use crate::reader::runs;

@@ -18,6 +18,7 @@ pub(crate) struct Attrs {
     pub(crate) shape: Option<Given<Vec<Axis>>>,
     pub(crate) codec: Option<Given<Codec>>,
     pub(crate) convert: Option<Given<()>>,
+    pub(crate) zone: Option<Given<String>>,
     pub(crate) rename: Option<Given<String>>,
     pub(crate) default: Option<Given<Option<Expr>>>,
     pub(crate) skip: Option<Given<()>>,
@@ -63,12 +64,14 @@ impl Attrs {
         fn key<T>(given: &Option<Given<T>>) -> Option<&Ident> {
             given.as_ref().map(|given| &given.key)
         }
-        let Self { shape, codec, convert, rename, default, skip } = self;
-        [key(shape), key(codec), key(convert), key(rename), key(default), key(skip)].into_iter().flatten()
+        let Self { shape, codec, convert, zone, rename, default, skip } = self;
+        [key(shape), key(codec), key(convert), key(zone), key(rename), key(default), key(skip)]
+            .into_iter()
+            .flatten()
     }
 
     fn parse_one(&mut self, input: ParseStream<'_>) -> Result<()> {
-        const EXPECTED: &str = "expected `shape`, `codec`, `convert`, `rename`, `default` or `skip`";
+        const EXPECTED: &str = "expected `shape`, `codec`, `convert`, `zone`, `rename`, `default` or `skip`";
         let key = Ident::parse_any(input).map_err(|error| Error::new(error.span(), EXPECTED))?;
         let refuse = |message: &str| Err(Error::new(key.span(), message));
         if self.keys().any(|given| *given == key) {
@@ -79,6 +82,7 @@ impl Attrs {
             "shape" => self.shape = Some(value(input, key, "[_, 3]", shape)?),
             "codec" => self.codec = Some(value(input, key, "png", codec)?),
             "convert" => self.convert = Some(value(input, key, "rgb", conversion)?),
+            "zone" => self.zone = Some(value(input, key, "\"UTC\"", zone)?),
             "rename" => self.rename = Some(value(input, key, "\"name\"", name)?),
             "default" if has_value => {
                 self.default = Some(value(input, key, "0", |input| input.parse().map(Some))?);
@@ -221,6 +225,11 @@ fn conversion(input: ParseStream<'_>) -> Result<()> {
         Ok(name) if name == "rgb" => Ok(()),
         _ => Err(Error::new(span, "the only conversion is `convert = rgb`")),
     }
+}
+
+fn zone(input: ParseStream<'_>) -> Result<String> {
+    let unquoted = |error: Error| Error::new(error.span(), "a zone goes in quotes, such as `zone = \"UTC\"`");
+    input.parse::<LitStr>().map(|zone| zone.value()).map_err(unquoted)
 }
 
 fn name(input: ParseStream<'_>) -> Result<String> {

@@ -24,7 +24,7 @@ pub(crate) fn body<'a>(input: &DeriveInput, body: Body<'a>) -> Result<Body<'a>> 
         Body::Newtype(field) => {
             let place = "inside a tuple struct; put it on the field that has this type";
             results.extend([
-                only(&field.attrs, &["shape", "codec", "convert"], place),
+                only(&field.attrs, &["shape", "codec", "convert", "zone"], place),
                 stored_field(input, field),
             ]);
         }

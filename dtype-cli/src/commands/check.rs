@@ -40,7 +40,7 @@ pub(crate) fn run(args: &Args, out: &mut dyn Write) -> Result<()> {
     let checked = match args.input.open_with(args.schema.rounding()) {
         Ok(source) => check(&*source, given, limits, &mut report),
         Err(error) if error.kind() == ErrorKind::Usage => Err(error),
-        Err(error) => match open_sound(&args.input.path, limits) {
+        Err(error) => match open_sound(&args.input.path, &args.input.read_options()) {
             Ok((damage, others)) if !damage.is_empty() => {
                 damage.into_iter().for_each(|error| report.add_damage(error.into()));
                 others
@@ -67,7 +67,8 @@ fn each_of(error: &Error) -> impl Iterator<Item = Error> {
 
 fn check(source: &dyn Source, given: Option<Schema>, limits: &Limits, report: &mut Report) -> Result<()> {
     let (schema, left_out) = match given {
-        Some(schema) => (schema, Vec::new()),
+        // As `convert` reads it, so that both refuse the same rows.
+        Some(schema) => (images::kept_as_files(&schema, &source.stored_form(&schema)?)?, Vec::new()),
         None => {
             source.unsupported().iter().for_each(|error| report.add_violation(error.clone().into()));
             source.schema_of_sound_rows()?

@@ -2,17 +2,17 @@
 
 use std::io::Write;
 use std::ops::ControlFlow;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use bytesize::ByteSize;
 use dtype::__private::{Escaped, found_schema, is_vacant, map_items};
 use dtype::{
-    Codec, Compression, DType, Dataset, Dynamic, Error, ErrorKind, Field, Kind, Mode, Result, Schema,
-    WriteOptions, Writer,
+    Codec, Compression, DType, Dynamic, Error, ErrorKind, Field, Kind, Mode, Result, Schema, WriteOptions,
+    Writer,
 };
 
 use crate::source::{Format, Input, SchemaArgs, Source, refuse_overlap};
-use crate::terminal::{counted, progress, warn};
+use crate::terminal::{counted, progress};
 use crate::{images, parallel};
 
 const EXAMPLES: &str = "\
@@ -40,6 +40,9 @@ pub(crate) struct Args {
     /// Add the rows to the dataset at DST, or start one
     #[arg(long, conflicts_with_all = ["replace", "petastorm"])]
     append: bool,
+    /// With --append: add nothing if an earlier commit had this key
+    #[arg(long, value_name = "TEXT", requires = "append")]
+    key: Option<String>,
     /// Take the place of the dataset at DST, in one step
     #[arg(long)]
     replace: bool,
@@ -57,9 +60,7 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: &Args, out: &mut dyn Write) -> Result<()> {
-    if args.destination.as_os_str() == "-"
-        || Format::of_name(&args.destination).is_some_and(|format| format != Format::Parquet)
-    {
+    if args.destination.as_os_str() == "-" || names_a_file(&args.destination) {
         let message = "DST becomes a folder of Parquet, whatever it is called; `dtype cat` prints JSON Lines";
         return Err(Error::new(ErrorKind::Usage, message));
     }
@@ -69,22 +70,17 @@ pub(crate) fn run(args: &Args, out: &mut dyn Write) -> Result<()> {
     let schema = given.map_or_else(|| implied_schema(args, &*source), Ok)?;
     let schema = images::kept_as_files(&schema, &source.stored_form(&schema)?)?;
 
-    if let Some(parquet) = source.as_parquet() {
-        for name in images::with_paths(&parquet.dataset, &schema) {
-            warn(format_args!(
-                "`{}`: the file names beside the images are left out; to keep them, make each image a struct of `bytes` and `path` with --schema",
-                Escaped(name)
-            ));
-        }
-    }
-
     let mode = match (args.append, args.replace) {
         (true, _) => Mode::Append,
         (_, true) => Mode::Replace,
         _ => Mode::Create,
     };
     let compression = args.zstd.map_or(Compression::None, Compression::Zstd);
-    let mut options = WriteOptions::new().compression(compression).petastorm(args.petastorm);
+    let mut options = WriteOptions::new()
+        .compression(compression)
+        .petastorm(args.petastorm)
+        .allow_gaps(args.input.allow_gaps)
+        .network(args.input.network());
     if let Some(ByteSize(bytes)) = args.row_group_bytes {
         options = options.row_group_bytes(bytes.try_into().unwrap_or(usize::MAX));
     }
@@ -97,24 +93,54 @@ pub(crate) fn run(args: &Args, out: &mut dyn Write) -> Result<()> {
         }
         _ => Ok(rows),
     });
-    let rows = match copied {
+    let committed = copied.and_then(|rows| match &args.key {
+        Some(key) => writer.commit_once(key).map(|is_new| is_new.then_some(rows)),
+        None => Ok(Some(rows)),
+    });
+    let rows = match committed {
         Ok(rows) => writer.finish().map(|()| rows)?,
         Err(error) => {
             writer.abort();
             return Err(error);
         }
     };
-    Ok(writeln!(out, "Wrote {} to {}", counted(rows, "row"), Escaped(&args.destination.to_string_lossy()))?)
+    let destination = args.destination.to_string_lossy();
+    let said = match rows {
+        Some(rows) => writeln!(out, "Wrote {} to {}", counted(rows, "row"), Escaped(&destination)),
+        None => writeln!(out, "Wrote nothing, since {} has a commit with this key", Escaped(&destination)),
+    };
+    // The rows are committed, and a failure now would invite a second run.
+    _ = said.and_then(|()| out.flush());
+    Ok(())
+}
+
+/// Whether the user likely expects one file of another format at `path`.
+fn names_a_file(path: &Path) -> bool {
+    const ENDINGS: &str = "arrow avro bz2 csv db duckdb feather gif gz h5 hdf5 ipc json lance mat npy orc pickle pkl pt pth safetensors sqlite tar tfrecord tgz tif tiff tsv txt webp xls xlsx xml xz yaml yml zarr zip zst";
+    let ending = path.extension().unwrap_or_default();
+    Format::of_name(path).is_some_and(|format| format != Format::Parquet)
+        || !path.is_dir() && ENDINGS.split(' ').any(|known| ending.eq_ignore_ascii_case(known))
 }
 
 fn copy(source: &dyn Source, schema: &Schema, writer: &mut Writer<Dynamic>) -> Result<u64> {
     let (bar, mut rows) = (progress(source.extent().rows), 0);
+    let read = source
+        .as_parquet()
+        .map_or(Ok(schema.clone()), |parquet| images::with_paths(&parquet.dataset, schema))?;
+    let has_paths = read != *schema;
     parallel::in_order(
-        source.chunks(schema, u64::MAX)?,
-        |chunk| (chunk.to_batch(schema), chunk),
+        source.chunks(&read, u64::MAX)?,
+        |chunk| (chunk.to_batch(&read), chunk),
         |(batch, chunk)| {
             let batch = batch?;
-            writer.write_batch(&batch).map_err(|error| chunk.relocate(error, rows))?;
+            let write_row = |index| {
+                let mut row = batch.value(index)?;
+                images::join_paths(schema, &mut row).map_err(|error| error.in_row(rows + index as u64))?;
+                writer.write(&row)
+            };
+            let written =
+                if has_paths { (0..batch.len()).try_for_each(write_row) } else { writer.write_batch(&batch) };
+            written.map_err(|error| chunk.relocate(error, rows))?;
             rows += batch.len() as u64;
             bar.set_position(rows);
             Ok(ControlFlow::Continue(()))
@@ -125,7 +151,7 @@ fn copy(source: &dyn Source, schema: &Schema, writer: &mut Writer<Dynamic>) -> R
 
 /// The schema to read and write where `--schema` gives none.
 fn implied_schema(args: &Args, source: &dyn Source) -> Result<Schema> {
-    let existing = args.append.then(|| Dataset::open_with(&args.destination, &args.input.limits()));
+    let existing = args.append.then(|| args.input.read_options().open(&args.destination));
     let stored = match existing {
         Some(Ok(dataset)) => Some(dataset.schema().clone()),
         // With a schema from the source, the writer says why the dataset does not open.
@@ -178,7 +204,9 @@ fn reads_as(found: &Schema, stored: &Schema, is_rows: bool) -> bool {
             Kind::Tensor { dtype: DType::Str, .. },
             Kind::Label(_) | Kind::Tensor { dtype: DType::Decimal { .. }, .. },
         ) => is_rows,
-        _ => found.dtype() == stored.dtype(),
+        _ => {
+            found.dtype() == stored.dtype() && (is_rows || found.zone().is_some() == stored.zone().is_some())
+        }
     };
     let is_given = |field: &Field| found.field(field.name()).is_some() || is_rows && field.is_nullable();
     stored.fields().iter().all(is_given)

@@ -3,9 +3,10 @@
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
-use dtype::__private::{Location, NPY_MAGIC, has_parquet_name, is_set_aside};
-use dtype::{Error, ErrorKind, Limits, Result, Rounding, Schema};
+use dtype::__private::{Location, NPY_MAGIC, check_one_split, has_parquet_name, is_set_aside};
+use dtype::{Error, ErrorKind, Limits, Network, ReadOptions, Result, Rounding, Schema};
 use walkdir::DirEntry;
 
 use super::files::{Files, RowFile};
@@ -31,6 +32,12 @@ pub(crate) struct Input {
     /// In a folder of .npz rows, images or JSON Lines, name the other files and go on
     #[arg(long)]
     skip_other_files: bool,
+    /// Take a Parquet dataset even if some of its files are missing
+    #[arg(long)]
+    pub(crate) allow_gaps: bool,
+    /// Ride out an object store's outage for this long; by default 180
+    #[arg(long, value_name = "SECONDS")]
+    retry_for: Option<u64>,
     #[command(flatten)]
     limits: LimitArgs,
 }
@@ -104,6 +111,15 @@ impl Input {
         self.limits.get()
     }
 
+    pub(crate) fn network(&self) -> Network {
+        self.retry_for
+            .map_or(Network::new(), |seconds| Network::new().retry_for(Duration::from_secs(seconds)))
+    }
+
+    pub(crate) fn read_options(&self) -> ReadOptions {
+        ReadOptions::new().limits(self.limits()).network(self.network()).allow_gaps(self.allow_gaps)
+    }
+
     pub(crate) fn open(&self) -> Result<Box<dyn Source>> {
         self.open_with(Rounding::Exact)
     }
@@ -121,9 +137,9 @@ impl Input {
             return Err(Error::new(ErrorKind::Usage, "--round applies only to JSON Lines"));
         }
         Ok(match format {
-            Format::Parquet => Box::new(Parquet::open(&self.path, &limits)?),
+            Format::Parquet => Box::new(Parquet { dataset: self.read_options().open(&self.path)? }),
             Format::Numpy => Box::new(NumpyFiles::new(files, limits)),
-            Format::Images => Box::new(ImageFolder::new(&location.root, files)),
+            Format::Images => Box::new(ImageFolder::new(&location, files)?),
             Format::JsonLines => Box::new(JsonLines { files, rounding, limits }),
         })
     }
@@ -198,6 +214,10 @@ impl Input {
             let hint =
                 format!("to leave out {}, add --skip-other-files", counted(others.len() as u64, "such file"));
             Error::all(others.drain(..).take(20).chain([Error::new(ErrorKind::Format, hint)]))?;
+        }
+        if format != Format::Images {
+            let names = files.iter().filter_map(|file| file.path.strip_prefix(&location.root).ok()?.to_str());
+            check_one_split(names, location.pattern().unwrap_or(""))?;
         }
         others.iter().for_each(|other| warn(format_args!("{other}, and is left out")));
         Ok((format, Files(files)))

@@ -1,21 +1,13 @@
 //! A Parquet dataset from any writer.
 
-use std::path::Path;
-
 use dtype::__private::runs;
-use dtype::{Batch, Dataset, Dynamic, Error, Limits, Result, Schema};
+use dtype::{Batch, Dataset, Dynamic, Error, Result, Schema};
 
 use super::chunk::{CHUNK_BYTES, Visit, bytes_of};
 use super::{Chunk, Chunks, Extent, Origin, Source};
 
 pub(crate) struct Parquet {
     pub(crate) dataset: Dataset,
-}
-
-impl Parquet {
-    pub(super) fn open(path: &Path, limits: &Limits) -> Result<Self> {
-        Ok(Self { dataset: Dataset::open_with(path, limits)? })
-    }
 }
 
 impl Source for Parquet {

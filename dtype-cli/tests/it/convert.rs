@@ -147,3 +147,74 @@ fn figures_in_a_folder_that_readers_pass_over_do_not_hide_a_dataset() {
     (0..4).for_each(|number| folder.write(&format!("scans/_figures/{number}.png"), b""));
     assert_eq!(folder.output(&["cat", "scans"]).lines().count(), 3);
 }
+
+#[test]
+fn a_name_of_another_format_is_no_destination() {
+    let folder = Folder::new();
+    for name in ["out.csv", "out.JSON", "out.arrow", "out.npy"] {
+        assert!(folder.failure(2, &["convert", "frame.npz", name]).contains("a folder of Parquet"));
+        assert!(!folder.path(name).exists());
+    }
+}
+
+#[test]
+fn a_key_makes_a_second_run_add_nothing() {
+    let folder = Folder::new();
+    let run = || folder.output(&["convert", "frame.npz", "out", "--append", "--key", "monday"]);
+    assert!(run().starts_with("Wrote 1 row") && run().starts_with("Wrote nothing"));
+    assert_eq!(folder.list("out").len(), 1);
+}
+
+#[test]
+fn check_refuses_the_rows_that_convert_refuses() {
+    use dtype::ndarray::Array3;
+    use dtype::{Codec, DType, Field, Schema};
+
+    let folder = Folder::new();
+    folder.write(
+        "png.json",
+        br#"{"fields": [{"name": "img", "dtype": "uint8", "shape": ["_", "_", 3], "codec": "png"}]}"#,
+    );
+    for (name, height, codec) in [("empty", 0, Codec::Native), ("other", 2, Codec::Jpeg { quality: 90 })] {
+        let schema = Schema::new(
+            "Row",
+            [Field::tensor("img", DType::U8, "[_, _, 3]".parse().unwrap()).with_codec(codec)],
+        )
+        .unwrap();
+        let (row, mut bytes) =
+            (schema.row([("img", Array3::<u8>::zeros((height, 4, 3)).into())]).unwrap(), Vec::new());
+        dtype::encode_value(&schema, &row, &mut bytes).unwrap();
+        folder.write(&format!("{name}.npz"), &bytes);
+        dtype::Writer::create_with(folder.path(name), &schema).unwrap().write_all([row]).unwrap();
+        for source in [name, &format!("{name}.npz")] {
+            folder.failure(1, &["convert", source, "out", "--schema", "png.json"]);
+            let checked = folder.command(&["check", source, "--schema", "png.json"]).output().unwrap();
+            assert_eq!(checked.status.code(), Some(1), "{source}");
+        }
+    }
+}
+
+#[test]
+fn splits_of_an_image_folder_stay_apart_and_share_their_labels() {
+    let (folder, image) = (Folder::new(), crate::support::png(dtype::ndarray::array![[7u8]]));
+    for name in ["pets/train/cat/0", "pets/train/dog/0", "pets/val/dog/0", "rides/train/0", "rides/car/0"] {
+        folder.write(&format!("{name}.png"), &image);
+    }
+    assert!(folder.failure(1, &["schema", "pets"]).contains("`train/*`, `val/*`"));
+    for source in ["pets/val", "pets/val/*", "pets/v*", "pets/train"] {
+        assert!(folder.output(&["schema", source]).contains("label (cat, dog)"), "{source}");
+    }
+    assert!(folder.output(&["schema", "rides"]).contains("label (car, train)"));
+
+    ["lines/train.jsonl", "lines/test.jsonl"].into_iter().for_each(|name| folder.write(name, b"{}"));
+    assert!(folder.failure(1, &["convert", "lines", "out"]).contains("2 splits"));
+}
+
+#[test]
+fn a_dataset_with_a_gap_needs_an_option() {
+    let folder = Folder::new();
+    std::fs::remove_file(folder.path(&folder.scans(2)[1])).unwrap();
+    let checked = folder.command(&["check", "scans"]).output().unwrap();
+    assert!(!checked.status.success() && String::from_utf8_lossy(&checked.stdout).contains("is missing"));
+    assert_eq!(folder.output(&["cat", "scans", "--allow-gaps"]).lines().count(), 4);
+}

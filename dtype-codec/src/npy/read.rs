@@ -4,7 +4,8 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use dtype_core::__private::{
-    Buffer, Data, Dims, NamedAxes, check_list, check_tensor, check_value, memory, strided, unexpected,
+    Buffer, Data, Dims, Elements, NamedAxes, TensorView, check_elements, check_list, check_tensor,
+    check_value, memory, strided, unexpected,
 };
 use dtype_core::{DType, ErrorKind, Field, Kind, Result, Scalar, Schema, Tensor, Type, Value};
 
@@ -95,7 +96,10 @@ fn tensor_type<'s>(
 ) -> Result<(Plain, DType)> {
     match descr {
         Descr::Plain(plain) if let Some(dtype) = plain.read_as(ty.field().dtype()) => {
-            check_tensor(ty, dtype, shape, named).map(|()| (*plain, dtype))
+            check_tensor(ty, dtype, shape, named)?;
+            // What an `.npy` can hold fits any codec but an image's, and that asks only for the shape.
+            let header_only = TensorView { dtype, shape, fortran: false, elements: Elements::Raw(&[]) };
+            check_elements(ty, header_only).map(|()| (*plain, dtype))
         }
         _ => Err(unexpected(ErrorKind::DType, ty, describe(descr, shape))),
     }

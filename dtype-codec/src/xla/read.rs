@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use bytemuck::Pod;
 use dtype_core::__private::{
-    Buffer, Data, Dims, NamedAxes, check_tensor, describe, element_count, strided, unexpected,
+    Buffer, Data, Dims, NamedAxes, check_elements, check_tensor, describe, element_count, strided, unexpected,
 };
 use dtype_core::{DType, Error, ErrorKind, Kind, Result, Schema, Tensor, Type, Value};
 use prost::Message;
@@ -81,7 +81,10 @@ impl<'a> Literal<'a> {
         match ty.kind() {
             Kind::Struct(schema) => self.row(schema),
             _ if self.shape.element_type == TUPLE => Err(unexpected(ErrorKind::DType, ty, "a tuple")),
-            _ => self.tensor(|dtype, shape| check_tensor(ty, dtype, shape, named)).map(Value::from),
+            _ => {
+                let tensor = self.tensor(|dtype, shape| check_tensor(ty, dtype, shape, named))?;
+                check_elements(ty, tensor.as_view()).map(|()| tensor.into())
+            }
         }
     }
 

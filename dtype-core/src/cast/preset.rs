@@ -62,7 +62,9 @@ impl Preset {
     fn cast_field(self, field: &Field) -> Result<Field> {
         let item = match field.item().kind() {
             Kind::Tensor { dtype, shape } if !field.codec().is_image() => {
-                Field::tensor("", self.cast_for(dtype).0, shape.clone()).with_codec(field.codec())
+                Field::tensor("", self.cast_for(dtype).0, shape.clone())
+                    .with_codec(field.codec())
+                    .with_zone(field.zone())
             }
             Kind::Struct(schema) => Field::structure("", self.cast_schema(schema)?),
             _ => return Ok(field.clone()),

@@ -42,7 +42,7 @@ pub const fn assert_type(info: &'static TypeInfo) {
     if info.is_plain() {
         return;
     }
-    let attributes = Attributes { shape: None, codec: None, to_rgb: false, default_value: false };
+    let attributes = Attributes { shape: None, codec: None, to_rgb: false, zone: None, default_value: false };
     assert_aspect(&Declared::<0>::new(info, attributes), Aspect::Type);
 }
 

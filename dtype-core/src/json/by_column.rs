@@ -11,6 +11,7 @@ pub struct Cells {
     /// What comes before each cell in its line: `{"name":` or `,"name":`.
     key: Vec<u8>,
     key_len: usize,
+    is_zoned: bool,
     text: Vec<u8>,
     /// Where each cell starts in `text`, and where the last ends.
     offsets: Vec<usize>,
@@ -22,7 +23,9 @@ impl Cells {
     /// Takes a whole column of scalars of fixed size. `bytes` has room for the nulls too.
     pub fn set_scalars(&mut self, dtype: DType, bytes: &[u8], valid: Vec<bool>) {
         let run = Run { first: 0, stride: 1, count: valid.len() };
-        numbers::write(dtype, bytes, run, &mut self.text, |text| self.offsets.push(text.len()));
+        numbers::write(dtype, self.is_zoned, bytes, run, &mut self.text, |text| {
+            self.offsets.push(text.len())
+        });
         self.valid = valid;
     }
 
@@ -54,7 +57,14 @@ impl ColumnWriter {
             key.push(b':');
             let key_len = key.len();
             key.extend([0; SHORT]);
-            Cells { key, key_len, text: Vec::new(), offsets: vec![0], valid: Vec::new() }
+            Cells {
+                key,
+                key_len,
+                is_zoned: field.zone().is_some(),
+                text: Vec::new(),
+                offsets: vec![0],
+                valid: Vec::new(),
+            }
         });
         Self(columns.collect())
     }

@@ -45,7 +45,10 @@ impl Parser<'_> {
                 DType::F64 => sink.element(self.double()?),
                 DType::Str => sink.text(&self.text()?),
                 DType::Bytes => sink.value(&self.value(ty)?),
-                _ => sink.scalar(&self.scalar(dtype)?),
+                _ => {
+                    self.is_zoned = ty.field().zone().is_some();
+                    sink.scalar(&self.scalar(dtype)?)
+                }
             },
             _ => sink.value(&self.value(ty)?),
         }

@@ -1,5 +1,6 @@
 //! Floats of every width as decimal text, and when such a text fits one.
 
+use std::cmp::Ordering;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use super::number::Number;
@@ -100,6 +101,27 @@ pub(super) fn nearest_f32(number: &Number<'_>) -> f32 {
         }
     }
     number.text.parse().expect("JSON's numbers are among Rust's")
+}
+
+/// The bits of the float of 8 or 16 bits that is nearest to `number`; `None` on overflow.
+pub(super) fn nearest_narrow(dtype: DType, number: &Number<'_>) -> Option<u16> {
+    let wide = number.nearest().abs();
+    let narrow =
+        |magnitude: f64| narrow_one(dtype, if number.is_negative() { -magnitude } else { magnitude });
+    // Only an `f64` with few bits can lie halfway between two narrow floats.
+    if wide.to_bits().trailing_zeros() < 40
+        || wide == 0.0
+        || narrow(wide.next_down()) == narrow(wide.next_up())
+    {
+        return narrow(wide);
+    }
+    // `number` may have been rounded onto that tie, so its own digits decide. A tie ends within 200 digits.
+    let tie = format!("{wide:.200e}");
+    narrow(match number.significant().cmp(&Number::scan(&tie)?.significant()) {
+        Ordering::Less => wide.next_down(),
+        Ordering::Equal => wide,
+        Ordering::Greater => wide.next_up(),
+    })
 }
 
 /// Whether `stored` is exactly the integer `number`.

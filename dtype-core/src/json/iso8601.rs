@@ -47,10 +47,11 @@ pub(super) fn format(ticks: i64, step: TimeStep, out: &mut Vec<u8>) {
 
 const INEXACT: &str = "which falls between two of its ticks";
 
-/// The ticks of `text`, in UTC if it has an offset, or why there are none.
-pub(super) fn parse(text: &str, step: TimeStep) -> Result<i64, &'static str> {
+/// The ticks of `text`, in UTC if it has an offset, and that offset in seconds; or why there are none.
+pub(super) fn parse(text: &str, step: TimeStep) -> Result<(i64, Option<i128>), &'static str> {
     let instant = Cursor(text).instant(step.unit);
-    ticks(instant.ok_or("which is no ISO 8601 date such as \"2024-02-29T13:05:00\"")?, step)
+    let (span, offset) = instant.ok_or("which is no ISO 8601 date such as \"2024-02-29T13:05:00\"")?;
+    Ok((ticks(span, step)?, offset))
 }
 
 /// [`parse`] for a duration of days or less, as pandas and Polars write it.
@@ -104,24 +105,24 @@ impl<'a> Cursor<'a> {
         [('-', -1), ('+', 1)].into_iter().find_map(|(mark, sign)| self.eat(&[mark]).then_some(sign))
     }
 
-    /// Since 1970.
-    fn instant(mut self, unit: TimeUnit) -> Option<Span> {
+    /// The time since 1970, and the offset that it was given with.
+    fn instant(mut self, unit: TimeUnit) -> Option<(Span, Option<i128>)> {
         let (sign, digits) = (self.sign(), self.digits());
         // `24-02-29` and `20240229` are dates to their writers, not the years 24 and 20,240,229.
         let too_short = digits.len() + usize::from(sign == Some(-1)) < 4;
         let too_long = digits.len() > if self.0.is_empty() && unit != TimeUnit::Years { 4 } else { 30 };
         let year = digits.parse::<i128>().ok().filter(|_| !too_short && !too_long)? * sign.unwrap_or(1);
-        let (mut date, mut time) = ((year, 1, 1), (0, Some(0)));
+        let (mut date, mut time, mut offset) = ((year, 1, 1), (0, Some(0)), None);
         if self.eat(&['-']) {
             date.1 = self.two_digits(12)?;
             if self.eat(&['-']) {
                 date.2 = self.two_digits(31)?;
                 if self.eat(&['T', 't', ' ']) {
-                    time = self.time()?;
+                    (time, offset) = (self.time()?, self.offset()?);
                 }
             }
         }
-        self.0.is_empty().then_some((days_of(date)? * DAY + time.0, time.1))
+        self.0.is_empty().then_some(((days_of(date)? * DAY + time.0 - offset.unwrap_or(0), time.1), offset))
     }
 
     fn time(&mut self) -> Option<Span> {
@@ -135,7 +136,7 @@ impl<'a> Cursor<'a> {
                 }
             }
         }
-        Some((i128::from(seconds) - self.offset()?, attos))
+        Some((seconds.into(), attos))
     }
 
     /// The digits behind a second's point as attoseconds, unless they are finer still.
@@ -168,15 +169,14 @@ impl<'a> Cursor<'a> {
         self.0.is_empty().then_some((seconds, attos))
     }
 
-    /// Seconds ahead of UTC.
-    fn offset(&mut self) -> Option<i128> {
+    /// Seconds ahead of UTC, if the text says so.
+    fn offset(&mut self) -> Option<Option<i128>> {
         self.eat(&[' ']);
         let Some(sign) = self.sign() else {
-            self.eat(&['Z', 'z']);
-            return Some(0);
+            return Some(self.eat(&['Z', 'z']).then_some(0));
         };
         let hours = self.two_digits(23)?;
         let minutes = if self.eat(&[':']) || !self.0.is_empty() { self.two_digits(59)? } else { 0 };
-        Some(sign * i128::from(hours * 3600 + minutes * 60))
+        Some(Some(sign * i128::from(hours * 3600 + minutes * 60)))
     }
 }

@@ -8,13 +8,13 @@
 //! | Complex | `[re, im]` |
 //! | Bytes | Base64 |
 //! | Decimal | A string |
-//! | Datetime | An ISO 8601 string; `NaT` is `null` |
-//! | Timedelta | A count of its unit; `NaT` is `null` |
+//! | Datetime | An ISO 8601 string, in UTC with a `Z` if the field has a zone; `"NaT"` |
+//! | Timedelta | A count of its unit; `"NaT"` |
 //! | Label | Its name |
 //! | Struct | An object |
 //!
-//! This spelling drops a NaN's sign and payload, the sizes behind an empty axis that nothing else
-//! shows, and the difference between `NaT` and null in an optional time. All else reads back bit for bit.
+//! This spelling drops a NaN's sign and payload, and the sizes behind an empty axis that nothing else
+//! shows. All else reads back bit for bit.
 //!
 //! ```
 //! # use dtype_core as dtype;

@@ -68,15 +68,12 @@ impl<'a> Number<'a> {
     /// The magnitude in a form that is equal for equal numbers, however they are written.
     #[inline]
     pub(super) fn significant(&self) -> Significant {
-        let mut digits = Significant::default();
-        digits.0.extend(counting_digits(self.text));
-        while digits.0.last() == Some(&b'0') {
-            digits.0.pop();
+        let mut digits = smallvec::SmallVec::from_iter(counting_digits(self.text));
+        while digits.last() == Some(&b'0') {
+            digits.pop();
         }
-        if self.mantissa > 0 {
-            digits.1 = i64::from(self.last_place) + self.digits() as i64;
-        }
-        digits
+        let point = if self.mantissa > 0 { i64::from(self.last_place) + self.digits() as i64 } else { 0 };
+        Significant { point, digits }
     }
 }
 
@@ -131,22 +128,25 @@ fn long_digit_run(bytes: &[u8], at: usize, mantissa: &mut u64) -> usize {
     }
 }
 
-/// Digits without zeros at either end, and the position of the point.
-#[derive(Default, PartialEq)]
-pub(super) struct Significant(smallvec::SmallVec<[u8; 24]>, i64);
+/// The position of the point, and the digits without zeros at either end. Those that are not 0 sort by size.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Significant {
+    point: i64,
+    digits: smallvec::SmallVec<[u8; 24]>,
+}
 
 impl Significant {
     pub(super) fn len(&self) -> usize {
-        self.0.len()
+        self.digits.len()
     }
 
     /// Whether this lies halfway between two numbers of `digits` digits, and `given` is the odd one.
     /// Rust prints the even one, but other languages do not.
     pub(super) fn ties_to(mut self, given: &Self, digits: usize) -> bool {
-        if self.0.len() != digits + 1 || digits == 0 || self.0.pop() != Some(b'5') {
+        if self.digits.len() != digits + 1 || digits == 0 || self.digits.pop() != Some(b'5') {
             return false;
         }
-        self.0[digits - 1] |= 1;
+        self.digits[digits - 1] |= 1;
         self == *given
     }
 }

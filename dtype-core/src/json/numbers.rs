@@ -31,6 +31,7 @@ impl Run {
 #[inline(always)]
 pub(super) fn write(
     dtype: DType,
+    is_zoned: bool,
     bytes: &[u8],
     run: Run,
     out: &mut Vec<u8>,
@@ -78,7 +79,7 @@ pub(super) fn write(
         DType::F64 => each!(x: f64 => double(x, out)),
         DType::C64 => each!(x: [f32; 2] => pair(x, out, single)),
         DType::C128 => each!(x: [f64; 2] => pair(x, out, double)),
-        DType::Datetime(_) | DType::Timedelta(_) => each!(x: i64 => time(dtype, x, out)),
+        DType::Datetime(_) | DType::Timedelta(_) => each!(x: i64 => time(dtype, is_zoned, x, out)),
         DType::Decimal { scale, .. } => each!(x: i128 => quote(&format_decimal(x, scale), out)),
         DType::Str | DType::Bytes => unreachable!("strings have no fixed size"),
     }
@@ -97,13 +98,13 @@ fn integer<T: itoa::Integer + Into<i128>>(number: T, out: &mut Vec<u8>) {
     }
 }
 
-fn time(dtype: DType, ticks: i64, out: &mut Vec<u8>) {
+fn time(dtype: DType, is_zoned: bool, ticks: i64, out: &mut Vec<u8>) {
     match dtype {
-        _ if ticks == i64::MIN => append("null", out),
+        _ if ticks == i64::MIN => append("\"NaT\"", out),
         DType::Datetime(step) if step.unit != TimeUnit::Generic => {
             out.push(b'"');
             iso8601::format(ticks, step, out);
-            out.push(b'"');
+            append(if is_zoned { "Z\"" } else { "\"" }, out);
         }
         _ => integer(ticks, out),
     }

@@ -45,7 +45,9 @@ pub(super) fn parse_default(ty: Type<'_>, text: &str) -> Result<Value<'static>> 
 pub(super) struct Parser<'a> {
     pub(super) scanner: Scanner<'a>,
     pub(super) rounding: Rounding,
-    in_default: bool,
+    pub(super) in_default: bool,
+    /// Whether the field that is being read has a time zone.
+    pub(super) is_zoned: bool,
     /// A named axis of the current struct stood behind an empty one, so its size is still open.
     pub(super) has_open_axis: bool,
 }
@@ -62,7 +64,13 @@ struct Partial<'a> {
 
 impl<'a> Parser<'a> {
     pub(super) fn new(text: &'a str, rounding: Rounding) -> Self {
-        Self { scanner: Scanner::new(text), rounding, in_default: false, has_open_axis: false }
+        Self {
+            scanner: Scanner::new(text),
+            rounding,
+            in_default: false,
+            is_zoned: false,
+            has_open_axis: false,
+        }
     }
 
     fn whole_value(mut self, ty: Type<'_>) -> Result<Value<'a>> {
@@ -136,6 +144,7 @@ impl<'a> Parser<'a> {
         if ty.is_nullable() && self.scanner.eat_word("null") {
             return Ok(Value::Null);
         }
+        self.is_zoned = ty.field().zone().is_some();
         match ty.kind() {
             Kind::Tensor { dtype, .. } if self.in_default && self.scanner.peek() == b'{' => {
                 self.scanner.deserialize::<Verbatim>()?.into_value(dtype)

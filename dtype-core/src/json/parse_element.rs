@@ -153,13 +153,22 @@ impl<'a> Parser<'a> {
     }
 
     fn ticks(&mut self, dtype: DType) -> Result<i64> {
-        if self.scanner.eat_word("null") || self.scanner.eat_word("\"NaT\"") {
+        if self.scanner.eat_word("\"NaT\"") || self.in_default && self.scanner.eat_word("null") {
             return Ok(i64::MIN);
         }
         match dtype {
             DType::Datetime(step) if step.unit != TimeUnit::Generic => {
                 let text = self.string_for(&format_args!("{dtype} as an ISO 8601 string"))?;
-                iso8601::parse(&text, step).map_err(|why| unfit(dtype, &format!("{text:?}"), why))
+                match iso8601::parse(&text, step) {
+                    Ok((_, None)) if self.is_zoned => {
+                        Err("which lacks the `Z` or offset that a field with a zone needs")
+                    }
+                    Ok((_, Some(offset))) if offset != 0 && !self.is_zoned && !self.in_default => {
+                        Err("whose offset would be lost; give the field a `zone`")
+                    }
+                    parsed => parsed.map(|(ticks, _)| ticks),
+                }
+                .map_err(|why| unfit(dtype, &format!("{text:?}"), why))
             }
             DType::Timedelta(step) if let Some(text) = self.scanner.string()? => {
                 iso8601::parse_duration(&text, step).map_err(|why| unfit(dtype, &format!("{text:?}"), why))
@@ -238,7 +247,7 @@ impl<'a> Parser<'a> {
             None => narrow_one(dtype, self.not_finite(dtype)?)
                 .ok_or_else(|| unfit(dtype, "an infinity", OUT_OF_RANGE))?,
             Some(number) => {
-                let bits = narrow_one(dtype, number.nearest())
+                let bits = floats::nearest_narrow(dtype, &number)
                     .ok_or_else(|| unfit(dtype, number.text, OUT_OF_RANGE))?;
                 let stored = floats::widen(dtype, bits);
                 let fit = || floats::agrees(&number, stored, || floats::shortest(dtype, bits));

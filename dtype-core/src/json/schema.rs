@@ -70,6 +70,8 @@ struct FieldSpec {
     #[serde(default, skip_serializing_if = "<[Axis]>::is_empty")]
     shape: Shape,
     #[serde(skip_serializing_if = "Option::is_none")]
+    zone: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     labels: Option<Vec<String>>,
     #[serde(rename = "struct", skip_serializing_if = "Option::is_none")]
     struct_name: Option<String>,
@@ -102,7 +104,7 @@ enum Convert {
     Rgb,
 }
 
-/// A default of `null` is `NaT`, not the lack of a default.
+/// Stored schemas spell a default of `NaT` as `null`, which is not the lack of a default.
 fn even_null<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Box<RawValue>>, D::Error> {
     Deserialize::deserialize(deserializer).map(Some)
 }
@@ -120,6 +122,7 @@ impl FieldSpec {
         let mut spec = Self {
             name: field.name().into(),
             shape: field.shape().clone(),
+            zone: field.zone().map(String::from),
             lists: lists.into_iter().collect(),
             nullable: field.is_nullable(),
             nullable_items: nullable_items.contains(&true).then_some(nullable_items),
@@ -150,7 +153,7 @@ impl FieldSpec {
     }
 
     fn build_named(mut self, name: &str) -> Result<Field> {
-        let mut field = self.item(name)?;
+        let mut field = self.item(name)?.with_zone(self.zone.as_deref());
         if let Some(codec) = self.codec()? {
             field = field.with_codec(codec);
         }

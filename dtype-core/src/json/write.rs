@@ -71,6 +71,8 @@ enum Target<'w> {
 struct Writer<'w> {
     out: &'w mut Vec<u8>,
     target: Target<'w>,
+    /// Whether the tensor that is being written has a time zone.
+    is_zoned: bool,
 }
 
 impl Writer<'_> {
@@ -81,16 +83,16 @@ impl Writer<'_> {
     ) -> Result<()> {
         let start = out.len();
         let target = if verbatim { Target::Verbatim } else { Target::Memory };
-        write(&mut Writer { out, target }).inspect_err(|_| out.truncate(start))
+        write(&mut Writer { out, is_zoned: false, target }).inspect_err(|_| out.truncate(start))
     }
 
     fn stream(sink: &mut dyn Write, write: impl Fn(&mut Writer<'_>) -> Result<()>) -> Result<()> {
         let out = &mut Vec::with_capacity(1000);
-        let mut trial = Writer { out, target: Target::Trial { outgrown: false } };
+        let mut trial = Writer { out, is_zoned: false, target: Target::Trial { outgrown: false } };
         write(&mut trial)?;
         if trial.is_outgrown() {
             out.clear();
-            write(&mut Writer { out, target: Target::Stream(sink) })?;
+            write(&mut Writer { out, is_zoned: false, target: Target::Stream(sink) })?;
         }
         Ok(sink.write_all(out)?)
     }
@@ -123,7 +125,14 @@ impl Writer<'_> {
             match value {
                 // Most cells of a table.
                 Value::Scalar(scalar) if matches!(self.target, Target::Memory) => {
-                    numbers::write(scalar.dtype(), scalar.padded_bytes(), Run::ONE, self.out, |_| ());
+                    numbers::write(
+                        scalar.dtype(),
+                        field.zone().is_some(),
+                        scalar.padded_bytes(),
+                        Run::ONE,
+                        self.out,
+                        |_| (),
+                    );
                 }
                 _ => self.value(field.ty(), value).map_err(|error| error.in_field(field.name()))?,
             }
@@ -145,6 +154,7 @@ impl Writer<'_> {
             return Ok(());
         }
         if let Some(tensor) = value.view() {
+            self.is_zoned = ty.field().zone().is_some();
             return self.tensor(tensor);
         }
         match (value, ty.kind()) {
@@ -210,7 +220,7 @@ impl Writer<'_> {
     fn elements(&mut self, tensor: &TensorView<'_>, run: Run) -> Result<()> {
         match tensor.elements {
             Elements::Raw(bytes) => {
-                numbers::write(tensor.dtype, bytes, run, self.out, |out| out.push(b','));
+                numbers::write(tensor.dtype, self.is_zoned, bytes, run, self.out, |out| out.push(b','));
                 self.out.pop();
             }
             Elements::Texts(texts) => quote(&texts[run.first], self.out),

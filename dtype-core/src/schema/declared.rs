@@ -25,6 +25,8 @@ pub struct TypeInfo {
     pub to_rgb: bool,
     /// The item stays encoded.
     pub encoded: bool,
+    /// `zone = "…"`
+    pub zone: Option<&'static str>,
     /// The bytes of the item, if it is a struct whose fields are all [packed](Self::packed_size).
     pub struct_size: Option<usize>,
     /// Why no field can have this type.
@@ -62,6 +64,7 @@ impl TypeInfo {
             codec: Codec::Native,
             to_rgb: false,
             encoded: false,
+            zone: None,
             struct_size: None,
             refusal: None,
             reported: false,
@@ -188,6 +191,8 @@ pub struct Attributes<const N: usize> {
     pub codec: Option<Codec>,
     /// `convert = rgb`
     pub to_rgb: bool,
+    /// `zone = "…"`
+    pub zone: Option<&'static str>,
     /// `default = value`, not a bare `default`.
     pub default_value: bool,
 }
@@ -233,6 +238,10 @@ impl<const N: usize> Declared<N> {
         if let Some(codec) = self.attributes.codec { codec } else { self.info.codec }
     }
 
+    const fn zone(&self) -> Option<&'static str> {
+        if self.attributes.zone.is_some() { self.attributes.zone } else { self.info.zone }
+    }
+
     /// The narrowed type.
     pub const fn info(&'static self) -> TypeInfo {
         let mut info = *self.info;
@@ -244,6 +253,7 @@ impl<const N: usize> Declared<N> {
             }
         }
         info.codec = self.codec();
+        info.zone = self.zone();
         info.to_rgb |= self.attributes.to_rgb;
         info.stackable &= matches!(info.codec, Codec::Native);
         info.reported |= self.fault().is_some();
@@ -286,6 +296,7 @@ impl<const N: usize> Declared<N> {
             codec: self.codec(),
             to_rgb: info.to_rgb || self.attributes.to_rgb,
             encoded: info.encoded,
+            zone: self.zone(),
         }
         .fault()
     }

@@ -24,6 +24,8 @@ pub enum Aspect {
     Codec,
     /// `convert = …`
     Convert,
+    /// `zone = …`
+    Zone,
     /// `default = …`
     Default,
 }
@@ -77,6 +79,7 @@ pub(super) struct Parts<'a> {
     pub(super) codec: Codec,
     pub(super) to_rgb: bool,
     pub(super) encoded: bool,
+    pub(super) zone: Option<&'a str>,
 }
 
 impl Parts<'_> {
@@ -93,7 +96,22 @@ impl Parts<'_> {
                 "`convert = rgb` needs an image field of 3 channels; add `shape = [_, _, 3]` and an image codec",
             ));
         }
-        None
+        self.zone_fault()
+    }
+
+    const fn zone_fault(&self) -> Option<Fault> {
+        use TimeUnit::{Hours, Micros, Millis, Minutes, Nanos, Seconds};
+        let Some(zone) = self.zone else { return None };
+        let message = match self.dtype {
+            _ if !is_zone_name(zone) => "expected a time zone such as `UTC`, `America/New_York` or `+05:30`",
+            Some(DType::Datetime(step))
+                if matches!(step.unit, Hours | Minutes | Seconds | Millis | Micros | Nanos) =>
+            {
+                return None;
+            }
+            _ => "only a `datetime64` of hours to nanoseconds has a time zone; remove `zone`",
+        };
+        Some(Fault::new(Aspect::Zone, message))
     }
 
     const fn type_fault(&self) -> Option<Fault> {
@@ -188,4 +206,14 @@ impl Parts<'_> {
     const fn holds(&self) -> Fault {
         Fault::new(Aspect::Codec, "the `").text(self.codec.name()).text("` codec holds ")
     }
+}
+
+const fn is_zone_name(zone: &str) -> bool {
+    let mut rest = zone.as_bytes();
+    while let [b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'/' | b'_' | b'+' | b'-' | b':' | b'.', more @ ..] =
+        rest
+    {
+        rest = more;
+    }
+    rest.is_empty() && !zone.is_empty()
 }

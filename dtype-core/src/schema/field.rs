@@ -39,6 +39,7 @@ pub struct Field {
     codec: Codec,
     to_rgb: bool,
     encoded: bool,
+    zone: Option<Name>,
     default: Option<DefaultValue>,
 }
 
@@ -83,6 +84,7 @@ impl Field {
             codec: Codec::Native,
             to_rgb: false,
             encoded: false,
+            zone: None,
             default: None,
         }
     }
@@ -110,6 +112,10 @@ impl Field {
             codec: info.codec,
             to_rgb: info.to_rgb,
             encoded: info.encoded,
+            zone: match info.zone {
+                Some(zone) => Some(Cow::Borrowed(zone)),
+                None => None,
+            },
             default: match default {
                 // An absent `Option` is `None`, whatever its `Default` says.
                 Some(make) if info.nullable & 1 == 0 => Some(DefaultValue::Made(make)),
@@ -161,8 +167,8 @@ impl Field {
     /// The same name, lists and nulls around the item of `item`, with that field's codec settings.
     #[must_use]
     pub fn with_item(self, item: Self) -> Self {
-        let Self { content, shape, codec, to_rgb, encoded, .. } = item;
-        Self { content, shape, codec, to_rgb, encoded, ..self }
+        let Self { content, shape, codec, to_rgb, encoded, zone, .. } = item;
+        Self { content, shape, codec, to_rgb, encoded, zone, ..self }
     }
 
     /// Sets the name.
@@ -181,6 +187,13 @@ impl Field {
     #[must_use]
     pub fn with_codec(self, codec: Codec) -> Self {
         Self { codec, ..self }
+    }
+
+    /// Sets or removes the time zone of a `datetime64`, such as `America/New_York`. Its ticks are then
+    /// counted in UTC, and other tools show them in that zone.
+    #[must_use]
+    pub fn with_zone<'z>(self, zone: impl Into<Option<&'z str>>) -> Self {
+        Self { zone: zone.into().map(|zone| zone.to_owned().into()), ..self }
     }
 
     /// Sets or removes the value for data that lacks the field.
@@ -255,6 +268,11 @@ impl Field {
         self.encoded
     }
 
+    /// See [`with_zone`](Self::with_zone).
+    pub fn zone(&self) -> Option<&str> {
+        self.zone.as_deref()
+    }
+
     /// The declared default.
     pub fn default_value(&self) -> Option<Value<'static>> {
         self.default.as_ref().map(DefaultValue::get)
@@ -283,6 +301,7 @@ impl Field {
             codec: self.codec,
             to_rgb: self.to_rgb,
             encoded: self.encoded,
+            zone: self.zone(),
         };
         if let Some(fault) = parts.fault() {
             return refuse(fault.message());

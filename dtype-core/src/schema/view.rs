@@ -89,7 +89,11 @@ impl Display for Type<'_> {
         if self.is_nullable() {
             f.write_str("optional ")?;
         }
-        self.kind().fmt(f)
+        self.kind().fmt(f)?;
+        match (self.kind(), self.field.zone()) {
+            (Kind::Tensor { .. }, Some(zone)) => write!(f, " in {zone}"),
+            _ => Ok(()),
+        }
     }
 }
 

@@ -46,13 +46,26 @@ impl Display for ImageHeader {
 pub struct EncodedImage<'a> {
     header: ImageHeader,
     bytes: Cow<'a, [u8]>,
+    path: Option<String>,
 }
 
 impl<'a> EncodedImage<'a> {
     /// `header` must have been read from `bytes`.
     #[doc(hidden)]
     pub fn from_parts(header: ImageHeader, bytes: Cow<'a, [u8]>) -> Self {
-        Self { header, bytes }
+        Self { header, bytes, path: None }
+    }
+
+    /// Sets the file name that a dataset stores beside the bytes, as Hugging Face does. To read it back,
+    /// read the field as a struct of `bytes` and `path`.
+    #[must_use]
+    pub fn with_path(self, path: Option<&str>) -> Self {
+        Self { path: path.map(String::from), ..self }
+    }
+
+    /// See [`with_path`](Self::with_path).
+    pub fn path(&self) -> Option<&str> {
+        self.path.as_deref()
     }
 
     /// The header.
@@ -72,7 +85,7 @@ impl<'a> EncodedImage<'a> {
 
     /// The same image with its bytes copied if they were borrowed.
     pub fn into_owned(self) -> EncodedImage<'static> {
-        EncodedImage { header: self.header, bytes: self.bytes.into_owned().into() }
+        EncodedImage { header: self.header, bytes: self.bytes.into_owned().into(), path: self.path }
     }
 }
 

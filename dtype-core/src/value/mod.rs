@@ -130,7 +130,9 @@ impl<'a> Value<'a> {
             Self::Text(text) => Value::Text(Cow::Borrowed(text)),
             Self::Bytes(bytes) => Value::Bytes(Cow::Borrowed(bytes)),
             Self::Tensor(tensor) => Value::Tensor(Box::new(tensor.as_view().to_tensor())),
-            Self::Encoded(image) => EncodedImage::from_parts(*image.header(), image.bytes().into()).into(),
+            Self::Encoded(image) => {
+                EncodedImage::from_parts(*image.header(), image.bytes().into()).with_path(image.path()).into()
+            }
             Self::List(items) => Value::List(items.iter().map(Self::borrowed).collect()),
             Self::Struct(fields) => Value::Struct(fields.iter().map(Self::borrowed).collect()),
             Self::Null | Self::Scalar(_) | Self::Label(_) => self.clone(),

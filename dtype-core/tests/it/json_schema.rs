@@ -24,7 +24,7 @@ fn the_stored_form_is_pinned() {
   {"name": "boxes", "struct": "Box", "lists": ["n", 2], "nullable_items": [false, true], "fields": [
     {"name": "kind", "labels": ["car", "bus"], "default": "bus", "description": "What\n\u009bit is"}
   ]},
-  {"name": "at", "dtype": "datetime64[10ms]", "default": null}
+  {"name": "at", "dtype": "datetime64[10ms]", "default": "NaT"}
 ]}"#;
     let inner = Field::label("kind", ["car", "bus"])
         .with_default(Value::Label(1))
@@ -137,4 +137,11 @@ fn mistakes_are_named() {
         assert!(error.to_string().contains(message), "{keys}: {error}");
         assert_eq!(error.kind(), ErrorKind::Schema, "{keys}");
     }
+}
+
+#[test]
+fn a_stored_default_of_null_is_still_nat() {
+    let schema =
+        Schema::from_json(r#"{"fields": [{"name": "at", "dtype": "datetime64[s]", "default": null}]}"#);
+    assert_eq!(schema.unwrap().fields()[0].default_value(), Some(Datetime::<unit::Seconds>::NAT.into()));
 }

@@ -63,7 +63,7 @@ fn elements_are_read_in_any_exact_spelling() {
             r#""😀/\u007f\u009b\u001b\u202e\n\"\\é""#,
         ),
         ("timedelta64[ms]", "-5", "-5"),
-        ("timedelta64[ms]", "null", "null"),
+        ("timedelta64[ms]", "\"NaT\"", "\"NaT\""),
         ("timedelta64[ms]", "\"PT1.5S\"", "1500"),
         ("timedelta64[ms]", "\"-PT1.5S\"", "-1500"),
         ("timedelta64[ms]", "\"P-1DT23H59M58.5S\"", "-1500"),
@@ -72,7 +72,7 @@ fn elements_are_read_in_any_exact_spelling() {
         ("float32", "90347016483241980.0", "9.034702e+16"),
         ("float32", "22.669885635375976", "22.669886"),
         ("datetime64[ms]", "\"2024-02-29 13:05:00.25Z\"", "\"2024-02-29T13:05:00.250\""),
-        ("datetime64[s]", "\"2024-03-01T01:00+05:30\"", "\"2024-02-29T19:30:00\""),
+        ("datetime64[s]", "\"2024-03-01T01:00Z\"", "\"2024-03-01T01:00:00\""),
         ("datetime64[h]", "\"1969-12-31T20:00:00.000-0300\"", "\"1969-12-31T23\""),
         ("datetime64[M]", "\"2024-03-01\"", "\"2024-03\""),
         ("datetime64[Y]", "\"-001\"", "\"-001\""),
@@ -377,4 +377,46 @@ fn a_lone_value_settles_the_axes_behind_an_empty_one() {
     let list = field("float32", "[_, n]").list("n".parse().unwrap());
     let value = Value::List(vec![Array2::<f32>::zeros((0, 1)).into()]);
     assert_eq!(parse_value(list.ty(), &spell(&list, &value), Exact).unwrap(), value);
+}
+
+/// What a field of this JSON prints for `text`, or why it refuses it.
+fn reprinted(field: &str, text: &str, rounding: Rounding) -> String {
+    let field: Field = serde_json::from_str(&format!(r#"{{"name": "x", {field}}}"#)).unwrap();
+    let mut out = Vec::new();
+    match dtype_core::json::parse_value(field.ty(), text, rounding)
+        .and_then(|value| dtype_core::json::write_value(field.ty(), &value, &mut out))
+    {
+        Ok(()) => String::from_utf8(out).unwrap(),
+        Err(error) => error.to_string(),
+    }
+}
+
+#[test]
+fn a_time_keeps_its_zone_and_null_is_no_time() {
+    let (naive, zoned) =
+        (r#""dtype": "datetime64[m]""#, r#""dtype": "datetime64[m]", "zone": "Asia/Kolkata""#);
+    for (field, text, expected) in [
+        (zoned, r#""2024-03-01T01:00+05:30""#, r#""2024-02-29T19:30Z""#),
+        (zoned, r#""2024-03-01T01:00""#, "lacks the `Z` or offset"),
+        (naive, r#""2024-03-01T01:00+05:30""#, "give the field a `zone`"),
+        (naive, "null", "found null"),
+        (r#""dtype": "timedelta64[s]", "shape": [2]"#, "[1, null]", "found null"),
+        (r#""dtype": "datetime64[m]", "nullable": true"#, r#""NaT""#, r#""NaT""#),
+    ] {
+        let found = reprinted(field, text, Rounding::Exact);
+        assert!(found.contains(expected), "{text}: {found}");
+    }
+}
+
+#[test]
+fn a_number_beside_a_tie_is_rounded_once() {
+    for (dtype, text, expected) in [
+        ("float16", "2049.0000000000000000001", "2050.0"),
+        ("float16", "-2050.9999999999999999999", "-2050.0"),
+        ("float16", "2049.0", "2048.0"),
+        ("float16", "65519.999999999999999999", "65504.0"),
+        ("bfloat16", "257.00000000000000000001", "258.0"),
+    ] {
+        assert_eq!(reprinted(&format!(r#""dtype": "{dtype}""#), text, Rounding::Nearest), expected, "{text}");
+    }
 }

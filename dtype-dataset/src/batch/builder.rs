@@ -31,8 +31,8 @@ impl<'s> BatchBuilder<'s> {
             return Ok(());
         }
         // An image field takes both files and pixels, but its column holds one of the two.
-        let mut row = row.borrowed();
-        change_row(self.schema, &mut row, &|ty, value| match value {
+        let mut changed = row.borrowed();
+        change_row(self.schema, &mut changed, &|ty, value| match value {
             Value::Encoded(image) if !ty.field().stays_encoded() => {
                 let pixels = decode_image(ty, image.bytes(), &mut Default::default(), &Default::default())?;
                 Ok(Some(pixels.into_owned()))
@@ -40,7 +40,8 @@ impl<'s> BatchBuilder<'s> {
             Value::Tensor(_) if ty.field().stays_encoded() => cell_of(ty, value).map(Some),
             _ => Ok(None),
         })?;
-        self.table.push(&row);
+        self.table.push(&changed);
+        self.table.keep_files(row);
         Ok(())
     }
 

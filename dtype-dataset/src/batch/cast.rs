@@ -121,7 +121,13 @@ fn cast(ty: Type<'_>, data: &ColumnData, slots: Range<usize>, rule: &Rule<'_>) -
                 },
                 fixed => fixed.clone(),
             };
-            Body::Tensors(Tensors { values, shapes })
+            let mut cast = Tensors { values, shapes, files: None };
+            for (cell, slot) in
+                slots.clone().enumerate().take_while(|_| dtype == source.dtype && tensors.files.is_some())
+            {
+                cast.set_file(cell, tensors.file(slot).unwrap_or_default());
+            }
+            Body::Tensors(cast)
         }
         _ => unreachable!("the column was made for this type"),
     };

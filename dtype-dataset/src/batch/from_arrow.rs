@@ -16,6 +16,7 @@ use serde_json::Value as Json;
 use super::{Batch, BatchBuilder};
 use crate::Dynamic;
 use crate::format::small_float::cast_exactly;
+use crate::layout::times::{NAT, is_time};
 use crate::layout::{TensorNote, dtype_of, huggingface};
 
 impl<T: Unischema> Batch<T> {
@@ -54,6 +55,7 @@ fn convert<T>(schema: &Schema, batch: &RecordBatch) -> Result<Batch<T>> {
 /// An Arrow array with its type taken apart once.
 struct Source {
     array: ArrayRef,
+    nulls: Option<arrow_buffer::NullBuffer>,
     parts: Parts,
     /// The names that Hugging Face's numbers stand for.
     classes: Option<Vec<String>>,
@@ -120,6 +122,7 @@ impl Source {
                 TensorNote::of(found),
             ))
         };
+        let mut nulls = array.nulls().cloned();
         let parts = match (array.data_type(), field.item().kind()) {
             (DataType::List(item), _) => list(item, array.as_list::<i32>().values())?,
             (DataType::LargeList(item), _) => list(item, array.as_list::<i64>().values())?,
@@ -155,6 +158,14 @@ impl Source {
             (data_type, _) => {
                 let refusal = || unexpected(ErrorKind::DType, field.ty(), data_type);
                 let dtype = dtype_of(data_type).ok_or_else(refusal)?;
+                if field.zone().is_some()
+                    && matches!(data_type, DataType::Timestamp(_, None) | DataType::Date32 | DataType::Date64)
+                {
+                    return Err(Error::new(
+                        ErrorKind::DType,
+                        format!("expected {}, found times without a zone", field.item()),
+                    ));
+                }
                 let data = array.to_data();
                 let bytes = match (dtype, data_type.primitive_width()) {
                     (DType::Bool, _) => array.as_boolean().values().iter().map(u8::from).collect(),
@@ -167,16 +178,31 @@ impl Source {
                     (DType::Decimal { .. }, Some(8)) => {
                         data.buffer::<i64>(0).iter().map(|number| i128::from(*number)).collect()
                     }
-                    (_, Some(4)) => data.buffer::<i32>(0).iter().map(|ticks| i64::from(*ticks)).collect(),
+                    (_, Some(4)) => data
+                        .buffer::<i32>(0)
+                        .iter()
+                        .map(|&ticks| if ticks == i32::MIN { NAT } else { ticks.into() })
+                        .collect(),
                     (_, Some(_)) => return Err(refusal()),
                     (_, None) => arrow_buffer::Buffer::default(),
                 };
+                // Where the field has no null to give, a null over the least integer is the `NaT` that it was.
+                if let Some(valid) = &mut nulls
+                    && is_time(dtype)
+                    && !(field.item().is_nullable() && field.shape().is_empty())
+                {
+                    *valid = valid
+                        .iter()
+                        .zip(bytes.typed_data::<i64>())
+                        .map(|(is_valid, ticks)| is_valid || *ticks == NAT)
+                        .collect();
+                }
                 Parts::Elements(dtype, bytes)
             }
         };
         let classes =
             huggingface::class_names(feature).map(|names| names.into_iter().map(String::from).collect());
-        Ok(Self { array: array.clone(), parts, classes })
+        Ok(Self { array: array.clone(), nulls, parts, classes })
     }
 
     /// The items of the lists in `slots`, if this is a list.
@@ -200,7 +226,7 @@ impl Source {
     fn value(&self, ty: Type<'_>, index: usize) -> Result<Value<'_>> {
         let codec = ty.field().codec();
         match (&self.parts, ty.kind()) {
-            _ if self.array.is_null(index) => Ok(Value::Null),
+            _ if self.nulls.as_ref().is_some_and(|nulls| nulls.is_null(index)) => Ok(Value::Null),
             (Parts::Nulls, _) => Ok(Value::Null),
             (Parts::Dictionary(keys, entries), _) => entries.value(ty, keys[index]),
             (Parts::Image(bytes), _) if bytes.array.is_null(index) => Err(crate::read::only_a_path()),
@@ -270,8 +296,8 @@ impl Source {
             }
             (slots, source) = (source.items(slots), items);
             if source
-                .array
-                .nulls()
+                .nulls
+                .as_ref()
                 .is_some_and(|nulls| nulls.slice(slots.start, slots.len()).null_count() > 0)
             {
                 return Err(unexpected(ErrorKind::Null, ty, "a null among its elements"));

@@ -10,12 +10,14 @@ use arrow_array::{
 };
 use arrow_buffer::{Buffer, NullBuffer, OffsetBuffer};
 use arrow_schema::{ArrowError, DataType, Field as ArrowField, Fields, Schema as ArrowSchema};
-use dtype_core::{Axis, DType, Error, ErrorKind, Kind, Result, Schema, Type};
+use dtype_core::__private::cast_elements;
+use dtype_core::{Axis, DType, Error, ErrorKind, Kind, Result, Rounding, Schema, Type};
 
 use super::Batch;
 use crate::column::{Body, ColumnData, Tensors, Values};
 use crate::format::plain::{self, Physical};
 use crate::layout::arrow_schema::arrow_type;
+use crate::layout::times::{NAT, is_time, stored_time};
 
 type ArrowResult<T> = Result<T, ArrowError>;
 
@@ -23,7 +25,7 @@ impl<T, L> Batch<T, L> {
     /// A copy as an Arrow record batch, whose schema depends on this batch's schema alone.
     ///
     /// Each axis is a `FixedSizeList` or a `LargeList`, a complex number is a list of two floats,
-    /// and a label is a dictionary. `bf16` and float8 become `Float32`. Lists cannot show the sizes
+    /// a label is a dictionary, and `NaT` is null. `bf16` and float8 become `Float32`. Lists cannot show the sizes
     /// behind an empty axis, so `[0, 5]` in a field of `[_, _]` comes back from Arrow as `[0, 0]`.
     ///
     /// # Errors
@@ -52,10 +54,9 @@ fn members(
         .zip(columns)
         .map(|(field, column)| array(field.ty(), column, slots.clone()))
         .collect::<ArrowResult<Vec<_>>>()?;
-    let fields =
-        schema.fields().iter().zip(&arrays).map(|(field, array)| {
-            ArrowField::new(field.name(), array.data_type().clone(), field.is_nullable())
-        });
+    let fields = schema.fields().iter().zip(&arrays).map(|(field, array)| {
+        ArrowField::new(field.name(), array.data_type().clone(), may_be_null(field.ty()))
+    });
     Ok((fields.collect(), arrays))
 }
 
@@ -69,7 +70,7 @@ fn array(ty: Type<'_>, data: &ColumnData, slots: Range<usize>) -> ArrowResult<Ar
         (Body::List { offsets, items }, Kind::List { item, .. }) => {
             let items = array(item, items, offsets[slots.start]..offsets[slots.end])?;
             Arc::new(LargeListArray::try_new(
-                item_field(&items, item.is_nullable()),
+                item_field(&items, may_be_null(item)),
                 rebased(&offsets[slots.start..=slots.end]),
                 items,
                 nulls,
@@ -82,22 +83,29 @@ fn array(ty: Type<'_>, data: &ColumnData, slots: Range<usize>) -> ArrowResult<Ar
                 Arc::new(StringArray::from_iter_values(names)),
             )?)
         }
-        (Body::Tensors(tensors), _) => {
-            tensor_lists(if tensors.rank() == 0 { &[] } else { ty.field().shape() }, tensors, slots, nulls)?
-        }
+        (Body::Tensors(tensors), _) => tensor_lists(
+            if tensors.rank() == 0 { &[] } else { ty.field().shape() },
+            ty.field().zone(),
+            tensors,
+            slots,
+            nulls,
+        )?,
         _ => unreachable!("the column was made for this type"),
     })
 }
 
 fn tensor_lists(
     axes: &[Axis],
+    zone: Option<&str>,
     tensors: &Tensors,
     slots: Range<usize>,
     nulls: Option<NullBuffer>,
 ) -> ArrowResult<ArrayRef> {
     let (dtype, positions) = (tensors.values.dtype, tensors.elements(slots.clone()));
     let outermost = |depth: usize| nulls.clone().filter(|_| depth == 0);
-    let mut array = if dtype.component() == dtype {
+    let mut array = if is_time(dtype) {
+        times(&tensors.values, positions, zone, outermost(axes.len()))?
+    } else if dtype.component() == dtype {
         elements(&tensors.values, positions, outermost(axes.len()))?
     } else {
         let halves = elements(&tensors.values, positions.clone(), None)?;
@@ -112,7 +120,7 @@ fn tensor_lists(
     let all_fixed = axes.iter().all(|axis| axis.size().is_some());
     for (depth, axis) in axes.iter().enumerate().rev() {
         let lists = |slot: usize| tensors.shape(slot)[..depth].iter().product::<usize>();
-        let field = item_field(&array, false);
+        let field = item_field(&array, is_time(dtype) && depth + 1 == axes.len());
         // A null of varying shape has no elements, where a fixed-size list would need some.
         array = match axis.size().and_then(|size| i32::try_from(size).ok()).filter(|_| all_fixed || depth > 0)
         {
@@ -139,11 +147,48 @@ fn tensor_lists(
     Ok(array)
 }
 
+/// Arrow has no `NaT`, so a time may always be null.
+fn may_be_null(ty: Type<'_>) -> bool {
+    ty.is_nullable()
+        || matches!(ty.kind(), Kind::Tensor { dtype, shape } if is_time(dtype) && shape.is_empty())
+}
+
+fn times(
+    values: &Values,
+    positions: Range<usize>,
+    zone: Option<&str>,
+    nulls: Option<NullBuffer>,
+) -> ArrowResult<ArrayRef> {
+    let cast = |from, to, bytes: &[u8]| {
+        let mut cast = dtype_core::__private::Buffer::new(to);
+        let done = cast_elements(from, to, Rounding::Exact, bytes, &mut cast);
+        done.map(|()| cast).map_err(|(_, error)| ArrowError::CastError(error.to_string()))
+    };
+    let has_unit = arrow_type(values.dtype, zone) != DataType::Int64;
+    let dtype = if has_unit { values.dtype } else { stored_time(values.dtype).0 };
+    let (mut ticks, data_type) = (cast(values.dtype, dtype, values.raw(positions))?, arrow_type(dtype, zone));
+    // The least integer stays under the null, as pandas leaves it, so that `from_arrow` finds the `NaT` again.
+    let all: &mut [i64] = bytemuck::cast_slice_mut(ticks.bytes_mut());
+    let is_time = Vec::from_iter(all.iter().map(|ticks| *ticks != NAT));
+    if data_type == DataType::Date32 {
+        all.iter_mut().filter(|days| **days == NAT).for_each(|days| *days = i32::MIN.into());
+        ticks = cast(DType::I64, DType::I32, ticks.bytes())?;
+    }
+    let (len, nulls) = (is_time.len(), NullBuffer::union(nulls.as_ref(), Some(&is_time.into())));
+    Ok(make_array(
+        arrow_data::ArrayData::builder(data_type)
+            .len(len)
+            .add_buffer(ticks.bytes().into())
+            .nulls(nulls)
+            .build()?,
+    ))
+}
+
 /// For a complex type, the halves.
 fn elements(values: &Values, positions: Range<usize>, nulls: Option<NullBuffer>) -> ArrowResult<ArrayRef> {
     let (bytes, dtype) = (values.raw(positions.clone()), values.dtype.component());
     let offsets = || rebased(&values.offsets[positions.start..=positions.end]);
-    let data_type = arrow_type(dtype);
+    let data_type = arrow_type(dtype, None);
     Ok(match dtype {
         DType::Str => Arc::new(LargeStringArray::try_new(offsets(), bytes.into(), nulls)?),
         DType::Bytes => Arc::new(LargeBinaryArray::try_new(offsets(), bytes.into(), nulls)?),

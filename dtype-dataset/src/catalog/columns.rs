@@ -1,6 +1,6 @@
 //! One schema for all of a dataset's files.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use dtype_core::__private::{map_items, with_item};
@@ -43,7 +43,7 @@ impl Columns {
                 .find(|file| file.layout == layout)
                 .map_or(String::new(), |file| store.describe(&file.entry.name))
         };
-        check_related(layouts).map_err(|(layout, error)| error.in_file(first_file(layout)))?;
+        check_one_table(store, files, layouts)?;
 
         let (mut merged, mut positions) = (Vec::<Merged>::new(), HashMap::new());
         for (index, (layout, facts)) in layouts.iter_mut().enumerate() {
@@ -159,20 +159,37 @@ impl Merged {
     }
 }
 
-/// Refuses a stray file. Other tools add columns over time; we never do.
-fn check_related(layouts: &[(Layout, Facts)]) -> Result<(), (usize, Error)> {
-    let Some((first, _)) = layouts.first() else { return Ok(()) };
-    let mut expected = first.names();
-    for (index, (layout, _)) in layouts.iter().enumerate().skip(1) {
-        let found = layout.names();
-        let ours = first.stored.is_some() || layout.stored.is_some();
-        if if ours { found != expected } else { found.is_disjoint(&expected) } {
-            let odd = found.symmetric_difference(&expected).min().map_or("", String::as_str);
-            let message =
-                format!("its columns are not those of the files before it: only one of them has `{odd}`");
-            return Err((index, Error::new(ErrorKind::Schema, message)));
-        }
-        expected.extend(found);
+/// Refuses files of different tables. Another tool's table may have gained columns over time; ours never do.
+fn check_one_table(store: &dyn Store, files: &[Arc<DataFile>], layouts: &[(Layout, Facts)]) -> Result<()> {
+    let mut seen = HashSet::new();
+    let mut tables = Vec::from_iter(files.iter().filter(|file| seen.insert(file.layout)).map(|file| {
+        let stored = layouts[file.layout].0.nodes.iter().map(|node| &*node.name);
+        let implied = file.partitions.names().chain(file.index.iter().map(|index| &*index.name));
+        // pandas stores an unnamed index only for some frames.
+        (BTreeSet::from_iter(stored.chain(implied).filter(|name| !name.starts_with("__index_level_"))), file)
+    }));
+    tables.sort_by_key(|(names, _)| names.len());
+    for [(fewer, one), (more, other)] in tables.array_windows() {
+        let is_ours = one.sealed || other.sealed;
+        let Some(odd) = fewer.difference(more).chain(more.difference(fewer).filter(|_| is_ours)).next()
+        else {
+            continue;
+        };
+        let [first, second] = if one.entry.name < other.entry.name { [one, other] } else { [other, one] }
+            .map(|file| &file.entry.name);
+        // The places at which the files' paths first part.
+        let parts = |file: usize| tables[file].1.entry.name.split('/');
+        let shared = (1..tables.len())
+            .map(|file| parts(0).zip(parts(file)).take_while(|(left, right)| left == right).count())
+            .min();
+        let place =
+            |file| format!("`{}`", Vec::from_iter(parts(file).take(shared.unwrap_or(0) + 1)).join("/"));
+        let places =
+            Vec::from_iter(BTreeSet::from_iter((0..tables.len()).map(place)).into_iter().take(8)).join(", ");
+        let message = format!(
+            "its columns are not those of `{first}`: only one of them has `{odd}`; open one table of {places}"
+        );
+        return Err(Error::new(ErrorKind::Schema, message).in_file(store.describe(second)));
     }
     Ok(())
 }

@@ -2,6 +2,7 @@
 
 mod columns;
 mod time_units;
+mod whole;
 
 use std::collections::{HashMap, hash_map};
 use std::ops::Range;
@@ -9,16 +10,19 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use dtype_codec::Limits;
 use dtype_core::{Error, ErrorKind, Result};
+use parquet::basic::Encoding;
 use parquet::file::metadata::ColumnChunkMetaData;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 pub(crate) use columns::Columns;
+pub(crate) use whole::check_whole;
 
+use crate::format::commit::CommitRecord;
 use crate::format::compression::PageCodec;
 use crate::format::damaged;
 use crate::format::footer::Footer;
-use crate::layout::{Facts, Layout, Listing, Partitions, RangeIndex, petastorm};
-use crate::store::{Entry, Store};
+use crate::layout::{Card, Facts, Layout, Listing, Partitions, RangeIndex, check_no_log_above, petastorm};
+use crate::store::{Entry, Hold, Store};
 use crate::workers;
 
 pub(crate) struct Catalog {
@@ -29,6 +33,8 @@ pub(crate) struct Catalog {
     pub(crate) groups: Vec<Group>,
     pub(crate) layouts: Arc<[Layout]>,
     pub(crate) columns: Arc<Columns>,
+    /// Keeps a `replace` from swapping the folder with a commit while its rows may still be read.
+    hold: Option<Arc<Hold>>,
 }
 
 pub(crate) struct DataFile {
@@ -39,6 +45,8 @@ pub(crate) struct DataFile {
     pub(crate) index: Option<RangeIndex>,
     /// Tells this file from any other, wherever its dataset has been moved.
     pub(crate) identity: u64,
+    footer_hash: u64,
+    pub(crate) record: Option<CommitRecord>,
     groups: Vec<(u64, Arc<[Chunk]>)>,
 }
 
@@ -60,16 +68,22 @@ pub(crate) struct Chunk {
     pub(crate) levels: u64,
     /// The size of the pages, or of their strings if that is larger, once decompressed.
     pub(crate) plain_bytes: u64,
+    /// It holds strings from a dictionary, and the footer does not say how much they come to.
+    pub(crate) hides_size: bool,
 }
 
 impl Catalog {
     /// [`new`](Self::new), and what the footers leave open.
     pub(crate) fn open(listing: Listing, limits: Limits) -> Result<Arc<Self>> {
-        time_units::refine(Arc::new(Self::new(listing, limits)?))
+        let (store, wanted) = (listing.store.clone(), listing.wanted.clone());
+        let mut catalog = Self::new(listing, limits)?;
+        check_whole(&*store, &Vec::from_iter(catalog.files.iter().map(|file| &**file)), &wanted)?;
+        catalog.hold = catalog.files.first().and_then(|file| store.hold(&file.entry)).map(Arc::new);
+        time_units::refine(Arc::new(catalog))
     }
 
     pub(crate) fn new(listing: Listing, limits: Limits) -> Result<Self> {
-        let Listing { store, files: entries, common_metadata } = listing;
+        let Listing { store, files: entries, common_metadata, wanted } = listing;
         let footer = |entry: &Entry| Footer::read(&*store.open(entry)?, entry.size, &limits);
         let locate = |entry: &Entry, error: Error| error.in_file(store.describe(&entry.name));
 
@@ -110,15 +124,29 @@ impl Catalog {
         };
         let files: Vec<_> = files.into_iter().map(&mut numbered).collect();
 
+        if files.iter().any(|file| !file.sealed) && wanted.looks_around() {
+            check_no_log_above(&store, &wanted)?;
+            if let Some(card) = Card::find(&store, &limits)? {
+                card.apply(&entries[0].name, layouts.iter_mut().map(|(layout, _)| layout));
+            }
+        }
         let declared = common_metadata.map(|entry| {
             footer(&entry)
                 .and_then(|footer| petastorm::schema_of(&footer))
                 .map_err(|error| locate(&entry, error))
         });
         let columns = Columns::new(&*store, &files, &mut layouts, declared.transpose()?.flatten())?;
-        let layouts = layouts.into_iter().map(|(layout, _)| layout).collect();
-        Self { store, limits, files: Vec::new(), groups: Vec::new(), layouts, columns: Arc::new(columns) }
-            .with_files(files)
+        let layouts = layouts.into_iter().map(|(layout, _)| layout.renumbered(&columns.found)).collect();
+        Self {
+            store,
+            limits,
+            files: Vec::new(),
+            groups: Vec::new(),
+            layouts,
+            columns: Arc::new(columns),
+            hold: None,
+        }
+        .with_files(files)
     }
 
     /// The same dataset with only some of its files.
@@ -147,6 +175,7 @@ impl Catalog {
             groups,
             layouts: self.layouts.clone(),
             columns: self.columns.clone(),
+            hold: self.hold.clone(),
         })
     }
 
@@ -228,9 +257,11 @@ impl DataFile {
             entry: entry.clone(),
             layout: 0,
             sealed: footer.sealed,
-            partitions: Partitions::of(&entry.name)?,
+            partitions: Partitions::of(&entry.name, metadata.file_metadata().created_by())?,
             index: None,
             identity: xxh3_64_with_seed(entry.name.as_bytes(), footer.hash ^ entry.size),
+            footer_hash: footer.hash,
+            record: CommitRecord::of(footer)?,
             groups,
         };
         // Some old writers leave the total at 0.
@@ -272,6 +303,11 @@ impl Chunk {
         Some(Self {
             bytes: range(start.unwrap_or(column.data_page_offset()), column.compressed_size())?,
             index,
+            hides_size: column.column_type() == parquet::basic::Type::BYTE_ARRAY
+                && column.unencoded_byte_array_data_bytes().is_none()
+                && column.encodings().any(|encoding| {
+                    matches!(encoding, Encoding::RLE_DICTIONARY | Encoding::PLAIN_DICTIONARY)
+                }),
             codec: column.compression_codec(),
             levels: u64::try_from(column.num_values()).ok().filter(|levels| *levels >= rows)?,
             plain_bytes: column

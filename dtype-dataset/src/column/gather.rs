@@ -102,6 +102,12 @@ impl Tensors {
                     .for_each(|(value, cell)| *cell = *value);
             }
         }
+        if sources.iter().any(|source| source.files.is_some()) {
+            let files = picks
+                .iter()
+                .flat_map(|(source, slots)| slots.clone().map(|slot| sources[*source].file(slot)));
+            files.enumerate().for_each(|(cell, file)| self.set_file(cell, file.unwrap_or_default()));
+        }
         let bytes: Vec<_> = sources.iter().map(|source| source.values.bytes.bytes()).collect();
         if let Some(size) = self.cell_bytes() {
             let out = &mut self.values.bytes;

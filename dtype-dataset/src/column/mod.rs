@@ -1,6 +1,7 @@
 //! Rows held by column, the form in which they are read, batched and written.
 
 mod direct;
+mod files;
 mod gather;
 mod pool;
 mod table;
@@ -119,6 +120,10 @@ impl ColumnData {
             (Value::Null, _) => return self.push_null(),
             (Value::Label(index), Body::Tensors(tensors)) => {
                 tensors.values.bytes.extend(&(*index as i64).to_le_bytes())
+            }
+            (Value::Encoded(image), Body::Struct(parts)) => {
+                parts[0].push(&Value::Bytes(image.bytes().into()));
+                parts[1].push(&image.path().into());
             }
             (Value::Encoded(image), Body::Tensors(tensors)) => tensors.values.push_string(image.bytes()),
             (Value::List(values), Body::List { offsets, items }) => {
@@ -265,6 +270,19 @@ impl ColumnData {
             Body::Struct(fields) => {
                 fields.iter().map(|field| field.weight(slots.clone())).fold(0, usize::saturating_add)
             }
+        }
+    }
+
+    /// Whether `test` holds for each leaf's values and the positions of those that belong to `slots`.
+    pub(crate) fn all_leaves(
+        &self,
+        slots: Range<usize>,
+        test: &impl Fn(&Values, Range<usize>) -> bool,
+    ) -> bool {
+        match &self.body {
+            Body::Tensors(tensors) => test(&tensors.values, tensors.elements(slots)),
+            Body::List { offsets, items } => items.all_leaves(offsets[slots.start]..offsets[slots.end], test),
+            Body::Struct(fields) => fields.iter().all(|field| field.all_leaves(slots.clone(), test)),
         }
     }
 

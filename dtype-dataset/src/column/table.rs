@@ -99,9 +99,16 @@ impl Table {
 impl Drop for Table {
     fn drop(&mut self) {
         if let Some(pool) = self.pool.upgrade() {
-            self.columns
-                .iter_mut()
-                .for_each(|column| column.each_leaf(&mut |tensors| pool.give(&mut tensors.values)));
+            self.columns.iter_mut().for_each(|column| {
+                column.each_leaf(&mut |tensors| {
+                    tensors
+                        .files
+                        .as_deref_mut()
+                        .into_iter()
+                        .chain([&mut tensors.values])
+                        .for_each(|values| pool.give(values))
+                })
+            });
         }
     }
 }

@@ -15,6 +15,8 @@ const LENGTH_BYTES: usize = 4;
 pub(crate) struct Tensors {
     pub(crate) values: Values,
     pub(crate) shapes: Shapes,
+    /// For decoded images: the file that each cell came from, or an empty string. A writer copies those.
+    pub(crate) files: Option<Box<Values>>,
 }
 
 #[derive(Clone, Debug)]
@@ -39,7 +41,7 @@ impl Tensors {
             }
             None => Shapes::Varying { rank: axes.len(), sizes: Vec::new(), offsets: vec![0] },
         };
-        Self { values: Values::new(dtype), shapes }
+        Self { values: Values::new(dtype), shapes, files: None }
     }
 
     pub(crate) fn rank(&self) -> usize {
@@ -74,6 +76,19 @@ impl Tensors {
             }
             _ => None,
         }
+    }
+
+    /// The file that a cell of pixels was decoded from.
+    pub(crate) fn file(&self, cell: usize) -> Option<&[u8]> {
+        Some(self.files.as_ref().filter(|files| cell < files.len())?.string(cell))
+            .filter(|file| !file.is_empty())
+    }
+
+    /// Cells must be given their files in order.
+    pub(crate) fn set_file(&mut self, cell: usize, file: &[u8]) {
+        let files = self.files.get_or_insert_with(|| Box::new(Values::new(DType::Bytes)));
+        files.push_blanks(cell - files.len());
+        files.push_string(file);
     }
 
     /// Ends a cell whose elements the caller has added to `values`.

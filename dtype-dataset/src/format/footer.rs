@@ -17,9 +17,10 @@ use crate::store::Source;
 
 pub(crate) const MAGIC: &[u8; 4] = b"PAR1";
 /// What we write and the newest that we read; see `docs/format.md`.
-pub(crate) const VERSION: u32 = 1;
+pub(crate) const VERSION: u32 = 2;
 pub(crate) const VERSION_KEY: &str = "dtype.version";
 pub(crate) const SCHEMA_KEY: &str = "dtype.schema";
+pub(crate) const COMMIT_KEY: &str = "dtype.commit";
 pub(crate) const CREATED_BY: &str = concat!("dtype version ", env!("CARGO_PKG_VERSION"), " (build release)");
 
 /// Stands before the footer, behind the footer's checksum.
@@ -32,6 +33,8 @@ pub(crate) struct Footer {
     pub(crate) notes: BTreeMap<String, Vec<u8>>,
     /// We wrote the file, so every page and index must carry its checksums.
     pub(crate) sealed: bool,
+    /// The format version, if the file is sealed.
+    pub(crate) version: u32,
     /// Where the pages and indexes end.
     pub(crate) data_end: u64,
     /// Equal for files whose columns and notes are the same.
@@ -82,22 +85,25 @@ impl Footer {
 
         // Either mark is enough, so that one flipped bit cannot turn the checks off.
         let sealed = seal.is_some() || outline.created_by_us;
-        if sealed {
-            check_version(notes.get(VERSION_KEY))?;
-            if seal.is_none_or(|seal| !has_crc(end, u32::from_le_bytes([seal[0], seal[1], seal[2], seal[3]])))
-            {
-                return Err(damaged("the footer does not match its checksum"));
-            }
+        let version = if sealed { check_version(notes.get(VERSION_KEY))? } else { 0 };
+        if sealed
+            && seal.is_none_or(|seal| !has_crc(end, u32::from_le_bytes([seal[0], seal[1], seal[2], seal[3]])))
+        {
+            return Err(damaged("the footer does not match its checksum"));
         }
         let mut layout = Xxh3::with_seed(sealed.into());
         layout.update(&bytes[outline.schema.clone()]);
         // Parsed apart, so that the crate builds the schema that was checked and no other.
-        let schema = [&[2 << 4 | LIST], &bytes[outline.schema], &[0]].concat();
+        let schema = [&[2 << 4 | LIST], &*schema::with_modern_nulls(&bytes[outline.schema])?, &[0]].concat();
         let options = ParquetMetaDataOptions::new()
             .with_encoding_stats_policy(ParquetStatisticsPolicy::SkipAll)
             .with_schema(ParquetMetaDataReader::decode_schema(&schema).map_err(damaged)?);
-        for text in outline.notes.into_iter().flatten() {
+        for text in
+            outline.notes.iter().filter(|[key, _]| bytes[key.clone()] != *COMMIT_KEY.as_bytes()).flatten()
+        {
             layout.update(&bytes[text.clone()]);
+        }
+        for text in outline.notes.into_iter().flatten() {
             // The `parquet` crate refuses notes that are not UTF-8, such as Petastorm's pickles.
             if str::from_utf8(&bytes[text.clone()]).is_err() {
                 bytes[text].fill(b'?');
@@ -108,6 +114,7 @@ impl Footer {
                 .map_err(damaged)?,
             notes,
             sealed,
+            version,
             data_end: if sealed { start - SEAL_BYTES as u64 } else { start },
             layout_hash: layout.digest128(),
             hash: xxh3_64(end),
@@ -115,9 +122,9 @@ impl Footer {
     }
 }
 
-fn check_version(note: Option<&Vec<u8>>) -> Result<()> {
+fn check_version(note: Option<&Vec<u8>>) -> Result<u32> {
     match note.and_then(|note| str::from_utf8(note).ok()?.parse::<u32>().ok()) {
-        Some(1..=VERSION) => Ok(()),
+        Some(version @ 1..=VERSION) => Ok(version),
         Some(version @ 1..) => {
             let message = format!(
                 "written in format version {version}, but this dtype reads up to version {VERSION}; upgrade dtype"
@@ -136,10 +143,22 @@ pub(crate) fn unwritable(error: parquet::errors::ParquetError) -> Error {
 pub(crate) fn write(metadata: &ParquetMetaData, out: &mut Vec<u8>) -> Result<()> {
     let mut end = Vec::new();
     ParquetMetaDataWriter::new(&mut end, metadata).finish().map_err(unwritable)?;
+    use_type_order(&mut end, metadata.file_metadata().schema_descr().num_columns());
     out.extend(crc32fast::hash(&end).to_le_bytes());
     out.extend(SEAL);
     out.extend(end);
     Ok(())
+}
+
+/// The `parquet` crate gives floats the column order `IEEE_754_TOTAL_ORDER`, for which older readers
+/// refuse the whole footer. The orders come last in `end`, before a stop byte, the length and the magic.
+fn use_type_order(end: &mut [u8], columns: usize) {
+    const TYPE_ORDER: [u8; 3] = [1 << 4 | thrift::STRUCT, 0, 0];
+    let orders = end.len() - 9 - TYPE_ORDER.len() * columns..end.len() - 9;
+    for order in end[orders].as_chunks_mut().0 {
+        assert_eq!([order[0] & 15, order[1], order[2]], [thrift::STRUCT, 0, 0], "a column order");
+        *order = TYPE_ORDER;
+    }
 }
 
 /// What we need of a footer before the `parquet` crate may parse it.

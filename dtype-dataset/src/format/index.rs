@@ -17,7 +17,8 @@ pub(crate) struct PageEntry {
     pub(crate) spliced: bool,
     /// The checksum of the page's header, in a file that we wrote.
     pub(crate) header_crc: Option<u32>,
-    /// The sizes behind each empty axis, which lists cannot show, in a file that we wrote.
+    /// What levels cannot show, in a file that we wrote: the sizes after each empty axis, or for optional
+    /// times, how many nulls come before each `NaT`.
     pub(crate) hidden_sizes: Vec<usize>,
 }
 

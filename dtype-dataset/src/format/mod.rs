@@ -4,6 +4,7 @@
 //! levels for every element and trust the sizes that a page claims, and it cannot write checksums.
 
 pub(crate) mod bits;
+pub(crate) mod commit;
 pub(crate) mod compression;
 pub(crate) mod delta;
 pub(crate) mod footer;

@@ -51,6 +51,34 @@ pub(super) fn check(bytes: &mut &[u8], limits: &Limits) -> Result<()> {
     limits.check_metadata("the list of column paths", all_paths)
 }
 
+/// The checked list of schema elements, with the logical type `UNKNOWN` where old writers marked a column
+/// of nulls with the converted type 24. That number is no longer in the format, and the crate refuses it.
+pub(super) fn with_modern_nulls(list: &[u8]) -> Result<Vec<u8>> {
+    let (mut rest, mut modern) = (list, Vec::new());
+    let count = thrift::read_list(&mut rest)?.0;
+    modern.extend(&list[..list.len() - rest.len()]);
+    for _ in 0..count {
+        let (element, mut name, mut is_null) = (rest, &[][..], false);
+        thrift::read_struct(&mut rest, |bytes, id, _| {
+            match id {
+                4 => name = thrift::read_binary(bytes)?,
+                6 => is_null = thrift::read_zigzag(bytes)? == 24,
+                _ => return Ok(false),
+            }
+            Ok(true)
+        })?;
+        if is_null {
+            // An optional `INT32` (fields 1 and 3), its name (4), and `UNKNOWN` (11 in field 10).
+            modern.extend([1 << 4 | I32, 2, 2 << 4 | I32, 2, 1 << 4 | BINARY]);
+            thrift::write_varint(&mut modern, name.len() as u64);
+            modern.extend(name.iter().chain(&[6 << 4 | STRUCT, 11 << 4 | STRUCT, 0, 0, 0]));
+        } else {
+            modern.extend(&element[..element.len() - rest.len()]);
+        }
+    }
+    Ok(modern)
+}
+
 /// Field ids have 16 bits, and a larger one might wrap to a known one.
 const LAST_ID: i64 = i16::MAX as i64;
 

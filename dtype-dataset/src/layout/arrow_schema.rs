@@ -9,6 +9,7 @@ use parquet::arrow::{ARROW_SCHEMA_META_KEY, ArrowSchemaConverter, encode_arrow_s
 use parquet::file::metadata::KeyValue;
 use parquet::schema::types::SchemaDescPtr;
 
+use super::times::{is_time, stored_time};
 use super::{Node, huggingface};
 
 /// The dtypes that Arrow has as they are.
@@ -28,7 +29,7 @@ pub(crate) static PRIMITIVES: [(DType, DataType); 12] = [
 ];
 
 /// The Arrow type closest to `dtype` that holds all its values; for a complex type, each half.
-pub(crate) fn arrow_type(dtype: DType) -> DataType {
+pub(crate) fn arrow_type(dtype: DType, zone: Option<&str>) -> DataType {
     let unit = |step: TimeStep| match (step.unit, step.count) {
         (TimeUnit::Seconds, 1) => Some(ArrowUnit::Second),
         (TimeUnit::Millis, 1) => Some(ArrowUnit::Millisecond),
@@ -37,7 +38,10 @@ pub(crate) fn arrow_type(dtype: DType) -> DataType {
         _ => None,
     };
     match dtype.component() {
-        DType::Datetime(step) => unit(step).map_or(DataType::Int64, |unit| DataType::Timestamp(unit, None)),
+        DType::Datetime(step) if step == TimeStep::of(TimeUnit::Days) => DataType::Date32,
+        DType::Datetime(step) => {
+            unit(step).map_or(DataType::Int64, |unit| DataType::Timestamp(unit, zone.map(Into::into)))
+        }
         DType::Timedelta(step) => unit(step).map_or(DataType::Int64, DataType::Duration),
         DType::Decimal { precision, scale } => DataType::Decimal128(precision, scale as i8),
         DType::Str => DataType::Utf8,
@@ -49,13 +53,13 @@ pub(crate) fn arrow_type(dtype: DType) -> DataType {
     }
 }
 
-/// [`arrow_type`], less the types that some engine refuses or rescales.
-pub(super) fn portable_type(dtype: DType) -> DataType {
-    match arrow_type(dtype) {
+/// The type of the elements in a file of this format version.
+fn stored_type(dtype: DType, zone: Option<&str>, version: u32) -> DataType {
+    match arrow_type(if version > 1 { stored_time(dtype).0 } else { dtype }, zone) {
+        // Spark refuses Parquet's half floats.
         DataType::Float16 => DataType::Float32,
-        // Spark refuses nanoseconds, and overflows when it rescales `NaT` from a coarser unit.
-        DataType::Timestamp(unit, _) if unit != ArrowUnit::Microsecond => DataType::Int64,
-        DataType::Duration(ArrowUnit::Second) => DataType::Int64,
+        DataType::Timestamp(unit, _) if version == 1 && unit != ArrowUnit::Microsecond => DataType::Int64,
+        DataType::Date32 | DataType::Duration(ArrowUnit::Second) if version == 1 => DataType::Int64,
         data_type => data_type,
     }
 }
@@ -68,8 +72,8 @@ pub(crate) struct FileSchema {
 }
 
 impl FileSchema {
-    pub(crate) fn new(schema: &Schema) -> Result<Self> {
-        let fields = columns(schema, None)?;
+    pub(crate) fn new(schema: &Schema, version: u32) -> Result<Self> {
+        let fields = columns(schema, None, version)?;
         let features = huggingface::describe(schema, &fields);
         let arrow = ArrowSchema::new(fields).with_metadata(
             features.map(|json| (huggingface::KEY.to_owned(), json)).into_iter().collect::<HashMap<_, _>>(),
@@ -78,7 +82,7 @@ impl FileSchema {
             .schema_root("schema")
             .convert(&arrow)
             .map_err(|error| Error::new(ErrorKind::Schema, error))?;
-        let nodes = Node::roots(&descriptor, None);
+        let nodes = Node::of_ours(&descriptor, schema, version);
         if descriptor
             .columns()
             .iter()
@@ -114,15 +118,19 @@ struct Surroundings {
     all_nullable: bool,
     /// pyarrow 10 cannot read a fixed-size list that is null or lies in a null struct.
     may_be_null: bool,
+    version: u32,
 }
 
-fn columns(schema: &Schema, around: Option<Surroundings>) -> Result<Vec<ArrowField>> {
+fn columns(schema: &Schema, around: Option<Surroundings>, version: u32) -> Result<Vec<ArrowField>> {
     if schema.fields().is_empty() {
         return Err(Error::new(ErrorKind::Schema, "Parquet cannot store a struct with no fields"));
     }
     let column = |field: &dtype_core::Field| {
-        let around = around
-            .unwrap_or(Surroundings { all_nullable: huggingface::has_feature(field), may_be_null: false });
+        let around = around.unwrap_or(Surroundings {
+            all_nullable: huggingface::has_feature(field),
+            may_be_null: false,
+            version,
+        });
         arrow_field(field.name(), field.ty(), around).map_err(|error| error.in_field(field.name()))
     };
     schema.fields().iter().map(column).collect()
@@ -138,20 +146,29 @@ fn arrow_field(name: &str, ty: Type<'_>, around: Surroundings) -> Result<ArrowFi
         Some(len @ 1..) if !may_be_null => DataType::FixedSizeList(item.into(), len),
         _ => DataType::List(item.into()),
     };
+    let has_nat = around.version > 1
+        && ty.field().codec() == Codec::Native
+        && matches!(ty.kind(), Kind::Tensor { dtype, .. } if is_time(dtype));
     let data_type = match (ty.kind(), ty.field().codec()) {
-        (Kind::List { len, item }, _) => list(
-            arrow_field("element", item, Surroundings { may_be_null: false, ..around })?,
-            len,
-            around.may_be_null,
-        ),
-        (Kind::Struct(schema), _) => DataType::Struct(columns(schema, Some(around))?.into()),
+        (Kind::List { len, item }, _) => {
+            // Older releases of Hugging Face have no feature for a list of structs with a fixed length.
+            let is_open = around.version > 1 && around.all_nullable && matches!(item.kind(), Kind::Struct(_));
+            let item = arrow_field("element", item, Surroundings { may_be_null: false, ..around })?;
+            list(item, len, around.may_be_null || is_open)
+        }
+        (Kind::Struct(schema), _) => DataType::Struct(columns(schema, Some(around), around.version)?.into()),
         (Kind::Label(_), _) => DataType::Int64,
         (Kind::Tensor { dtype, shape }, Codec::Native) => {
             let halves = (dtype.component() != dtype).then_some(Axis::Fixed(2));
             let axes: Vec<_> = shape.iter().copied().chain(halves).collect();
-            axes.iter().enumerate().rev().fold(portable_type(dtype), |inner, (axis, len)| {
+            let element = stored_type(dtype, ty.field().zone(), around.version);
+            axes.iter().enumerate().rev().fold(element, |inner, (axis, len)| {
                 list(
-                    ArrowField::new("element", inner, around.all_nullable),
+                    ArrowField::new(
+                        "element",
+                        inner,
+                        around.all_nullable || has_nat && axis + 1 == axes.len(),
+                    ),
                     len,
                     axis == 0 && around.may_be_null,
                 )
@@ -166,5 +183,9 @@ fn arrow_field(name: &str, ty: Type<'_>, around: Surroundings) -> Result<ArrowFi
         ),
         _ => DataType::Binary,
     };
-    Ok(ArrowField::new(name, data_type, ty.is_nullable() || around.all_nullable))
+    Ok(ArrowField::new(
+        name,
+        data_type,
+        ty.is_nullable() || around.all_nullable || has_nat && ty.field().shape().is_empty(),
+    ))
 }

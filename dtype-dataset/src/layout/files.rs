@@ -1,25 +1,72 @@
 //! Which of the files at a location are the dataset's.
 
+use std::collections::{HashMap, HashSet};
+use std::fmt::Display;
 use std::path::Path;
 use std::sync::Arc;
 
 use dtype_core::{Error, ErrorKind, Result};
 use globset::{Glob, GlobMatcher};
 
-use super::check_one_split;
+use super::{check_one_split, logs, shards};
 use crate::format::footer::MAGIC;
-use crate::store::{Entry, Location, Store};
+use crate::store::{Entry, Location, Network, Store};
 use crate::workers;
 
 /// The file in which Spark and Petastorm keep a dataset's schema.
 pub(crate) const COMMON_METADATA: &str = "_common_metadata";
 
-const DELTA_LOG: &str = "_delta_log";
-
 pub(crate) struct Listing {
     pub(crate) store: Arc<dyn Store>,
     pub(crate) files: Vec<Entry>,
     pub(crate) common_metadata: Option<Entry>,
+    pub(crate) wanted: Wanted,
+}
+
+/// What the user asked to read, which decides whether a file that is not there is missing.
+#[derive(Clone, Default)]
+pub(crate) struct Wanted {
+    /// `None` for a writer, which looks at one folder of our own files.
+    location: Option<Arc<Location>>,
+    is_one_file: bool,
+    pub(crate) allows_gaps: bool,
+}
+
+impl Wanted {
+    pub(crate) fn for_writer(allows_gaps: bool) -> Self {
+        Self { allows_gaps, ..Self::default() }
+    }
+
+    pub(crate) fn includes(&self, name: &str) -> bool {
+        !self.is_one_file && self.location.as_ref().is_none_or(|location| location.matches(name.as_ref()))
+    }
+
+    /// Fails with `cause` if the absent file `name` would have been read.
+    pub(crate) fn refuse_gap(&self, name: &str, cause: impl Display) -> Result<()> {
+        if self.allows_gaps || !self.includes(name) {
+            return Ok(());
+        }
+        let message = format!(
+            "the dataset is not whole: {cause}; `allow_gaps` or `--allow-gaps` takes the files that are there"
+        );
+        Err(Error::new(ErrorKind::Missing, message))
+    }
+
+    /// Whether logs and dataset cards in the folders above the files count.
+    pub(crate) fn looks_around(&self) -> bool {
+        self.location.is_some()
+    }
+
+    /// One file, or a glob that starts with `**`, asks for the files whatever a table's log says.
+    pub(super) fn minds_logs(&self) -> bool {
+        let pattern = self.location.as_ref().and_then(|location| location.pattern());
+        !self.is_one_file && !pattern.is_some_and(|pattern| pattern.starts_with("**/"))
+    }
+}
+
+/// The folders of a file's name, with the last `/`.
+pub(crate) fn folder_of(name: &str) -> &str {
+    &name[..name.rfind('/').map_or(0, |slash| slash + 1)]
 }
 
 /// Whether `name` ends as those of Parquet files do.
@@ -39,33 +86,56 @@ pub(crate) fn is_replaceable(name: &str) -> bool {
 
 impl Listing {
     /// Lists a file, a folder, or the files that match a glob.
-    pub(crate) fn new(location: &Path) -> Result<Self> {
-        let location = Location::new(location)?;
-        let (store, pattern) = (location.store()?, location.pattern().unwrap_or(""));
+    pub(crate) fn new(location: &Path, network: &Network, allows_gaps: bool) -> Result<Self> {
+        let location = Arc::new(Location::new(location)?);
+        let (store, pattern) = (location.store(network)?, location.pattern().unwrap_or(""));
         let locate = |error: Error| error.in_file(store.describe(pattern));
         let leading = leading_globs(pattern);
         let may_match = |name: &Path| name.iter().zip(&leading).all(|(part, glob)| glob.is_match(part));
-        let mut entries = store.list(&|name| {
+        let (mut tables, mut spark_marks) = (HashMap::new(), HashSet::new());
+        let mut entries = store.list(&mut |name| {
+            tables.extend(logs::table_of(name).map(|(table, what)| (table.to_owned(), what)));
+            if name.ends_with("_temporary") || name.ends_with("_SUCCESS") {
+                spark_marks.insert(name.to_owned());
+            }
             name == Path::new(COMMON_METADATA)
-                || may_match(name)
-                    && (name.starts_with(DELTA_LOG)
-                        || !name.iter().any(|part| is_set_aside(&part.to_string_lossy())))
+                || name == Path::new("metadata")
+                || name.starts_with("metadata") && logs::table_of(name).is_some()
+                || may_match(name) && !name.iter().any(|part| is_set_aside(&part.to_string_lossy()))
         })?;
-        if pattern.is_empty() {
-            refuse_table_formats(&entries).map_err(locate)?;
-        }
         entries.retain(|entry| entry.name == COMMON_METADATA || location.matches(entry.name.as_ref()));
         let hint = entries.iter().find_map(|entry| hint_for(&entry.name)).unwrap_or("");
-        let listing = Self::of(store.clone(), entries)?;
-        if listing.files.is_empty() {
+        let is_one_file = entries.first().is_some_and(|entry| entry.name.is_empty());
+        let wanted = Wanted { location: Some(location.clone()), is_one_file, allows_gaps };
+        let listing = Self::of(store.clone(), entries, wanted)?;
+        let Self { files, wanted, .. } = &listing;
+        if files.is_empty() {
             return Err(locate(Error::new(ErrorKind::Missing, format!("found no Parquet files{hint}"))));
         }
-        check_one_split(&listing.files, pattern).map_err(locate)?;
+        for same_folder in files.chunk_by(|left, right| folder_of(&left.name) == folder_of(&right.name)) {
+            let name = &same_folder[0].name;
+            for folder in Path::new(name).ancestors().skip(1) {
+                if let Some(what) = tables.get(folder).filter(|_| wanted.minds_logs()) {
+                    return Err(logs::refusal(what, store.describe(&folder.to_string_lossy())));
+                }
+                if spark_marks.contains(&folder.join("_temporary"))
+                    && !spark_marks.contains(&folder.join("_SUCCESS"))
+                {
+                    let cause =
+                        "it has `_temporary` and no `_SUCCESS`, so the job that wrote it has not ended well";
+                    wanted
+                        .refuse_gap(&format!("{}part-xxxxx.parquet", folder_of(name)), cause)
+                        .map_err(locate)?;
+                }
+            }
+        }
+        check_one_split(files.iter().map(|file| &*file.name), pattern).map_err(locate)?;
+        shards::check_shards(files, wanted).map_err(locate)?;
         Ok(listing)
     }
 
     /// Keeps the data files among `entries`.
-    pub(crate) fn of(store: Arc<dyn Store>, entries: Vec<Entry>) -> Result<Self> {
+    pub(crate) fn of(store: Arc<dyn Store>, entries: Vec<Entry>, wanted: Wanted) -> Result<Self> {
         let common_metadata = entries.iter().find(|entry| entry.name == COMMON_METADATA).cloned();
         let is_data = |entry: &Entry| {
             is_data(&*store, entry).map_err(|error| error.in_file(store.describe(&entry.name)))
@@ -78,7 +148,7 @@ impl Listing {
             false => entries.iter().map(is_data).collect::<Result<_>>()?,
         };
         let files = entries.into_iter().zip(kept).filter_map(|(entry, kept)| kept.then_some(entry)).collect();
-        Ok(Self { store, files, common_metadata })
+        Ok(Self { store, files, common_metadata, wanted })
     }
 }
 
@@ -89,21 +159,6 @@ fn hint_for(name: &str) -> Option<&'static str> {
         "npz" | "png" | "jpg" | "jpeg" | "jsonl" => Some("; `dtype convert` makes a dataset of these files"),
         _ => None,
     }
-}
-
-/// Their folders keep the files of rows that were deleted or overwritten, and only a log tells which.
-fn refuse_table_formats(entries: &[Entry]) -> Result<()> {
-    let format = entries.iter().find_map(|entry| match entry.name.split_once('/')? {
-        (DELTA_LOG, _) => Some("a Delta Lake"),
-        ("metadata", file) if file.ends_with(".metadata.json") => Some("an Iceberg"),
-        _ => None,
-    });
-    format.map_or(Ok(()), |format| {
-        let message = format!(
-            "this is {format} table, whose files may hold deleted rows; export it as Parquet, or add `**/*.parquet` to the path to read them all"
-        );
-        Err(Error::new(ErrorKind::Unsupported, message))
-    })
 }
 
 /// Such as Spark's `_temporary`, but not a partition folder.
@@ -126,7 +181,8 @@ fn is_data(store: &dyn Store, entry: &Entry) -> Result<bool> {
     if entry.name.is_empty() || has_parquet_name(file) {
         return Ok(true);
     }
-    // Hive writes `000000_0` and pandas users `data.parquet.gzip`, but a README is no data.
-    let may_be_data = !file.contains('.') || file.contains(".parquet.");
+    // Any name may hold Parquet, but a request for each of a million photos would cost too much.
+    const MEDIA: [&str; 9] = [".jpg", ".jpeg", ".png", ".webp", ".mp4", ".mkv", ".wav", ".flac", ".mp3"];
+    let may_be_data = !(store.is_remote() && MEDIA.iter().any(|ending| file.ends_with(ending)));
     Ok(may_be_data && entry.size >= 4 && store.open(entry)?.read(0..4, &mut Vec::new())? == MAGIC)
 }

@@ -2,7 +2,7 @@
 
 use arrow_schema::{DataType, Field as ArrowField, TimeUnit};
 use dtype_core::__private::any_field;
-use dtype_core::{Field, Kind, Schema};
+use dtype_core::{DType, Field, Kind, Schema};
 use serde_json::{Value as Json, json};
 
 pub(crate) const KEY: &str = "huggingface";
@@ -61,6 +61,10 @@ fn feature(field: &Field, data_type: &DataType) -> String {
         format!(r#"{{"feature":{},"length":{length},"_type":"{name}"}}"#, feature(field, item.data_type()))
     };
     match (data_type, field.item().kind()) {
+        // The one form that old and new releases both know.
+        (DataType::List(item), Kind::Struct(_)) if matches!(item.data_type(), DataType::Struct(_)) => {
+            format!("[{}]", feature(field, item.data_type()))
+        }
         (DataType::List(item), _) => list(item, -1),
         (DataType::FixedSizeList(item, length), _) => list(item, *length),
         (DataType::Struct(columns), Kind::Struct(schema)) => object(
@@ -71,6 +75,9 @@ fn feature(field: &Field, data_type: &DataType) -> String {
                 .map(|(field, column)| (field.name(), feature(field, column.data_type())))
                 .collect(),
         ),
+        (DataType::Struct(_), _) if field.converts_to_rgb() && field.dtype() == Some(DType::U8) => {
+            json!({"mode": "RGB", "_type": "Image"}).to_string()
+        }
         (DataType::Struct(_), _) => json!({"_type": "Image"}).to_string(),
         (_, Kind::Label(names)) => json!({"names": names, "_type": "ClassLabel"}).to_string(),
         _ => json!({"dtype": value_name(data_type), "_type": "Value"}).to_string(),
@@ -85,7 +92,8 @@ fn value_name(data_type: &DataType) -> String {
         TimeUnit::Nanosecond => "ns",
     };
     match data_type {
-        DataType::Timestamp(step, _) => format!("timestamp[{}]", unit(step)),
+        DataType::Timestamp(step, None) => format!("timestamp[{}]", unit(step)),
+        DataType::Timestamp(step, Some(zone)) => format!("timestamp[{}, tz={zone}]", unit(step)),
         DataType::Duration(step) => format!("duration[{}]", unit(step)),
         DataType::Decimal128(precision, scale) => format!("decimal128({precision}, {scale})"),
         DataType::Utf8 => "string".into(),

@@ -28,7 +28,8 @@ fn merge_types(left: Type<'_>, right: Type<'_>) -> Option<Field> {
             if right.field().codec() == Codec::Native =>
         {
             let (other_len, inner) = shape.split_first()?;
-            let other = Field::tensor("", dtype, inner.iter().copied().collect());
+            let other =
+                Field::tensor("", dtype, inner.iter().copied().collect()).with_zone(right.field().zone());
             in_list(merge_types(item, other.ty())?, axis(len, other_len))
         }
         (Kind::Tensor { .. }, Kind::List { .. }) => return merge_types(right, left),
@@ -36,8 +37,16 @@ fn merge_types(left: Type<'_>, right: Type<'_>) -> Option<Field> {
             if same_codec && shape.len() == other.len() =>
         {
             let shape = shape.iter().zip(other.iter()).map(|(left, right)| axis(left, right)).collect();
-            let field =
-                Field::tensor("", common(dtype, other_dtype)?, shape).with_codec(left.field().codec());
+            // A time without a zone is no instant, so it cannot stand beside one that has a zone.
+            let zone = match (left.field().zone(), right.field().zone()) {
+                (None, None) => None,
+                (Some(zone), Some(other)) => Some(if zone == other { zone } else { "UTC" }),
+                _ => return None,
+            };
+            let field = Field::tensor("", common(dtype, other_dtype)?, shape)
+                .with_codec(left.field().codec())
+                .with_zone(zone)
+                .keep_encoded(left.field().stays_encoded());
             if left.field().converts_to_rgb() { field.convert_to_rgb() } else { field }
         }
         (Kind::Image, Kind::Image) => Field::image(""),

@@ -1,29 +1,35 @@
 //! What a dataset's files and columns mean: our own layout, and adapters for other tools'.
 
 pub(crate) mod arrow_schema;
+mod card;
 mod files;
 mod hints;
 pub(crate) mod huggingface;
 mod infer;
+mod logs;
 mod merge;
 mod node;
 mod pandas;
 mod partition;
 pub(crate) mod petastorm;
+mod shards;
 mod splits;
 mod tensor_note;
+pub(crate) mod times;
 
 use dtype_core::{Error, ErrorKind, Field, Result, Schema};
 use parquet::arrow::ARROW_SCHEMA_META_KEY;
 
-pub(crate) use files::{Listing, is_replaceable};
+pub(crate) use card::Card;
+pub(crate) use files::{Listing, Wanted, folder_of, is_replaceable};
 pub use files::{has_parquet_name, is_set_aside};
 pub(crate) use infer::Facts;
+pub(crate) use logs::check_no_log_above;
 pub(crate) use merge::{is_integer, merge};
 pub(crate) use node::{INT96_MICROS, Leaf, Node, NodeKind, dtype_of};
 pub(crate) use pandas::RangeIndex;
 pub(crate) use partition::Partitions;
-pub(crate) use splits::check_one_split;
+pub use splits::{check_one_split, several_splits, split_words};
 pub(crate) use tensor_note::{FlatTensor, TensorNote};
 
 use crate::format::damaged;
@@ -35,6 +41,8 @@ pub(crate) struct Layout {
     pub(crate) nodes: Vec<Node>,
     /// The schema that we stored, in files that we wrote.
     pub(crate) stored: Option<Schema>,
+    /// The format version of files that we wrote.
+    pub(crate) version: u32,
     features: serde_json::Value,
 }
 
@@ -49,21 +57,22 @@ impl Layout {
                 .and_then(|hints| hints.schema.metadata().get(huggingface::KEY))
                 .map(|note| note.as_bytes());
             let features = features.or(footer.notes.get(huggingface::KEY).map(Vec::as_slice));
-            return Ok(Self { nodes, stored: None, features: huggingface::features(features) });
+            return Ok(Self { nodes, stored: None, version: 0, features: huggingface::features(features) });
         }
         let json = footer.notes.get(SCHEMA_KEY).and_then(|note| str::from_utf8(note).ok());
         let schema = Schema::from_json(json.ok_or_else(|| damaged("the footer has no schema"))?)?;
-        let mut nodes = Node::roots(file.schema_descr(), None);
-        // Reading trusts that the columns are those that we would write for this schema.
-        if nodes != arrow_schema::FileSchema::new(&schema)?.nodes {
+        let (nodes, version) = (Node::of_ours(file.schema_descr(), &schema, footer.version), footer.version);
+        // Reading trusts that the columns are those that this version has for this schema.
+        if nodes != arrow_schema::FileSchema::new(&schema, version)?.nodes {
             return Err(damaged("the footer's schema does not describe its columns"));
         }
-        nodes.iter_mut().zip(schema.fields()).for_each(|(node, field)| node.annotate(field.ty(), true));
-        Ok(Self { nodes, stored: Some(schema), features: serde_json::Value::Null })
+        Ok(Self { nodes, stored: Some(schema), version, features: serde_json::Value::Null })
     }
 
-    pub(crate) fn names(&self) -> std::collections::BTreeSet<String> {
-        self.nodes.iter().map(|node| node.name.clone()).collect()
+    /// Tells each column of labels the names that all files have together, as in `merged`.
+    pub(crate) fn renumbered(mut self, merged: &Schema) -> Self {
+        self.nodes.iter_mut().for_each(|node| node.renumber(merged));
+        self
     }
 
     pub(crate) fn node(&self, name: &str) -> Option<&Node> {
@@ -89,7 +98,7 @@ impl Layout {
             let field = infer::field(node, &self.features[&node.name], facts)?;
             Schema::new("", [field.clone()])
                 .map_err(|error| Error::new(ErrorKind::Unsupported, error.message()))?;
-            node.annotate(field.ty(), false);
+            node.annotate(field.ty(), None);
             Ok(field)
         };
         self.nodes.iter_mut().map(field).collect()
@@ -109,4 +118,10 @@ pub fn is_vacant(ty: dtype_core::Type<'_>) -> bool {
 /// `field` for files of which some lack it. Their rows are null, whatever default the others declare.
 pub(crate) fn optional(field: Field) -> Field {
     field.with_default(None).nullable()
+}
+
+/// The first two numbers in a text such as `version v1.4.1`; zeros if it has none.
+fn version_in(text: &str) -> (u32, u32) {
+    let mut numbers = text.split(|c: char| !c.is_ascii_digit()).filter_map(|number| number.parse().ok());
+    (numbers.next().unwrap_or(0), numbers.next().unwrap_or(0))
 }

@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use arrow_schema::{DataType, Field as ArrowField, TimeUnit as ArrowUnit};
-use dtype_core::{Codec, DType, Kind, Name, TimeStep, TimeUnit, Type};
+use dtype_core::{Codec, DType, Kind, Name, Schema, TimeStep, TimeUnit, Type, Value};
 use parquet::basic::{Repetition, Type as ParquetType};
 use parquet::schema::types::{ColumnDescriptor, SchemaDescriptor};
 
 use super::hints::{self, Hints};
+use super::times::{NullTime, is_time, stored_time};
 use super::{TensorNote, pandas};
 use crate::format::plain::Physical;
 
@@ -38,6 +39,14 @@ pub(crate) struct Leaf {
     pub(crate) untyped: bool,
     /// The names that the values are indices of.
     pub(crate) labels: Option<Arc<[Name]>>,
+    /// The number of each of `labels` among those of all files, where that is another.
+    pub(crate) renumbering: Option<Arc<[i64]>>,
+    /// The time zone of timestamps that are adjusted to UTC.
+    pub(crate) zone: Option<Arc<str>>,
+    /// Set for times in a file that stores `NaT` as null.
+    pub(crate) null_time: Option<NullTime>,
+    /// Times before this many days from 1970 were written in another calendar.
+    pub(crate) calendar_starts: Option<i64>,
     /// How many lists make up one tensor, in a file that keeps the sizes behind empty axes.
     pub(crate) sealed_rank: Option<usize>,
 }
@@ -60,6 +69,16 @@ impl Node {
             }
         });
         nodes.collect()
+    }
+
+    /// The columns of a file that we wrote for `schema` in this format version.
+    pub(crate) fn of_ours(descriptor: &SchemaDescriptor, schema: &Schema, version: u32) -> Vec<Self> {
+        let mut nodes = Self::roots(descriptor, None);
+        nodes
+            .iter_mut()
+            .zip(schema.fields())
+            .for_each(|(node, field)| node.annotate(field.ty(), Some(version)));
+        nodes
     }
 
     fn unsupported(name: &str, what: String) -> Self {
@@ -118,23 +137,52 @@ impl Node {
         Self { name: field.name().clone(), nullable: field.is_nullable(), level, kind }
     }
 
-    /// Notes what only the field can tell: label names, and in `ours` the exact dtype.
-    pub(super) fn annotate(&mut self, ty: Type<'_>, ours: bool) {
+    /// Notes what only the field can tell: label names, and in our files, which have a `version`, the exact dtype.
+    pub(super) fn annotate(&mut self, ty: Type<'_>, version: Option<u32>) {
         let field = ty.field();
         match (&mut self.kind, field.item().kind()) {
-            (NodeKind::List { item, .. }, _) => item.annotate(ty, ours),
+            (NodeKind::List { item, .. }, _) => item.annotate(ty, version),
             (NodeKind::Struct(nodes), Kind::Struct(schema)) => {
                 nodes
                     .iter_mut()
                     .zip(schema.fields())
-                    .for_each(|(node, field)| node.annotate(field.ty(), ours));
+                    .for_each(|(node, field)| node.annotate(field.ty(), version));
             }
             (NodeKind::Leaf(leaf), Kind::Label(names)) if !leaf.untyped => leaf.labels = Some(names.into()),
             (NodeKind::Leaf(leaf), Kind::Tensor { dtype, shape })
-                if ours && field.codec() == Codec::Native =>
+                if version.is_some() && field.codec() == Codec::Native =>
             {
                 leaf.dtype = dtype.component();
                 leaf.sealed_rank = Some(shape.len() + usize::from(leaf.dtype != dtype));
+                if version > Some(1) && is_time(dtype) {
+                    let is_optional = shape.is_empty() && field.item().is_nullable();
+                    leaf.null_time = Some(if is_optional { NullTime::MayBeNat } else { NullTime::IsNat });
+                    leaf.dtype = stored_time(dtype).0;
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// `around` is the merged schema of the struct that this node is a field of.
+    pub(super) fn renumber(&mut self, around: &Schema) {
+        let Some(field) = around.field(&self.name) else { return };
+        let mut kind = &mut self.kind;
+        while let NodeKind::List { item, .. } = kind {
+            kind = &mut item.kind;
+        }
+        match (kind, field.item().kind()) {
+            (NodeKind::Struct(nodes), Kind::Struct(schema)) => {
+                nodes.iter_mut().for_each(|node| node.renumber(schema))
+            }
+            (NodeKind::Leaf(Leaf { labels: Some(own), renumbering, .. }), Kind::Label(all))
+                if !all.starts_with(own) =>
+            {
+                let number = |name: &Name| match field.item().label(name) {
+                    Ok(Value::Label(position)) => position as i64,
+                    _ => unreachable!("the merged labels hold those of each file"),
+                };
+                *renumbering = Some(own.iter().map(number).collect());
             }
             _ => {}
         }
@@ -181,12 +229,15 @@ impl Leaf {
         while let DataType::List(item) = stored {
             stored = item.data_type();
         }
-        let is_time = matches!(
+        let hints_at_time = matches!(
             hinted,
             DataType::Duration(_) | DataType::Timestamp(..) | DataType::Date64 | DataType::Time32(_)
         );
-        let data_type =
-            if is_time && matches!(stored, DataType::Int32 | DataType::Int64) { hinted } else { stored };
+        let data_type = if hints_at_time && matches!(stored, DataType::Int32 | DataType::Int64) {
+            hinted
+        } else {
+            stored
+        };
         let untyped = *data_type == DataType::Null;
         let (physical, dtype) = match (physical, hinted) {
             _ if untyped => (Physical::Int32, DType::I32),
@@ -196,7 +247,22 @@ impl Leaf {
             (Physical::Int64, _) if let Some(dtype) = pandas::period_dtype(field) => (physical, dtype),
             _ => (physical, dtype_of(data_type)?),
         };
-        Some(Self { column, physical, dtype, untyped, labels: None, sealed_rank: None })
+        let zone = match (hinted, data_type) {
+            (DataType::Timestamp(_, zone), _) | (_, DataType::Timestamp(_, zone)) => zone.clone(),
+            _ => None,
+        };
+        Some(Self {
+            column,
+            physical,
+            dtype,
+            untyped,
+            labels: None,
+            renumbering: None,
+            zone,
+            null_time: None,
+            calendar_starts: None,
+            sealed_rank: None,
+        })
     }
 }
 

@@ -8,7 +8,10 @@ use percent_encoding::percent_decode_str;
 pub(crate) struct Partitions(Vec<(String, Option<String>)>);
 
 impl Partitions {
-    pub(crate) fn of(file_name: &str) -> Result<Self> {
+    pub(crate) fn of(file_name: &str, created_by: Option<&str>) -> Result<Self> {
+        let duckdb = created_by.and_then(|writer| writer.strip_prefix("DuckDB"));
+        let is_old_duckdb = duckdb.is_some_and(|version| super::version_in(version) < (1, 5));
+        let is_null = |value| value == "__HIVE_DEFAULT_PARTITION__" || is_old_duckdb && value == "NULL";
         let decode = |text| {
             percent_decode_str(text)
                 .decode_utf8()
@@ -20,9 +23,8 @@ impl Partitions {
             .skip(1)
             .filter_map(|folder| folder.split_once('='))
             .filter(|(name, _)| !name.is_empty());
-        let values = folders.map(|(name, value)| {
-            Ok((decode(name)?, (value != "__HIVE_DEFAULT_PARTITION__").then(|| decode(value)).transpose()?))
-        });
+        let values = folders
+            .map(|(name, value)| Ok((decode(name)?, (!is_null(value)).then(|| decode(value)).transpose()?)));
         let mut values = values.collect::<Result<Vec<_>>>()?;
         values.reverse();
         Ok(Self(values))

@@ -42,7 +42,7 @@ pub(crate) fn overlay(declared: &Field, found: &Field, is_partition: bool) -> Re
             } else {
                 wider(dtype, stored).unwrap_or(stored)
             };
-            with_item(declared, Field::scalar("", dtype))
+            with_item(declared, Field::scalar("", dtype).with_zone(found.zone()))
         }
         (Codec::Native, ..) => found.clone(),
         (_, _, Some(DType::Bytes)) => declared.clone(),

@@ -1,84 +1,86 @@
 //! Splits such as `train` and `test`, as the names of files and folders give them.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use dtype_core::{Error, ErrorKind, Result};
 
-use crate::store::Entry;
+use super::shards::Shard;
 
 const SPLITS: [&str; 10] =
     ["train", "training", "test", "testing", "validation", "valid", "val", "dev", "eval", "evaluation"];
 
+/// The words in a name that stand for a split, each with its position.
+pub fn split_words(name: &str) -> impl Iterator<Item = (usize, &str)> {
+    let words = name.split(|c: char| !c.is_ascii_alphabetic());
+    words
+        .filter(|word| SPLITS.iter().any(|split| split.eq_ignore_ascii_case(word)))
+        .map(move |word| (word.as_ptr().addr() - name.as_ptr().addr(), word))
+}
+
 /// Refuses files of several splits or configurations, unless `pattern` names them all.
-pub(crate) fn check_one_split(files: &[Entry], pattern: &str) -> Result<()> {
-    let splits: BTreeSet<_> = files.iter().map(|file| Split::of(&file.name)).collect();
-    let is_named = |text: &str| text.split('/').all(|part| pattern.contains(part));
-    let differ =
-        |part: fn(&Split) -> &str| splits.iter().any(|split| Some(part(split)) != splits.first().map(part));
-    let unnamed =
-        |part: fn(&Split) -> &str| differ(part) && !splits.iter().all(|split| is_named(part(split)));
-    if !unnamed(|split| &split.name) && !unnamed(|split| &split.configuration) {
+///
+/// # Errors
+/// The error has a glob for each split.
+pub fn check_one_split<'n>(names: impl Iterator<Item = &'n str>, pattern: &str) -> Result<()> {
+    let splits: BTreeMap<_, _> = names.map(Split::of).collect();
+    let is_unnamed = |parts: fn(&Split<'n>) -> Vec<&'n str>| {
+        let mut counts = BTreeMap::<_, usize>::new();
+        splits
+            .keys()
+            .flat_map(|split| BTreeSet::from_iter(parts(split)))
+            .for_each(|part| *counts.entry(part).or_default() += 1);
+        counts.iter().any(|(part, count)| *count < splits.len() && !pattern.contains(part))
+    };
+    if !is_unnamed(|split| split.words.clone()) && !is_unnamed(|split| split.configuration.clone()) {
         return Ok(());
     }
-    let example = |split: &Split| {
-        files
-            .iter()
-            .find(|file| Split::of(&file.name) == *split)
-            .map(|file| format!("`{}`", glob_for(&file.name, split)))
-    };
-    let examples: Vec<_> = splits.iter().take(8).filter_map(example).collect();
+    Err(several_splits(splits.into_values()))
+}
+
+/// The error for files of several splits, given a glob for each.
+pub fn several_splits(globs: impl ExactSizeIterator<Item = String>) -> Error {
+    let (count, examples) = (globs.len(), Vec::from_iter(globs.take(8).map(|glob| format!("`{glob}`"))));
     let message = format!(
-        "the files belong to {} splits; pick one by adding a glob to the path: {}",
-        splits.len(),
+        "the files belong to {count} splits; pick one by adding a glob to the path: {}",
         examples.join(", ")
     );
-    Err(Error::new(ErrorKind::Usage, message))
+    Error::new(ErrorKind::Usage, message)
 }
 
 #[derive(Default, PartialEq, Eq, PartialOrd, Ord)]
-struct Split {
-    /// The folder that holds a split's files or folder, such as `en` in `en/train-00000-of-00004.parquet`.
-    configuration: String,
-    name: String,
+struct Split<'n> {
+    /// The folders above the last of `words`, such as `en` in `en/train-00000-of-00004.parquet`.
+    configuration: Vec<&'n str>,
+    words: Vec<&'n str>,
 }
 
-impl Split {
-    fn of(file_name: &str) -> Self {
-        // A partition folder is a column, so nothing is lost by reading several.
-        let parts: Vec<_> = file_name.split('/').filter(|part| !part.contains('=')).collect();
-        let known = |part: &str| {
-            part.split(|c: char| !c.is_ascii_alphabetic())
-                .find(|word| SPLITS.contains(&&*word.to_ascii_lowercase()))
-                .map(str::to_owned)
-        };
-        let found = parts.iter().enumerate().find_map(|(depth, part)| {
-            let sharded = shard_prefix(part)
-                .filter(|prefix| !["data", "part", "shard", "chunk", "file"].contains(prefix));
-            Some(Self {
-                configuration: parts[..depth].join("/"),
-                name: sharded.map(str::to_owned).or_else(|| known(part))?,
-            })
+impl<'n> Split<'n> {
+    /// The split of a file, and a glob for that split.
+    fn of(file_name: &'n str) -> (Self, String) {
+        let (mut split, mut folders, mut start, mut end) = (Self::default(), Vec::new(), 0, None);
+        for part in file_name.split('/') {
+            // The Hugging Face Hub names a split's files after it: `extra-00000-of-00004.parquet`.
+            let shard = Shard::of(part)
+                .filter(|shard| shard.digits.len() == 5)
+                .and_then(|shard| shard.prefix.strip_suffix('-'));
+            let words = match shard.filter(|name| !["data", "part", "shard", "chunk", "file"].contains(name))
+            {
+                // A partition folder is a column, so nothing is lost by reading several.
+                _ if part.contains('=') => Vec::new(),
+                Some(name) => vec![(0, name)],
+                None => split_words(part).collect(),
+            };
+            for (position, word) in words {
+                split.words.push(word);
+                split.configuration.clone_from(&folders);
+                end = Some(start + position + word.len());
+            }
+            folders.extend(Some(part).filter(|part| !part.contains('=')));
+            start += part.len() + 1;
+        }
+        let glob = end.map_or(file_name.to_owned(), |end| {
+            format!("{}*", &file_name[..end + usize::from(file_name[end..].starts_with(['-', '/']))])
         });
-        found.unwrap_or_default()
-    }
-}
-
-/// `extra` in `extra-00000-of-00004.parquet`, as the Hugging Face Hub names a split's files.
-fn shard_prefix(file: &str) -> Option<&str> {
-    let (prefix, number) = file.split_once("-of-")?.0.rsplit_once('-')?;
-    (number.len() == 5 && number.bytes().all(|c| c.is_ascii_digit())).then_some(prefix)
-}
-
-fn glob_for(file_name: &str, split: &Split) -> String {
-    let start = split.configuration.len().min(file_name.len());
-    match file_name.get(start..).and_then(|rest| rest.find(&split.name)).filter(|_| !split.name.is_empty()) {
-        Some(position) => format!(
-            "{}*",
-            &file_name[..start
-                + position
-                + split.name.len()
-                + usize::from(file_name[start + position + split.name.len()..].starts_with(['-', '/']))]
-        ),
-        None => file_name.to_owned(),
+        (split, glob)
     }
 }

@@ -13,7 +13,7 @@ use std::sync::Arc;
 use dtype_core::{Error, Result};
 
 pub use position::Position;
-pub(crate) use recipe::Recipe;
+pub(crate) use recipe::{Recipe, Side};
 pub(crate) use row_list::RowList;
 pub(crate) use stream::{Make, Stream};
 

@@ -26,16 +26,34 @@ pub(crate) struct Recipe {
     pub(crate) rows: Arc<RowSet>,
     /// The rows at which a `within` key changes.
     pub(crate) breaks: Option<Arc<RowSet>>,
+    /// The splits that these rows have gone through, the latest last.
+    pub(crate) sides: Vec<Side>,
     pub(crate) settings: Settings,
     pub(crate) threads: Option<usize>,
     /// From a step that returns no `Result`; whatever reads next reports it.
     pub(crate) error: Option<Error>,
 }
 
+/// One side of a split: the rows whose key has a hash in `hashes`, as a fraction of all hashes.
+#[derive(Clone)]
+pub(crate) struct Side {
+    pub(crate) key: Vec<String>,
+    pub(crate) seed: u64,
+    pub(crate) hashes: Range<f64>,
+}
+
 impl Recipe {
     pub(crate) fn new(catalog: &Arc<Catalog>, schema: &Schema) -> Result<Self> {
         let (scan, rows) = (Arc::new(Scan::new(catalog, schema)?), Arc::new(RowSet::all(catalog.rows())));
-        Ok(Self { scan, rows, breaks: None, settings: Settings::default(), threads: None, error: None })
+        Ok(Self {
+            scan,
+            rows,
+            breaks: None,
+            sides: Vec::new(),
+            settings: Settings::default(),
+            threads: None,
+            error: None,
+        })
     }
 
     /// The same rows in stored order, read as `schema`.

@@ -61,6 +61,7 @@ fn storable_field(field: &Field) -> Result<Field, String> {
         (DType::BF16 | DType::F8E4M3FN | DType::F8E5M2, _) => {
             return Err(format!("{dtype}, which NumPy alone lacks; cast it to float32"));
         }
+        _ if field.zone().is_some() => return Err("a time zone; remove it to store the times in UTC".into()),
         (DType::Decimal { .. }, _) if !shape.is_empty() => return Err("a tensor of decimals".into()),
         (_, Codec::Native) if shape.is_empty() && survives_a_column(dtype, field.is_nullable()) => {
             Codec::Native

@@ -1,7 +1,8 @@
 //! From the elements that a leaf holds to those that the field wants, exactly or not at all.
 
 use dtype_core::__private::{check_elements, check_null, unexpected};
-use dtype_core::{DType, Error, ErrorKind, Kind, Name, Result, Tensor, Type};
+use dtype_core::unit::Days;
+use dtype_core::{DType, Datetime, Error, ErrorKind, Kind, Name, Result, Rounding, Scalar, Tensor, Type};
 
 use super::Faults;
 use crate::column::{ColumnData, Pool, Shapes, Tensors, Values};
@@ -25,6 +26,21 @@ pub(super) fn to_type(
             .filter(|&slot| stamps[tensors.elements(slot..slot + 1)].contains(&UNFIT_TIMESTAMP));
         let found = format!("an INT96 timestamp that is too fine or too far for {}", leaf.dtype);
         faults.extend(unfit.map(|slot| (slot, unexpected(ErrorKind::Value, ty, &found))));
+    }
+    if let (Some(day), Some(DType::Datetime(_))) = (leaf.calendar_starts, ty.field().dtype()) {
+        let first = Scalar::new(Datetime::<Days>::new(day)).cast(leaf.dtype, Rounding::Exact)?;
+        let (first, ticks) =
+            (bytemuck::pod_read_unaligned::<i64>(first.bytes()), tensors.values.typed::<i64>());
+        let old = (0..column.len)
+            .filter(|&slot| ticks[tensors.elements(slot..slot + 1)].iter().any(|ticks| *ticks < first));
+        let found = "a time so old that Spark's legacy calendar has shifted it; have Spark write it again with its rebase modes set to CORRECTED";
+        faults.extend(old.map(|slot| (slot, unexpected(ErrorKind::Value, ty, found))));
+    }
+    if let (Some(numbers), Some(true)) = (&leaf.renumbering, ty.field().dtype().map(DType::is_numeric)) {
+        let labels: &mut [i64] = bytemuck::cast_slice_mut(tensors.values.bytes.bytes_mut());
+        for label in labels {
+            *label = usize::try_from(*label).ok().and_then(|own| numbers.get(own).copied()).unwrap_or(*label);
+        }
     }
     match ty.kind() {
         Kind::Label(names) => tensors = to_labels(tensors, leaf, ty, names, column, pool, faults),

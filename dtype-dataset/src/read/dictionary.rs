@@ -50,6 +50,21 @@ impl Dictionary {
         }
     }
 
+    /// Whether the entries are strings so long that a page of them is better kept as its indices.
+    pub(super) fn has_long_strings(&self) -> bool {
+        matches!(self, Self::Listed(entries) if entries.offsets.windows(2).any(|ends| ends[1] - ends[0] > 64))
+    }
+
+    /// The bytes of the strings that `indices` name.
+    pub(super) fn string_bytes(&self, indices: &[u32]) -> Result<usize> {
+        match self {
+            Self::Listed(entries) if (highest(indices) as usize) < entries.len() => {
+                Ok(indices.iter().map(|index| entries.string(*index as usize).len()).sum())
+            }
+            _ => Err(damaged("an index lies outside its dictionary")),
+        }
+    }
+
     /// Appends the entries that `count` indices of `width` bits name. `make_room` is told the
     /// bytes of strings before they are copied.
     pub(super) fn append(
@@ -89,7 +104,7 @@ impl Dictionary {
         })
     }
 
-    fn look_up(
+    pub(super) fn look_up(
         &self,
         indices: &[u32],
         out: &mut Values,

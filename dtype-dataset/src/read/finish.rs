@@ -4,11 +4,13 @@
 
 use dtype_codec::__private::{decode_cell, decode_image_into, image_header};
 use dtype_codec::Limits;
-use dtype_core::__private::{Elements, NamedAxes, check_encoded, check_image, check_list, check_tensor};
-use dtype_core::{Axis, Field, Kind, Result, Schema, Type};
+use dtype_core::__private::{
+    Elements, NamedAxes, check_elements, check_encoded, check_image, check_list, check_tensor,
+};
+use dtype_core::{Axis, Codec, DType, Field, Kind, Result, Schema, Type};
 
 use super::{Faults, in_field, lift_to_list, make_room};
-use crate::column::{Body, ColumnData, Pool, Shapes};
+use crate::column::{Body, ColumnData, Pool, Shapes, Values};
 
 /// A bad cell ends the read of its table if more elements than this would have to stand in for it.
 const MOST_BLANKS: usize = 1 << 22;
@@ -86,7 +88,13 @@ impl Finisher<'_> {
             }
             _ => {
                 let decoded = self.decode(ty, column, faults)?;
-                self.pool.give(&mut std::mem::replace(column, decoded).tensors_mut().values);
+                let cells = &mut std::mem::replace(column, decoded);
+                let mut files = std::mem::replace(&mut cells.tensors_mut().values, Values::new(DType::Bytes));
+                if ty.field().codec().is_image() {
+                    column.tensors_mut().files = Some(Box::new(files));
+                } else {
+                    self.pool.give(&mut files);
+                }
             }
         }
         Ok(())
@@ -154,6 +162,34 @@ impl Finisher<'_> {
         }
         Ok(column)
     }
+}
+
+/// Finds the tensors that the codecs of `schema` could not write. Their columns may come from other
+/// codecs, or from none.
+pub(super) fn check_codecs(schema: &Schema, columns: &[ColumnData], faults: &mut Faults) -> Result<()> {
+    fn check(ty: Type<'_>, column: &ColumnData, faults: &mut Faults) -> Result<()> {
+        match (ty.kind(), &column.body) {
+            (Kind::Struct(schema), Body::Struct(columns)) => check_codecs(schema, columns, faults)?,
+            (Kind::List { item, .. }, Body::List { offsets, items }) => {
+                let mut found = Faults::new();
+                check(item, items, &mut found)?;
+                lift_to_list(found, offsets, faults);
+            }
+            _ if ty.field().codec() == Codec::Native || ty.field().stays_encoded() => {}
+            _ => {
+                for slot in 0..column.len {
+                    let fault =
+                        column.value(ty, slot)?.view().and_then(|tensor| check_elements(ty, tensor).err());
+                    faults.extend(fault.map(|error| (slot, error)));
+                }
+            }
+        }
+        Ok(())
+    }
+    let mut fields = schema.fields().iter().zip(columns);
+    fields.try_for_each(|(field, column)| {
+        in_field(field.name(), faults, |faults| check(field.ty(), column, faults))
+    })
 }
 
 fn has_named_axis(ty: Type<'_>) -> bool {

@@ -81,7 +81,7 @@ fn fit_present(wanted: &Field, found: &Field, ours: bool) -> Result<[Field; 2]> 
                 .map(|schema| with_item(wanted, Field::structure("", schema)).with_default(default.clone())))
         }
         // Hugging Face's `{bytes, path}`, as it is.
-        (Kind::Struct(_), Kind::Image) => same_lists().map(|()| unchanged()),
+        (Kind::Struct(_), _) if found.codec().is_image() => same_lists().map(|()| unchanged()),
         (_, Kind::Struct(other))
             if wanted.codec().is_image() && other.field("bytes").is_some_and(is_bytes) =>
         {
@@ -151,6 +151,13 @@ fn fit_present(wanted: &Field, found: &Field, ours: bool) -> Result<[Field; 2]> 
                 _ => false,
             };
             require(readable, ErrorKind::DType)?;
+            if wanted.zone().is_some()
+                && found.zone().is_none()
+                && matches!(found.dtype(), Some(DType::Datetime(_)))
+            {
+                let message = format!("expected {}, found times without a zone", wanted.item());
+                return Err(Error::new(ErrorKind::DType, message));
+            }
             require(agree(&axes, &all_axes(found)), ErrorKind::Shape)?;
             // The sizes behind an empty axis are kept for whole tensors only.
             let (rank, stored_rank) = (wanted.shape().len(), found.shape().len());

@@ -17,6 +17,7 @@ use crate::format::header::PageKind;
 use crate::format::index::{PageEntry, PageIndex};
 use crate::format::{damaged, plain};
 use crate::layout::Leaf;
+use crate::layout::times::{NAT, NullTime};
 use crate::store::Source;
 
 /// Neighbouring pages are read together up to this size, which still fits the second cache.
@@ -186,6 +187,7 @@ impl LeafReader {
         let decoder = ValueDecoder {
             physical: self.leaf.physical,
             dictionary: dictionary.as_deref().map(|shared| &**shared),
+            gives_indices: false,
             limits: chunk.limits,
         };
         let is_whole = |page: &PageEntry, rows: &[Range<u64>]| {
@@ -197,6 +199,9 @@ impl LeafReader {
         while let Some((page, rows)) = pages.next() {
             if !is_whole(page, rows) {
                 let decoded = caches.pages.get((chunk.group, page.bytes.start), || {
+                    let gives_indices =
+                        !page.spliced && decoder.dictionary.is_some_and(Dictionary::has_long_strings);
+                    let decoder = ValueDecoder { gives_indices, ..decoder };
                     let (mut decoded, bytes) =
                         (self.empty(), chunk.source.read(page.bytes.clone(), &mut scratch.stored)?);
                     decoded.cells = self.decode(
@@ -212,7 +217,7 @@ impl LeafReader {
                         + 8 * (decoded.values.offsets.len() + decoded.cells.count);
                     Ok((decoded, weight))
                 })?;
-                self.copy_rows(&decoded, page, rows, out)?;
+                self.copy_rows(&decoded, decoder.dictionary, page, rows, out)?;
                 continue;
             }
             let (start, mut end) = (page.bytes.start, page.bytes.end);
@@ -236,6 +241,7 @@ impl LeafReader {
     fn copy_rows(
         &self,
         decoded: &LeafRows,
+        dictionary: Option<&Dictionary>,
         page: &PageEntry,
         rows: &[Range<u64>],
         out: &mut LeafRows,
@@ -247,6 +253,11 @@ impl LeafReader {
             let start = element + decoded.cells.elements(&self.spec, entry..entries.start);
             (entry, element) = (entries.end, start + decoded.cells.elements(&self.spec, entries.clone()));
             out.cells.extend_from(&self.spec, &decoded.cells, entries);
+            if let Some(dictionary) = dictionary.filter(|_| decoded.values.dtype != self.leaf.dtype) {
+                let indices = &decoded.values.typed()[start..element];
+                dictionary.look_up(indices, &mut out.values, &|out, bytes| out.bytes.try_reserve(bytes))?;
+                continue;
+            }
             out.values.bytes.try_reserve(decoded.values.raw(start..element).len())?;
             out.values.extend_from(&decoded.values, start..element);
         }
@@ -310,24 +321,48 @@ impl LeafReader {
             (known.layout, known.count, &*known.depths, &*known.levels)
                 == (chunk.layout, data.count, data.depths, data.levels)
         });
-        let mut finish = |cells: &Cells| {
+        let mut finish = |cells: &Cells, is_stored: &[bool]| {
             if cells.rows() != rows {
                 return Err(damaged(format_args!("a page has {} rows in place of {rows}", cells.rows())));
             }
-            decoder.append(&page, data.values, cells.elements(spec, 0..cells.count), values)
+            if is_stored.is_empty() {
+                return decoder.append(&page, data.values, cells.elements(spec, 0..cells.count), values);
+            }
+            let mut times = Values::new(self.leaf.dtype);
+            decoder.append(
+                &page,
+                data.values,
+                is_stored.iter().filter(|is_stored| **is_stored).count(),
+                &mut times,
+            )?;
+            let mut ticks = times.typed::<i64>().iter();
+            values.try_reserve(is_stored.len())?;
+            for &is_stored in is_stored {
+                values
+                    .bytes
+                    .push_element(is_stored.then(|| ticks.next()).flatten().map_or(NAT, |ticks| *ticks));
+            }
+            Ok(())
         };
         if let Some(known) = known {
-            return finish(&known.cells).map(|()| then(&known.cells));
+            return finish(&known.cells, &[]).map(|()| then(&known.cells));
         }
 
         data.append_depths(spec, &mut scratch.depths)?;
         if !data.is_dense(spec) {
             data.append_levels(spec, &mut scratch.levels)?;
         }
+        let is_stored = self.leaf.null_time.map_or(Vec::new(), |null| {
+            restore_nats(null, spec.max_level, &entry.hidden_sizes, &mut scratch.levels)
+        });
         page.check_cells(spec, &scratch.depths, &scratch.levels, self.leaf.dtype, chunk.limits)?;
         let cells = Cells::parse(spec, data.count, &scratch.depths, &scratch.levels, &entry.hidden_sizes)?;
-        let result = finish(&cells).map(|()| then(&cells))?;
-        if repeats && cells.is_regular(spec.lists.len()) && (cells.count > 1 || data.depths.len() < 1 << 20) {
+        let result = finish(&cells, &is_stored).map(|()| then(&cells))?;
+        if repeats
+            && is_stored.is_empty()
+            && cells.is_regular(spec.lists.len())
+            && (cells.count > 1 || data.depths.len() < 1 << 20)
+        {
             let DataPage { count, depths, levels, .. } = data;
             *last() = Some(Arc::new(KnownLevels {
                 layout: chunk.layout,
@@ -392,6 +427,28 @@ impl LeafReader {
             chunk.limits,
         )
     }
+}
+
+/// Gives each null that stands for a `NaT` the level of a value. Returns for each value whether the page
+/// stores it, or nothing if it stores them all. `nulls_before` is the page's entry in the index seal.
+fn restore_nats(null: NullTime, max_level: u8, nulls_before: &[usize], levels: &mut [u8]) -> Vec<bool> {
+    if null == NullTime::MayBeNat && nulls_before.is_empty() || !levels.contains(&(max_level - 1)) {
+        return Vec::new();
+    }
+    let (mut nulls_before, mut nulls, mut is_stored) = (nulls_before.iter().peekable(), 0, Vec::new());
+    for level in levels {
+        if *level >= max_level {
+            is_stored.push(true);
+        } else if *level + 1 == max_level
+            && (null == NullTime::IsNat || nulls_before.next_if_eq(&&nulls).is_some())
+        {
+            (*level, nulls) = (max_level, 0);
+            is_stored.push(false);
+        } else {
+            nulls += usize::from(*level + 1 == max_level);
+        }
+    }
+    is_stored
 }
 
 /// Each page that holds some of `rows`, with the ranges that reach into it.

@@ -158,9 +158,12 @@ impl DataPage<'_> {
 }
 
 /// What the values of a chunk's pages need.
+#[derive(Clone, Copy)]
 pub(super) struct ValueDecoder<'a> {
     pub(super) physical: Physical,
     pub(super) dictionary: Option<&'a Dictionary>,
+    /// A page of strings from the dictionary gives their indices, as `uint32`, in place of the strings.
+    pub(super) gives_indices: bool,
     pub(super) limits: &'a Limits,
 }
 
@@ -178,8 +181,16 @@ impl ValueDecoder<'_> {
         }
         // Strings can repeat a prefix or a dictionary entry any number of times.
         let start = out.bytes.bytes().len();
+        let is_looked_up =
+            matches!(page.header.encoding, encoding::RLE_DICTIONARY | encoding::PLAIN_DICTIONARY);
         let make_room = |out: &mut Values, more: usize| {
-            page.check_size((out.bytes.bytes().len() - start).saturating_add(more), self.limits)?;
+            let bytes = (out.bytes.bytes().len() - start).saturating_add(more);
+            // Polars and DuckDB put a hundred thousand rows in a page, however long the text that they repeat.
+            if is_looked_up {
+                self.limits.check_decoded("a page", bytes as u64)
+            } else {
+                page.check_size(bytes, self.limits)
+            }?;
             if out.size == 0 { out.bytes.try_reserve(more) } else { Ok(()) }
         };
         out.try_reserve(count)?;
@@ -191,7 +202,14 @@ impl ValueDecoder<'_> {
                 let dictionary =
                     self.dictionary.ok_or_else(|| damaged("a page needs a dictionary that is missing"))?;
                 let width = take(&mut bytes, 1)?[0].into();
-                dictionary.append(bytes, width, count, out, &make_room)
+                if !self.gives_indices {
+                    return dictionary.append(bytes, width, count, out, &make_room);
+                }
+                *out = Values::new(DType::U32);
+                out.try_reserve(count)?;
+                Dictionary::Counting { first: 0, len: usize::MAX }
+                    .append(bytes, width, count, out, &make_room)?;
+                self.limits.check_decoded("a page", dictionary.string_bytes(out.typed())? as u64)
             }
             (encoding::RLE, Physical::Boolean) => {
                 let mut flags = Vec::new();

@@ -9,7 +9,7 @@ use dtype_core::{Codec, Error, Field, Kind, Result, Schema};
 
 use super::assemble::Assembler;
 use super::bind::{Binding, filler};
-use super::finish::{Finisher, is_cell};
+use super::finish::{Finisher, check_codecs, is_cell};
 use super::fit::{Fit, fit};
 use super::leaf::{Caches, ChunkSource, LeafReader, LeafRows, Scratch};
 use super::{Faults, in_field, unstored};
@@ -31,7 +31,7 @@ pub(crate) struct Scan {
     /// The bytes that each row takes whatever the files hold, as stored and as decoded.
     least_row_bytes: [usize; 2],
     pub(crate) has_cells: bool,
-    /// Some cells decode to a size that the schema does not tell.
+    /// Some cells or strings decode to a size that neither the schema nor the footers tell.
     inflates: bool,
     /// What decoded rows have taken lately.
     seen_row_bytes: AtomicUsize,
@@ -88,6 +88,11 @@ impl Scan {
             inflates: has_cells
                 && any_field(fit.decoded.fields(), &|field| {
                     field.codec() != Codec::Native && !field.stays_encoded()
+                })
+                || catalog.groups.iter().any(|group| {
+                    let leaves =
+                        bindings[catalog.files[group.file].layout].iter().flat_map(|binding| &binding.leaves);
+                    leaves.into_iter().any(|reader| group.chunks[reader.leaf.column].hides_size)
                 }),
             seen_row_bytes: AtomicUsize::new(0),
             fit,
@@ -198,6 +203,7 @@ impl Scan {
             &mut table.columns,
             faults,
         )?;
+        check_codecs(&self.schema, &table.columns, faults)?;
         if self.inflates {
             let before = self.seen_row_bytes.load(Ordering::Relaxed);
             self.seen_row_bytes.store(

@@ -2,6 +2,7 @@
 
 mod iter;
 mod key;
+mod key_bytes;
 mod select;
 
 use std::fmt;
@@ -17,6 +18,7 @@ use crate::batch::{Batch, OwnedColumn};
 use crate::catalog::Catalog;
 use crate::column::{Pool, Table};
 use crate::load::Recipe;
+use crate::order::Settings;
 use crate::row::TableRow;
 use crate::{Dynamic, Lead, Row, Single, Windowed};
 
@@ -87,11 +89,20 @@ impl<T, L> Reader<T, L> {
     ///
     /// Every row goes to exactly one rank, and all ranks get the same number of batches. To that
     /// end a rank may get its last full batch as two halves.
+    ///
+    /// A second call divides each share again, as among the workers of a rank. All ranks must give it the
+    /// same `world`.
     #[must_use]
     pub fn shard(&self, rank: usize, world: usize) -> Self {
         self.with(|recipe| {
             recipe.require(rank < world, || format!("there is no rank {rank} in a world of {world}"));
-            (recipe.settings.rank, recipe.settings.world) = (rank as u64, world as u64);
+            let Settings { rank: outer_rank, world: outer_world, .. } = recipe.settings;
+            let ranks = outer_world.checked_mul(world as u64);
+            recipe.require(ranks.is_some(), || "the shards are too many to count".into());
+            if let Some(ranks) = ranks.filter(|_| rank < world) {
+                (recipe.settings.rank, recipe.settings.world) =
+                    (outer_rank * world as u64 + rank as u64, ranks);
+            }
         })
     }
 

@@ -1,16 +1,17 @@
 //! Filters, splits and window bounds: each scans its key columns into a set of rows.
 
+use std::ops::Range;
 use std::sync::Arc;
 
-use dtype_core::__private::Elements;
-use dtype_core::{DType, Error, ErrorKind, Kind, Result, Schema, Type, Value};
+use dtype_core::{Error, ErrorKind, Result, Schema, Value};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::key::Part;
+use super::key_bytes::{Equality, key_bytes};
 use super::{Key, Reader};
 use crate::Windowed;
 use crate::column::Table;
-use crate::load::RowList;
+use crate::load::{RowList, Side};
 use crate::order::{RowSet, RowSetBuilder};
 
 impl<T, L> Reader<T, L> {
@@ -53,8 +54,9 @@ impl<T, L> Reader<T, L> {
     /// Splits the rows into `(training, validation)`, where validation gets about `fraction` of the
     /// distinct keys.
     ///
-    /// A row's side depends on its key's value and `seed` alone. So rows of one key stay
-    /// together, and no row changes sides when the dataset grows.
+    /// A row's side depends on `seed` and its key's value, whatever the type: 7, 7.0 and `"7"` are one key.
+    /// So rows of one key stay together, and no row changes sides when the dataset grows. Either side can
+    /// be split again, with any seed.
     ///
     /// # Errors
     /// Fails if `fraction` is not from 0 to 1, or a key is unknown or cannot be read.
@@ -67,14 +69,24 @@ impl<T, L> Reader<T, L> {
         }
         let (mut training, mut validation, mut bytes) =
             (RowSetBuilder::default(), RowSetBuilder::default(), Vec::new());
+        let names =
+            Vec::from_iter(self.key_schema(&key)?.fields().iter().map(|field| field.name().to_owned()));
+        // After a split by the same hash, only a stretch of the hashes is left to divide.
+        let earlier = self.recipe.sides.iter().rfind(|side| side.key == names && side.seed == seed);
+        let Range { start, end } = earlier.map_or(0.0..1.0, |side| side.hashes.clone());
+        let border = if fraction == 1.0 { end } else { start + fraction * (end - start) };
         self.scan_key(&key, |schema, table, position, row| {
-            spell_row(schema, table, position, &mut bytes)?;
-            let held_out = ((xxh3_64_with_seed(&bytes, seed) >> 11) as f64) < fraction * (1u64 << 53) as f64;
+            key_bytes(schema, table, position, Equality::OfValues, &mut bytes)?;
+            let held_out = ((xxh3_64_with_seed(&bytes, seed) >> 11) as f64) < border * (1u64 << 53) as f64;
             training.set(row, !held_out);
             validation.set(row, held_out);
             Ok(())
         })?;
-        Ok((self.with_rows(training.finish()), self.with_rows(validation.finish())))
+        let side = |rows: RowSetBuilder, hashes| {
+            self.with_rows(rows.finish())
+                .with(|recipe| recipe.sides.push(Side { key: names.clone(), seed, hashes }))
+        };
+        Ok((side(training, border..end), side(validation, start..border)))
     }
 
     fn with_rows(&self, rows: RowSet) -> Self {
@@ -106,6 +118,11 @@ impl<T, L> Reader<T, L> {
         key: &impl Key<T>,
         mut visit: impl FnMut(&Schema, &Table, &RowList) -> Result<()>,
     ) -> Result<()> {
+        let schema = self.key_schema(key)?;
+        self.recipe.project(&schema)?.each_table(|rows, table| visit(&schema, table, rows))
+    }
+
+    fn key_schema(&self, key: &impl Key<T>) -> Result<Schema> {
         let (scan, mut fields) = (&self.recipe.scan, Vec::new());
         let find = |part: Part<'_>| match part {
             Part::Index(index) => Ok(scan.schema.fields()[index].clone()),
@@ -114,8 +131,7 @@ impl<T, L> Reader<T, L> {
             }
         };
         key.fields(&find, &mut fields)?;
-        let schema = Schema::new("key", fields)?;
-        self.recipe.project(&schema)?.each_table(|rows, table| visit(&schema, table, rows))
+        Schema::new("key", fields)
     }
 }
 
@@ -125,7 +141,7 @@ impl<T> Reader<T, Windowed> {
     pub fn within(&self, key: impl Key<T>) -> Self {
         let (mut breaks, mut before, mut bytes) = (RowSetBuilder::default(), Vec::new(), Vec::new());
         let scanned = self.scan_key(&key, |schema, table, position, row| {
-            spell_row(schema, table, position, &mut bytes)?;
+            key_bytes(schema, table, position, Equality::OfBits, &mut bytes)?;
             breaks.set(
                 row,
                 bytes != before || self.recipe.breaks.as_ref().is_some_and(|breaks| breaks.contains(row)),
@@ -134,48 +150,5 @@ impl<T> Reader<T, Windowed> {
             Ok(())
         });
         self.with(|recipe| (recipe.breaks, recipe.error) = (Some(Arc::new(breaks.finish())), scanned.err()))
-    }
-}
-
-fn spell_row(schema: &Schema, table: &Table, position: usize, out: &mut Vec<u8>) -> Result<()> {
-    out.clear();
-    table.columns.iter().zip(schema.fields()).try_for_each(|(column, field)| {
-        column.value(field.ty(), position).map(|value| spell(field.ty(), &value, out))
-    })
-}
-
-/// Bytes that are equal exactly for equal keys. Splits depend on them, so they must never change,
-/// also not when a tool widens an integer column or an enum gains a variant.
-fn spell(ty: Type<'_>, value: &Value<'_>, out: &mut Vec<u8>) {
-    fn string(bytes: &[u8], out: &mut Vec<u8>) {
-        out.extend((bytes.len() as u64).to_le_bytes());
-        out.extend_from_slice(bytes);
-    }
-    out.push((*value != Value::Null).into());
-    match (value, ty.kind(), value.view()) {
-        (Value::Label(index), Kind::Label(names), _) => string(names[*index].as_bytes(), out),
-        (Value::Encoded(image), ..) => string(image.bytes(), out),
-        (Value::List(items), Kind::List { item, .. }, _) => {
-            out.extend((items.len() as u64).to_le_bytes());
-            items.iter().for_each(|value| spell(item, value, out));
-        }
-        (Value::Struct(values), Kind::Struct(schema), _) => {
-            values.iter().zip(schema.fields()).for_each(|(value, field)| spell(field.ty(), value, out))
-        }
-        (_, _, Some(tensor)) => {
-            tensor.shape.iter().for_each(|size| out.extend((*size as u64).to_le_bytes()));
-            let is_signed = matches!(tensor.dtype, DType::I8 | DType::I16 | DType::I32 | DType::I64);
-            match tensor.elements {
-                Elements::Raw(bytes) => bytes.chunks(tensor.dtype.size().unwrap_or(1)).for_each(|element| {
-                    let mut wide =
-                        [if is_signed && element[element.len() - 1] >= 0x80 { 0xff } else { 0 }; 16];
-                    wide[..element.len()].copy_from_slice(element);
-                    out.extend(wide);
-                }),
-                Elements::Texts(texts) => texts.iter().for_each(|text| string(text.as_bytes(), out)),
-                Elements::Blobs(blobs) => blobs.iter().for_each(|blob| string(blob, out)),
-            }
-        }
-        _ => {}
     }
 }

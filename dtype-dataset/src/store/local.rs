@@ -1,10 +1,12 @@
 //! Reading a local folder.
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::io;
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use dtype_core::__private::memory::room;
 use dtype_core::{Error, ErrorKind, Result};
@@ -30,19 +32,24 @@ impl Folder {
     }
 
     /// [`Store::list`] for a caller that holds the folder's lock.
-    pub(super) fn list_locked(&self, wanted: &dyn Fn(&Path) -> bool) -> Result<Vec<Entry>> {
-        let walk = walkdir::WalkDir::new(&self.root).follow_links(true).into_iter();
-        let mut entries = Vec::new();
-        let is_wanted = |path: &Path| {
+    pub(super) fn list_locked(&self, wanted: &mut dyn FnMut(&Path) -> bool) -> Result<Vec<Entry>> {
+        let (mut walk, mut entries) =
+            (walkdir::WalkDir::new(&self.root).follow_links(true).into_iter(), Vec::new());
+        let mut is_wanted = |path: &Path| {
             let name = path.strip_prefix(&self.root).unwrap_or(path);
-            name.file_name().is_none_or(|last| !last.as_encoded_bytes().starts_with(b".") && wanted(name))
+            name.file_name().is_none_or(|last| wanted(name) && !last.as_encoded_bytes().starts_with(b"."))
         };
-        for found in walk.filter_entry(|found| is_wanted(found.path())) {
+        while let Some(found) = walk.next() {
             let found = match found {
-                // A link that leads nowhere fails before the filter sees it.
                 Err(error) if error.path().is_some_and(|path| !is_wanted(path)) => continue,
                 found => found.map_err(|error| walk_error(error, &self.root))?,
             };
+            if !is_wanted(found.path()) {
+                if found.file_type().is_dir() {
+                    walk.skip_current_dir();
+                }
+                continue;
+            }
             if !found.file_type().is_file() {
                 continue;
             }
@@ -51,17 +58,37 @@ impl Folder {
                     Error::new(ErrorKind::Unsupported, "the name is not UTF-8")
                         .in_file(found.path().display())
                 })?;
-            let metadata = found.metadata().map_err(|error| walk_error(error, &self.root))?;
-            entries.push(Entry {
-                name: name.to_owned(),
-                size: metadata.len(),
-                modified: metadata.modified()?,
-                #[cfg(feature = "cloud")]
-                version: None,
-            });
+            let metadata = fs::metadata(found.path())
+                .map_err(|error| Error::from(error).in_file(found.path().display()))?;
+            entries.push(entry(name, &metadata)?);
         }
         entries.sort_unstable_by(|left, right| left.name.cmp(&right.name));
         Ok(entries)
+    }
+}
+
+fn entry(name: &str, metadata: &fs::Metadata) -> io::Result<Entry> {
+    Ok(Entry {
+        name: name.to_owned(),
+        size: metadata.len(),
+        modified: metadata.modified()?,
+        #[cfg(feature = "cloud")]
+        version: None,
+    })
+}
+
+/// A shared lock on a file, which tells a writer that the file's dataset is open.
+pub(crate) struct Hold {
+    _file: File,
+}
+
+/// Each hold takes a file descriptor, and a program may open any number of datasets.
+const MOST_HOLDS: usize = 128;
+static HOLDS: AtomicUsize = AtomicUsize::new(0);
+
+impl Drop for Hold {
+    fn drop(&mut self) {
+        HOLDS.fetch_sub(1, Ordering::Relaxed);
     }
 }
 
@@ -77,14 +104,41 @@ fn join(root: &Path, name: &str) -> PathBuf {
 }
 
 impl Store for Folder {
-    fn list(&self, wanted: &dyn Fn(&Path) -> bool) -> Result<Vec<Entry>> {
+    fn list(&self, wanted: &mut dyn FnMut(&Path) -> bool) -> Result<Vec<Entry>> {
         // A listing that ran beside two commits could see the second and miss the first.
-        let is_folder = std::fs::metadata(&self.root).map_err(|error| self.locate(error))?.is_dir();
+        let is_folder = fs::metadata(&self.root).map_err(|error| self.locate(error))?.is_dir();
         let _lock = is_folder
             .then(|| staging::lock(&self.root, File::lock_shared))
             .transpose()
             .map_err(|error| self.locate(error))?;
         self.list_locked(wanted)
+    }
+
+    fn parent(&self) -> Option<Arc<dyn Store>> {
+        // A file may be a link into a cache, as Hugging Face's are, and belongs to the folder of that link.
+        let root = if self.root.is_dir() { self.root.canonicalize().ok()? } else { self.root.clone() };
+        Some(Arc::new(Self::new(root.parent()?).ok()?))
+    }
+
+    fn find(&self, name: &str) -> Option<Entry> {
+        entry(name, &fs::metadata(self.root.join(name)).ok().filter(fs::Metadata::is_file)?).ok()
+    }
+
+    fn some_names_in(&self, folder: &str) -> Vec<String> {
+        let found = fs::read_dir(self.root.join(folder)).into_iter().flatten().flatten();
+        found.take(super::SOME_NAMES).filter_map(|entry| entry.file_name().into_string().ok()).collect()
+    }
+
+    fn hold(&self, entry: &Entry) -> Option<Hold> {
+        let file =
+            File::open(join(&self.root, &entry.name)).ok().filter(|file| file.try_lock_shared().is_ok())?;
+        let (hold, before) = (Hold { _file: file }, HOLDS.fetch_add(1, Ordering::Relaxed));
+        (before < MOST_HOLDS).then_some(hold)
+    }
+
+    fn is_held(&self, entry: &Entry) -> bool {
+        File::open(join(&self.root, &entry.name))
+            .is_ok_and(|file| matches!(file.try_lock(), Err(fs::TryLockError::WouldBlock)))
     }
 
     fn open(&self, entry: &Entry) -> Result<Box<dyn Source>> {

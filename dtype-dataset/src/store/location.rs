@@ -6,7 +6,7 @@ use std::sync::Arc;
 use dtype_core::{Error, ErrorKind, Result};
 use globset::{GlobBuilder, GlobMatcher};
 
-use super::Store;
+use super::{Network, Store};
 
 /// A file, a folder or a glob, here or on an object store.
 pub struct Location {
@@ -68,12 +68,13 @@ impl Location {
         })
     }
 
-    pub(crate) fn store(&self) -> Result<Arc<dyn Store>> {
+    #[cfg_attr(not(feature = "cloud"), expect(unused_variables))]
+    pub(crate) fn store(&self, network: &Network) -> Result<Arc<dyn Store>> {
         match split_url(&self.root).filter(|_| self.is_remote) {
             None => Ok(Arc::new(super::local::Folder::new(&self.root)?)),
             #[cfg(feature = "cloud")]
-            Some((scheme @ ("s3" | "gs" | "az"), rest)) => {
-                Ok(Arc::new(super::cloud::Prefix::new(scheme, rest)?))
+            Some((scheme, rest)) if matches!(scheme, "s3" | "gs" | "az") || network.client.is_some() => {
+                Ok(Arc::new(super::cloud::Prefix::new(scheme, rest, network)?))
             }
             // Only the scheme is shown, since the rest of a URL may hold credentials.
             Some((scheme, _)) => Err(Error::new(

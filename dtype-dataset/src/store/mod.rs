@@ -1,23 +1,31 @@
 //! Where a dataset's files live: a local folder or an object store.
 
+mod claim;
 #[cfg(feature = "cloud")]
 mod cloud;
+mod hidden;
 mod local;
 mod location;
+mod network;
 mod staging;
 
 use std::ops::Range;
 use std::path::Path;
-
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use dtype_core::{Error, ErrorKind, Result};
 
+pub(crate) use local::Hold;
 pub use local::walk_error;
 pub use location::Location;
+pub use network::Network;
+
+/// How many names [`Store::some_names_in`] gives at most.
+const SOME_NAMES: usize = 64;
 
 /// A file below a store's root.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Entry {
     /// Relative to the root, with `/` between folders.
     pub(crate) name: String,
@@ -32,8 +40,28 @@ pub(crate) trait Store: Send + Sync {
     /// The files below the root that have no hidden (`.`) part in their name, sorted by name. If
     /// the root is itself a file, that file with an empty name.
     ///
-    /// A file or folder whose name is not `wanted` may be left out, and in a folder is never a reason to fail.
-    fn list(&self, wanted: &dyn Fn(&Path) -> bool) -> Result<Vec<Entry>>;
+    /// `wanted` is shown each file and folder that the listing reaches, hidden ones too. One that it
+    /// turns down may be left out, and in a local folder is never a reason to fail.
+    fn list(&self, wanted: &mut dyn FnMut(&Path) -> bool) -> Result<Vec<Entry>>;
+
+    /// The folder around the root.
+    fn parent(&self) -> Option<Arc<dyn Store>>;
+
+    /// The file called `name`, if it is there and may be seen.
+    fn find(&self, name: &str) -> Option<Entry>;
+
+    /// The names of a few files in `folder`; none if it is not there or may not be seen.
+    fn some_names_in(&self, folder: &str) -> Vec<String>;
+
+    /// Marks a file as being read until the result is dropped, where the store can.
+    fn hold(&self, _entry: &Entry) -> Option<Hold> {
+        None
+    }
+
+    /// Whether some process has a [`hold`](Self::hold) on the file.
+    fn is_held(&self, _entry: &Entry) -> bool {
+        false
+    }
 
     /// Reads from the file fail if it is no longer the one that was listed.
     fn open(&self, entry: &Entry) -> Result<Box<dyn Source>>;
@@ -76,26 +104,42 @@ pub(crate) trait Staged: Send {
     /// Appends `parts`, one after another.
     fn write(&mut self, parts: &[&[u8]]) -> Result<()>;
 
-    /// Makes the whole file visible in one step, or fails and leaves the dataset as it was.
-    fn publish(self: Box<Self>, commit: &Commit<'_>) -> Result<()>;
+    /// Ends the file and makes it visible in one step. False if `commit` turned out to be needless.
+    ///
+    /// After an error the dataset is as it was, unless its kind is `NotDurable` or `Unconfirmed`.
+    fn publish(self: Box<Self>, commit: &mut dyn Commit) -> Result<bool>;
 }
 
-/// What happens at the moment of publication.
-pub(crate) struct Commit<'a> {
-    /// Sees the files that are there at that moment, and may refuse.
-    pub(crate) admit: &'a dyn Fn(&[Entry]) -> Result<()>,
-    /// For a swap: more files for the new folder, by name, given the data file's name.
-    pub(crate) companions: &'a dyn Fn(&str) -> Result<Vec<Companion>>,
+/// The writer's part in publishing a file.
+pub(crate) trait Commit {
+    /// Two commits with the same key must not both succeed.
+    fn key(&self) -> Option<&str>;
+
+    /// Sees the files that are there at the moment of the commit, and may refuse. `None` if a commit with
+    /// this key is among them. `name` is the one that the store has had to give the file already.
+    fn prepare(&mut self, present: &[Entry], name: Option<&str>) -> Result<Option<Ending>>;
 }
 
-/// A file's name and its bytes.
-pub(crate) type Companion = (&'static str, Vec<u8>);
+/// What a staged file still lacks.
+pub(crate) struct Ending {
+    pub(crate) name: String,
+    pub(crate) footer: Vec<u8>,
+    /// For a swap: another file for the new folder, with its name.
+    pub(crate) companion: Option<(&'static str, Vec<u8>)>,
+}
 
-/// A name that sorts behind all of ours in `present`, and that no other writer will choose.
-pub(crate) fn next_name(present: &[Entry]) -> Result<String> {
+/// The name that a commit gave a file, as it stands inside `name`, and that commit's sequence number.
+pub(crate) fn part_name(name: &str) -> Option<(&str, u32)> {
+    let stem = name.get(name.rfind("part-")?..)?.get(.."part-000000-00000000".len())?;
+    let (number, suffix) = stem.strip_prefix("part-")?.split_once('-')?;
+    let is_ours = number.len() == 6 && suffix.bytes().all(|byte| byte.is_ascii_hexdigit());
+    Some((stem, number.parse().ok().filter(|_| is_ours)?))
+}
+
+/// A name that sorts after all of ours among `names`, and that no other writer will choose.
+pub(crate) fn next_name<'n>(names: impl Iterator<Item = &'n str>) -> Result<String> {
     const LAST: u32 = 999_999;
-    let sequence = |entry: &Entry| entry.name.strip_prefix("part-")?.split_once('-')?.0.parse::<u32>().ok();
-    match present.iter().filter_map(sequence).max() {
+    match names.filter_map(part_name).map(|(_, number)| number).max() {
         Some(LAST..) => Err(Error::new(
             ErrorKind::Limit,
             "a dataset holds at most a million commits; rewrite it into fewer",
@@ -104,6 +148,14 @@ pub(crate) fn next_name(present: &[Entry]) -> Result<String> {
     }
 }
 
-fn random() -> Result<u32> {
+/// For the request that would have made the file `name` visible, if nobody can tell whether it did.
+fn unconfirmed(error: &Error, name: &str) -> Error {
+    Error::new(
+        ErrorKind::Unconfirmed,
+        format!("{}; the rows are committed if `{name}` exists", error.message()),
+    )
+}
+
+pub(crate) fn random() -> Result<u32> {
     getrandom::u32().map_err(|error| Error::new(ErrorKind::Io, error))
 }

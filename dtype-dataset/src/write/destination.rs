@@ -1,56 +1,55 @@
 //! The dataset that a writer commits to, and the rules for joining it.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::Path;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use dtype_codec::Limits;
 use dtype_core::{Error, ErrorKind, Result, Schema};
 
-use super::Mode;
 use super::remap::Remap;
-use crate::catalog::Catalog;
-use crate::format::footer::Footer;
-use crate::layout::{Listing, check_one_split};
-use crate::store::{Commit, Companion, Entry, Location, Publication, Staged, Store};
+use super::{Mode, WriteOptions};
+use crate::catalog::{Catalog, DataFile, check_whole};
+use crate::format::commit::CommitRecord;
+use crate::format::footer::{Footer, VERSION};
+use crate::layout::{Listing, Wanted, check_one_split};
+use crate::store::{Entry, Location, Publication, Staged, Store, next_name, random};
 
 pub(super) struct Destination {
     store: Arc<dyn Store>,
     /// For the next commit. After the first, it is always `Append`.
     mode: Mode,
-    /// The first commit brings more files than one, so it needs a folder of its own.
-    whole_folder: bool,
-    durable: bool,
-    /// The files whose schema has been found to be ours.
-    checked: Mutex<HashSet<String>>,
-    /// Whether the dataset needs a file even if there are no rows.
-    pub(super) is_new: bool,
+    options: WriteOptions,
+    /// The files that a replacement found when it was opened. It deletes no others.
+    replaced: HashMap<String, Entry>,
+    /// The files whose footers an append has read, by name.
+    known: HashMap<String, Arc<DataFile>>,
+    /// The schema and format version of the dataset that is appended to, once it has a file.
+    pub(super) stored: Option<(Schema, u32)>,
 }
 
 impl Destination {
-    /// Also returns the stored schema of the dataset that is appended to.
-    pub(super) fn open(
-        location: &Path,
-        mode: Mode,
-        whole_folder: bool,
-        durable: bool,
-    ) -> Result<(Self, Option<Schema>)> {
-        let store = Location::literal(location).store()?;
-        let mut destination =
-            Self { store, mode, whole_folder, durable, checked: Mutex::default(), is_new: true };
-        let present = match destination.store.list(&|_| true) {
-            Err(error) if is_not_found(&error) && error.file() == Some(&destination.describe()) => Vec::new(),
+    pub(super) fn open(location: &Path, mode: Mode, options: &WriteOptions) -> Result<Self> {
+        let store = Location::literal(location).store(&options.network)?;
+        let present = match store.list(&mut |_| true) {
+            Err(error) if is_not_found(&error) && error.file() == Some(&store.describe("")) => Vec::new(),
             present => present?,
         };
+        let replaced = present
+            .iter()
+            .filter(|_| mode == Mode::Replace)
+            .map(|entry| (entry.name.clone(), entry.clone()))
+            .collect();
+        let mut destination =
+            Self { store, mode, options: options.clone(), replaced, known: HashMap::new(), stored: None };
         if present.first().is_some_and(|entry| entry.name.is_empty()) {
-            return Err(destination.locate(Error::new(
-                ErrorKind::Exists,
-                "this is a file, and a dataset is written as a folder",
-            )));
+            return Err(destination.refusal("this is a file, and a dataset is written as a folder"));
         }
-        let stored = destination.admit(&present, None)?;
-        destination.is_new = stored.is_none();
-        Ok((destination, stored))
+        destination.admit(&present)?;
+        if mode == Mode::Replace {
+            destination.check_one_dataset(&present)?;
+        }
+        Ok(destination)
     }
 
     pub(super) fn describe(&self) -> String {
@@ -61,26 +60,76 @@ impl Destination {
         error.in_file(self.describe())
     }
 
-    pub(super) fn stage(&self) -> Result<Box<dyn Staged>> {
-        let swaps = self.mode == Mode::Replace || self.whole_folder;
-        self.store.stage(if swaps { Publication::Swap } else { Publication::Add }, self.durable)
+    fn refusal(&self, message: impl std::fmt::Display) -> Error {
+        self.locate(Error::new(ErrorKind::Exists, message))
     }
 
-    pub(super) fn publish(
-        &mut self,
-        file: Box<dyn Staged>,
-        schema: &Schema,
-        companions: &dyn Fn(&str) -> Result<Vec<Companion>>,
-    ) -> Result<()> {
-        // Another writer may have come first since this one was opened.
-        file.publish(&Commit { admit: &|present| self.admit(present, Some(schema)).map(drop), companions })?;
-        (self.mode, self.is_new) = (Mode::Append, false);
+    /// The format version of the files that join this dataset.
+    pub(super) fn version(&self) -> u32 {
+        self.stored.as_ref().map_or(VERSION, |(_, version)| *version)
+    }
+
+    pub(super) fn stage(&self) -> Result<Box<dyn Staged>> {
+        // Petastorm's layout has two files, which must appear together.
+        let swaps = self.mode == Mode::Replace || self.options.petastorm;
+        self.store.stage(if swaps { Publication::Swap } else { Publication::Add }, self.options.durable)
+    }
+
+    /// Fails if a commit would now delete files that may still be read, as when a dataset is rewritten in place.
+    pub(super) fn check_not_being_read(&self) -> Result<()> {
+        if self.replaced.values().any(|entry| self.store.is_held(entry)) {
+            let message = "the old dataset is open for reading, and a commit would delete the rows that are not read yet; write all rows and call `finish`";
+            return Err(self.locate(Error::new(ErrorKind::Usage, message)));
+        }
         Ok(())
+    }
+
+    /// The record for a file of `schema` that joins `present`; `None` if one of those has `key` already.
+    pub(super) fn prepare(
+        &mut self,
+        present: &[Entry],
+        schema: &Schema,
+        name: Option<&str>,
+        key: Option<&str>,
+    ) -> Result<Option<CommitRecord>> {
+        // Another writer may have come first since this one was opened.
+        let version = self.version();
+        self.stored.get_or_insert_with(|| (schema.clone(), version));
+        let files = self.admit(present)?;
+        if key.is_some()
+            && files
+                .iter()
+                .any(|file| file.record.as_ref().is_some_and(|record| record.key.as_deref() == key))
+        {
+            return Ok(None);
+        }
+        let commits = || files.iter().filter_map(|file| file.committed_as());
+        let last = commits().map(|(_, number)| number).max();
+        let dataset = match files.first() {
+            Some(file) => file.dataset().map(String::from),
+            None if version == 1 => None,
+            None => Some((0..4).map(|_| Ok(format!("{:08x}", random()?))).collect::<Result<_>>()?),
+        };
+        Ok(Some(CommitRecord {
+            dataset,
+            name: name.map_or_else(|| next_name(commits().map(|(name, _)| name)), |name| Ok(name.into()))?,
+            files: commits().count(),
+            after: commits()
+                .filter(|(_, number)| Some(*number) == last)
+                .map(|(name, _)| format!("{name}.parquet"))
+                .collect(),
+            key: key.map(String::from),
+        }))
+    }
+
+    pub(super) fn after_commit(&mut self) {
+        self.mode = Mode::Append;
+        self.replaced.clear();
     }
 
     /// A replacement deletes `present`, so they must be one dataset. It may be a damaged one.
     fn check_one_dataset(&self, present: &[Entry]) -> Result<()> {
-        let listing = Listing::of(self.store.clone(), present.to_vec())?;
+        let listing = Listing::of(self.store.clone(), present.to_vec(), Wanted::default())?;
         let mut tables = BTreeSet::new();
         for entry in &listing.files {
             let footer =
@@ -94,64 +143,82 @@ impl Destination {
                 Err(error) => return Err(error.in_file(self.store.describe(&entry.name))),
             }
         }
-        let is_one = tables.len() <= 1 && check_one_split(&listing.files, "").is_ok();
+        let is_one =
+            tables.len() <= 1 && check_one_split(listing.files.iter().map(|file| &*file.name), "").is_ok();
         let message = "the folder holds several splits or tables, as the names or columns of its files show, and all would be lost";
-        if is_one { Ok(()) } else { Err(self.locate(Error::new(ErrorKind::Exists, message))) }
+        if is_one { Ok(()) } else { Err(self.refusal(message)) }
     }
 
-    /// Fails unless a file of `schema` may join `present`. Returns the schema of the files that
-    /// are new to us.
-    fn admit(&self, present: &[Entry], schema: Option<&Schema>) -> Result<Option<Schema>> {
-        match (self.mode, present.first()) {
-            (_, None) => return Ok(None),
-            (Mode::Replace, _) => return self.check_one_dataset(present).map(|()| None),
-            (Mode::Create, Some(entry)) => {
-                let message = format!(
-                    "the folder already holds `{}`; append to it, replace it, or choose another",
-                    entry.name
-                );
-                return Err(self.locate(Error::new(ErrorKind::Exists, message)));
+    /// Fails unless a new file may join `present` or take their place. Gives those that it joins.
+    fn admit(&mut self, present: &[Entry]) -> Result<Vec<Arc<DataFile>>> {
+        let newcomer = present.iter().find(|entry| self.replaced.get(&entry.name) != Some(entry));
+        match (self.mode, newcomer) {
+            (Mode::Create, Some(Entry { name, .. })) => Err(self.refusal(format_args!(
+                "the folder already holds `{name}`; append to it, replace it, or choose another"
+            ))),
+            (Mode::Replace, Some(Entry { name, .. })) => Err(self.refusal(format_args!(
+                "`{name}` was written after this writer was opened and would be lost, so nothing was replaced"
+            ))),
+            (Mode::Create | Mode::Replace, None) => Ok(Vec::new()),
+            (Mode::Append, _) => {
+                self.read_new_footers(present)?;
+                let files =
+                    Vec::from_iter(present.iter().filter_map(|entry| self.known.get(&entry.name)).cloned());
+                let wanted = Wanted::for_writer(self.options.allow_gaps);
+                check_whole(&*self.store, &Vec::from_iter(files.iter().map(|file| &**file)), &wanted)
+                    .map(|()| files)
             }
-            (Mode::Append, _) => {}
         }
-        let mut checked = self.checked.lock().unwrap_or_else(PoisonError::into_inner);
-        let listing = Listing::of(
-            self.store.clone(),
-            present.iter().filter(|entry| !checked.contains(&entry.name)).cloned().collect(),
-        )?;
-        let has_companion = listing.common_metadata.is_some();
-        let catalog = Catalog::new(listing, Limits::default())?;
+    }
+
+    /// Checks that the files among `present` that are new to this writer have its columns.
+    fn read_new_footers(&mut self, present: &[Entry]) -> Result<()> {
+        let new = present.iter().filter(|entry| !self.known.contains_key(&entry.name)).cloned();
+        let listing = Listing::of(self.store.clone(), new.collect(), Wanted::default())?;
         let foreign = || {
             Error::new(
                 ErrorKind::Unsupported,
                 "cannot append to another tool's layout; convert the dataset first",
             )
         };
-        if has_companion {
+        let (is_foreign, catalog) =
+            (listing.common_metadata.is_some(), Catalog::new(listing, Limits::default())?);
+        if is_foreign {
             return Err(self.locate(foreign()));
         }
-        let mut schema = schema;
+        // A copy or a stray is named as such before its folder or its columns are blamed.
+        check_whole(
+            &*self.store,
+            &Vec::from_iter(catalog.files.iter().map(|file| &**file)),
+            &Wanted::for_writer(true),
+        )?;
         let mut compared = HashSet::new();
         for file in &catalog.files {
-            let locate = |error: Error| error.in_file(catalog.describe(file));
-            let stored = catalog.layouts[file.layout]
+            let (layout, locate) =
+                (&catalog.layouts[file.layout], |error: Error| error.in_file(catalog.describe(file)));
+            let found = layout
                 .stored
                 .as_ref()
                 .filter(|_| !file.entry.name.contains('/'))
                 .ok_or_else(|| locate(foreign()))?;
-            let expected = *schema.get_or_insert(stored);
-            if compared.insert(file.layout)
-                && (Remap::new(expected, stored).and(Remap::new(stored, expected)).map_err(locate)?
-                    != Remap::Nothing)
+            let (expected, version) = &*self.stored.get_or_insert_with(|| (found.clone(), layout.version));
+            let difference = if *version != layout.version {
+                Some(format!(
+                    "it has format version {}, but this writer writes version {version}",
+                    layout.version
+                ))
+            } else if compared.insert(file.layout)
+                && Remap::new(expected, found).and(Remap::new(found, expected)).map_err(locate)?
+                    != Remap::Nothing
             {
-                return Err(locate(Error::new(
-                    ErrorKind::Schema,
-                    "another writer has stored the fields or labels in another order",
-                )));
-            }
-            checked.insert(file.entry.name.clone());
+                Some("another writer has stored the fields or labels in another order".into())
+            } else {
+                None
+            };
+            difference.map_or(Ok(()), |message| Err(locate(Error::new(ErrorKind::Schema, message))))?;
+            self.known.insert(file.entry.name.clone(), file.clone());
         }
-        Ok(schema.filter(|_| !catalog.files.is_empty()).cloned())
+        Ok(())
     }
 }
 

@@ -15,6 +15,8 @@ use crate::format::plain::{self, Physical};
 use crate::format::{bits, delta, hybrid};
 
 const BLOCK: usize = 512;
+/// fastparquet gives wrong integers for deltas of over 28 bits.
+const DELTA_BOUND: u64 = 1 << 28;
 /// Readers hold a dictionary in memory, and pyarrow's own stop at about this size.
 const MOST_DICTIONARY_BYTES: usize = 1 << 20;
 
@@ -88,15 +90,17 @@ impl Encoding {
                 smallest = consider(dictionary_bytes(len), Self::Counting { first: least, len });
             }
             // Sums of 32-bit deltas must not wrap, since readers disagree on what happens then.
-            let may_delta = values.size == 8 || values.size == 4 && least > -(1 << 30) && most < 1 << 30;
+            // DuckDB 0.9 misreads deltas of `uint64`.
+            let may_delta = values.size == 8 && values.dtype != DType::U64
+                || values.size == 4 && least > -(1 << 30) && most < 1 << 30;
             // Reading deltas is slower, and they beat a small dictionary only on sorted values.
             if may_delta
                 && (!is_tensor || len.saturating_mul(plain_size) > smallest / 12 || smallest == usize::MAX)
             {
-                // Within a range of 2²⁹ all deltas can be encoded, so a sample is enough to estimate their width.
-                let step = if len <= 1 << 29 { count.div_ceil(8 * BLOCK) } else { 1 };
+                // Within half the bound all deltas can be encoded, so a sample is enough to estimate their width.
+                let step = if len as u64 <= DELTA_BOUND / 2 { count.div_ceil(8 * BLOCK) } else { 1 };
                 let spread = for_integers!(values.dtype, delta_spread(values, step))
-                    .filter(|spread| *spread < 1 << 31);
+                    .filter(|spread| *spread < DELTA_BOUND);
                 let bytes =
                     spread.map_or(usize::MAX, |spread| count * bits::width_of(spread) / 8 + count / 16);
                 smallest = consider(bytes.saturating_add(bytes / 32), Self::Delta);
@@ -216,7 +220,7 @@ fn delta_spread<T: Element + Into<i64>>(values: &Values, step: usize) -> u64 {
             let delta = (*after).into().wrapping_sub((*before).into());
             (least, most) = (least.min(delta), most.max(delta));
         }
-        if most.abs_diff(least) >= 1 << 31 {
+        if most.abs_diff(least) >= DELTA_BOUND {
             break;
         }
     }

@@ -8,10 +8,12 @@ use dtype_core::{DType, Result};
 use super::encoding::Encoding;
 use super::levels::{LeafPath, Levels};
 use super::segment::{SEGMENT_BYTES, Segment, SpareBuffers, Tail};
+use super::times;
 use crate::column::{Shapes, Table, Values};
 use crate::format::compression::Compressor;
 use crate::format::header::{PageHeader, PageKind, encoding};
 use crate::format::index::{PageEntry, PageIndex};
+use crate::format::plain::Physical;
 use crate::layout::Node;
 use crate::order::block_bytes;
 use crate::workers;
@@ -34,6 +36,7 @@ pub(super) struct EncodedChunk {
     pub(super) compressor: Compressor,
     pub(super) encoding: u32,
     pub(super) levels: usize,
+    pub(super) nulls: usize,
     pub(super) plain_bytes: usize,
     pub(super) string_bytes: Option<usize>,
 }
@@ -58,18 +61,16 @@ pub(super) fn encode(
     // A shuffle reads blocks, so every column starts a page where a block starts.
     let block_rows = rows_within(block_bytes(paths.len()), table.len, bytes);
     let parallel = bytes > 64 << 10;
-    let chunks =
-        workers::map_if(parallel, &paths, |path| Ok(Chunk::plan(path, table.len, block_rows, zstd)))?;
+    let chunks = workers::map_if(parallel, &paths, |path| Chunk::plan(path, table.len, block_rows, zstd))?;
 
     let jobs: Vec<_> =
         chunks.iter().flat_map(|chunk| chunk.segments().map(move |pages| (chunk, pages))).collect();
     let mut segments =
         workers::map_if(parallel, &jobs, |(chunk, pages)| chunk.encode(pages.clone(), spare))?.into_iter();
-    let mut leaves = 0;
-    let chunks = chunks.iter().map(|chunk| {
-        leaves += usize::from(!chunk.path.is_blank);
-        chunk.join(leaves - 1, segments.by_ref().take(chunk.segments().count()))
-    });
+    let chunks = chunks
+        .iter()
+        .enumerate()
+        .map(|(leaf, chunk)| chunk.join(leaf, segments.by_ref().take(chunk.segments().count())));
     Ok(EncodedGroup { rows: table.len, chunks: chunks.collect() })
 }
 
@@ -79,29 +80,45 @@ struct Chunk<'t> {
     values: Cow<'t, Values>,
     encoding: Encoding,
     compressor: Compressor,
-    /// The rows and the elements of each page.
-    pages: Vec<(Range<usize>, Range<usize>)>,
+    pages: Vec<Page>,
+    /// For each time that is not null, whether it is a `NaT` and so is not among `values`. Empty if none is.
+    nats: Vec<bool>,
+}
+
+struct Page {
+    rows: Range<usize>,
+    /// Its part of the chunk's `values`.
+    elements: Range<usize>,
+    /// Its part of the chunk's `nats`.
+    nats: Range<usize>,
 }
 
 impl<'t> Chunk<'t> {
-    fn plan(path: &'t LeafPath<'t>, rows: usize, block_rows: usize, zstd: Option<i32>) -> Self {
+    fn plan(path: &'t LeafPath<'t>, rows: usize, block_rows: usize, zstd: Option<i32>) -> Result<Self> {
         let (cells, tensors) = (path.cells(), path.tensors());
         let blanks = match tensors.shapes {
             Shapes::Fixed { count, .. } if !cells.valid.is_empty() => Some(count),
             _ => None,
         };
-        let values = match blanks {
-            _ if path.is_blank => Cow::Owned(Values::new(DType::Str)),
+        let mut values = match blanks {
             Some(count) => Cow::Owned(tensors.values.without_blanks(&cells.valid, count)),
             None => Cow::Borrowed(&tensors.values),
         };
+        let nats = if path.leaf.null_time.is_some() { times::find_nats(&values) } else { Vec::new() };
+        if !nats.is_empty() {
+            values = Cow::Owned(values.without_blanks(&Vec::from_iter(nats.iter().map(|is_nat| !is_nat)), 1));
+        }
+        let is_date = path.leaf.physical == Physical::Int32;
+        if path.leaf.null_time.is_some() && (is_date || values.dtype != path.leaf.dtype) {
+            values = Cow::Owned(times::to_stored(&values, path.leaf.dtype, is_date)?);
+        }
 
         let mut pages = Vec::new();
-        let weight = |rows: Range<usize>| if path.is_blank { 0 } else { cells.weight(path.slots(rows)) };
+        let weight = |rows: Range<usize>| cells.weight(path.slots(rows));
         let page_rows = rows_within(PAGE_BYTES, rows, weight(0..rows)).min(block_rows);
         let mut unplanned: Vec<_> =
             (0..rows).step_by(page_rows).rev().map(|start| start..rows.min(start + page_rows)).collect();
-        let mut end = 0;
+        let (mut end, mut stored_end) = (0, 0);
         while let Some(rows) = unplanned.pop() {
             if rows.len() > 1 && weight(rows.clone()) > 3 * PAGE_BYTES {
                 let middle = rows.start + rows.len().next_power_of_two() / 2;
@@ -110,11 +127,13 @@ impl<'t> Chunk<'t> {
             }
             let (start, slots) = (end, path.slots(rows.clone()));
             end += match blanks {
-                _ if path.is_blank => 0,
                 Some(count) => count * cells.valid[slots].iter().filter(|valid| **valid).count(),
                 None => tensors.elements(slots).len(),
             };
-            pages.push((rows, start..end));
+            let own_nats = if nats.is_empty() { 0..0 } else { start..end };
+            let stored_start = stored_end;
+            stored_end += end - start - nats[own_nats.clone()].iter().filter(|is_nat| **is_nat).count();
+            pages.push(Page { rows, elements: stored_start..stored_end, nats: own_nats });
         }
 
         let encoding = Encoding::choose(&values, path.leaf.physical, tensors.rank() > 0);
@@ -126,7 +145,7 @@ impl<'t> Chunk<'t> {
             (None, Encoding::Plain) if is_short_text => Compressor::Snappy,
             _ => Compressor::None,
         };
-        Self { path, values, encoding, compressor, pages }
+        Ok(Self { path, values, encoding, compressor, pages, nats })
     }
 
     fn segments(&self) -> impl Iterator<Item = Range<usize>> + use<> {
@@ -137,8 +156,10 @@ impl<'t> Chunk<'t> {
 
     fn encode(&self, pages: Range<usize>, spare: &SpareBuffers) -> Result<Segment> {
         let (physical, is_first, pages) = (self.path.leaf.physical, pages.start == 0, &self.pages[pages]);
-        let (elements, is_shared) =
-            (pages[0].1.start..pages[pages.len() - 1].1.end, matches!(self.values, Cow::Borrowed(_)));
+        let (elements, is_shared) = (
+            pages[0].elements.start..pages[pages.len() - 1].elements.end,
+            matches!(self.values, Cow::Borrowed(_)),
+        );
         let borrows =
             is_shared && self.compressor == Compressor::None && self.encoding.is_raw(&self.values, physical);
         let mut segment = Segment::new(
@@ -157,8 +178,8 @@ impl<'t> Chunk<'t> {
                 &mut scratch,
             )?);
         }
-        for (rows, elements) in pages {
-            levels.make(self.path, rows.clone());
+        for Page { rows, elements, nats } in pages {
+            levels.make(self.path, rows.clone(), &self.nats[nats.clone()]);
             let write = |out: &mut Vec<u8>| {
                 out.extend_from_slice(&levels.encoded);
                 let (raw, zeros) = self.encoding.encode(&self.values, physical, elements.clone(), out);
@@ -186,6 +207,7 @@ impl<'t> Chunk<'t> {
             compressor: self.compressor,
             encoding: self.encoding.number(),
             levels: 0,
+            nulls: 0,
             plain_bytes: 0,
             string_bytes: (self.values.size == 0).then(|| self.values.bytes.bytes().len()),
         };
@@ -199,6 +221,8 @@ impl<'t> Chunk<'t> {
             chunk.plain_bytes += segment.plain_bytes;
             chunk.segments.push(segment);
         }
+        chunk.nulls = chunk.levels
+            - self.values.len() * if self.values.dtype.component() == self.values.dtype { 1 } else { 2 };
         chunk
     }
 }

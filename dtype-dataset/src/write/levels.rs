@@ -6,6 +6,7 @@ use dtype_core::__private::Dims;
 
 use crate::column::{Body, ColumnData, Shapes, Tensors};
 use crate::format::{bits, hybrid};
+use crate::layout::times::NullTime;
 use crate::layout::{Leaf, Node, NodeKind};
 
 /// The way from a table's column down to one leaf.
@@ -19,8 +20,6 @@ pub(super) struct LeafPath<'t> {
     /// The step of the innermost list, and its items' one shape, if no item is null or empty. Each such
     /// list is then like one tensor.
     uniform_list: Option<(usize, Dims)>,
-    /// The `path` beside an image's `bytes`, which is null throughout.
-    pub(super) is_blank: bool,
     pub(super) leaf: &'t Leaf,
 }
 
@@ -40,15 +39,12 @@ impl<'t> LeafPath<'t> {
             (NodeKind::Struct(nodes), Body::Struct(fields)) => {
                 nodes.iter().zip(fields).for_each(|(node, data)| Self::collect(node, data, steps, paths))
             }
-            (NodeKind::Struct(image), _) => {
-                paths.extend(image.iter().enumerate().map(|(index, node)| Self::new(node, steps, index > 0)))
-            }
-            _ => paths.push(Self::new(node, steps, false)),
+            _ => paths.push(Self::new(node, steps)),
         }
         steps.pop();
     }
 
-    fn new(mut node: &'t Node, steps: &[(&'t ColumnData, u8)], is_blank: bool) -> Self {
+    fn new(mut node: &'t Node, steps: &[(&'t ColumnData, u8)]) -> Self {
         let mut axis_levels = Vec::new();
         while let NodeKind::List { item, .. } = &node.kind {
             axis_levels.push(node.level);
@@ -76,7 +72,6 @@ impl<'t> LeafPath<'t> {
             max_depth: (lists + axis_levels.len()) as u8,
             axis_levels,
             max_level: node.level,
-            is_blank,
             leaf,
         }
     }
@@ -100,10 +95,6 @@ impl<'t> LeafPath<'t> {
     fn has_outer_lists(&self) -> bool {
         usize::from(self.max_depth) > self.axis_levels.len()
     }
-
-    fn full_level(&self) -> u8 {
-        self.max_level - u8::from(self.is_blank)
-    }
 }
 
 /// The levels of one page. It keeps its buffers, and its result if the next page's is the same.
@@ -113,18 +104,19 @@ pub(super) struct Levels {
     pub(super) encoded: Vec<u8>,
     pub(super) hidden_sizes: Vec<usize>,
     depths: Vec<u8>,
-    /// Empty while all are the path's full level.
+    /// Empty while all are the highest.
     levels: Vec<u8>,
     /// The number of rows, if the levels follow from that alone.
     regular_rows: Option<usize>,
 }
 
 impl Levels {
-    /// All calls must be for one path.
-    pub(super) fn make(&mut self, path: &LeafPath<'_>, rows: Range<usize>) {
+    /// All calls must be for one path. `nats` says which of the rows' values are `NaT`, or is empty.
+    pub(super) fn make(&mut self, path: &LeafPath<'_>, rows: Range<usize>, nats: &[bool]) {
         let is_dense = !path.has_outer_lists() && path.cells().first_null(rows.clone()).is_none();
         let regular_rows =
-            (is_dense && matches!(path.tensors().shapes, Shapes::Fixed { .. })).then_some(rows.len());
+            (is_dense && nats.is_empty() && matches!(path.tensors().shapes, Shapes::Fixed { .. }))
+                .then_some(rows.len());
         if regular_rows.is_some() && regular_rows == self.regular_rows {
             return;
         }
@@ -135,18 +127,21 @@ impl Levels {
         match path.steps[..] {
             _ if path.max_depth == 0 && is_dense => self.count = rows.len(),
             [(data, level)] if path.max_depth == 0 => {
-                let (full, null) = (path.full_level(), level - 1);
+                let (full, null) = (path.max_level, level - 1);
                 self.levels.extend(data.valid[rows].iter().map(|valid| if *valid { full } else { null }));
                 self.count = self.levels.len();
             }
             _ => rows.for_each(|row| self.add(path, 0, row, 0, 0)),
+        }
+        if !nats.is_empty() {
+            self.turn_nats_into_nulls(path, nats);
         }
 
         let mut section = |highest: u8, levels: &[u8]| {
             let start = self.encoded.len();
             self.encoded.extend([0; 4]);
             match levels {
-                [] => hybrid::write_repeated(&mut self.encoded, path.full_level(), self.count),
+                [] => hybrid::write_repeated(&mut self.encoded, path.max_level, self.count),
                 _ => hybrid::encode_bytes(levels, bits::width_of(highest.into()), &mut self.encoded),
             }
             let len = (self.encoded.len() - start - 4) as u32;
@@ -157,6 +152,19 @@ impl Levels {
         }
         if path.max_level > 0 {
             section(path.max_level, &self.levels);
+        }
+    }
+
+    fn turn_nats_into_nulls(&mut self, path: &LeafPath<'_>, nats: &[bool]) {
+        self.levels.resize(self.count, path.max_level);
+        let (mut nats, mut nulls_before) = (nats.iter(), 0);
+        for level in &mut self.levels {
+            nulls_before += usize::from(*level + 1 == path.max_level);
+            if *level == path.max_level && nats.next() == Some(&true) {
+                *level -= 1;
+                let nulls = std::mem::take(&mut nulls_before);
+                self.hidden_sizes.extend((path.leaf.null_time == Some(NullTime::MayBeNat)).then_some(nulls));
+            }
         }
     }
 
@@ -174,7 +182,7 @@ impl Levels {
             {
                 let mut shape = Dims::from_slice(shape);
                 shape[0] = offsets[slot + 1] - offsets[slot];
-                self.add_block(path, &shape, outer, depth, path.full_level());
+                self.add_block(path, &shape, outer, depth, path.max_level);
             }
             Body::List { offsets, .. } => {
                 let repeat = |item| if item == offsets[slot] { depth } else { outer + 1 };
@@ -189,7 +197,7 @@ impl Levels {
                     shape = &with_halves;
                 }
                 match shape.iter().position(|size| *size == 0) {
-                    None => self.add_block(path, shape, outer, depth, path.full_level()),
+                    None => self.add_block(path, shape, outer, depth, path.max_level),
                     Some(axis) => {
                         self.hidden_sizes.extend(&shape[axis + 1..]);
                         self.add_block(path, &shape[..axis], outer, depth, path.axis_levels[axis]);
@@ -219,8 +227,8 @@ impl Levels {
             }
         }
         self.count = depths.len();
-        if level != path.full_level() || !self.levels.is_empty() {
-            self.levels.resize(start, path.full_level());
+        if level != path.max_level || !self.levels.is_empty() {
+            self.levels.resize(start, path.max_level);
             self.levels.resize(self.count, level);
         }
     }

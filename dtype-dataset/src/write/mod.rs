@@ -11,6 +11,7 @@ mod remap;
 mod segment;
 mod session;
 mod sizes;
+mod times;
 
 use std::borrow::Borrow;
 use std::fmt;
@@ -77,7 +78,8 @@ impl<T: Unischema> Writer<T> {
     /// Writes a dataset that takes the place of the one at a path, in one step at the first commit.
     ///
     /// # Errors
-    /// Fails if the folder holds anything but a dataset, and on an object store.
+    /// Fails if the folder holds anything but a dataset, and on an object store. The commit fails if
+    /// another writer has added a file in the meantime.
     pub fn replace(location: impl AsRef<Path>) -> Result<Self> {
         WriteOptions::new().open(location, Mode::Replace)
     }
@@ -155,8 +157,7 @@ impl<T> Writer<T> {
         &self.session.schema
     }
 
-    /// Takes a copy of all rows of a batch. Read images as `Encoded` to copy their files; pixels
-    /// are encoded anew.
+    /// Takes a copy of all rows of a batch. Images that were read from files keep those files' bytes.
     ///
     /// # Errors
     /// Fails if the batch has another schema, and as `write`.
@@ -168,9 +169,36 @@ impl<T> Writer<T> {
     /// Publishes the rows so far as one file, and goes on.
     ///
     /// # Errors
-    /// If it fails the dataset is as it was, and the rows since the last commit are lost.
+    /// The kind [`NotDurable`](dtype_core::ErrorKind::NotDurable) says that the rows are in the dataset, and
+    /// [`Unconfirmed`](dtype_core::ErrorKind::Unconfirmed) that they may be. After any other, the dataset is as it was,
+    /// and the rows since the last commit are lost.
+    ///
+    /// A replacement's first commit is refused while the old dataset is open, and the writer then keeps its rows.
     pub fn commit(&mut self) -> Result<()> {
-        self.session.commit(false)
+        self.session.commit(false, None).map(drop)
+    }
+
+    /// [`commit`](Self::commit), unless the dataset has a commit with this `key`. Then the rows are dropped
+    /// and the result is false. So a task that is run again, after any failure, adds its rows once.
+    ///
+    /// ```
+    /// # mod dtype { pub use {dtype_core::*, dtype_dataset::*}; }
+    /// # #[derive(dtype_derive::Unischema)]
+    /// # struct Point { id: i64 }
+    /// # let folder = tempfile::tempdir()?;
+    /// for is_first in [true, false] {
+    ///     let mut writer = dtype::Writer::<Point>::append(&folder)?;
+    ///     writer.write(&Point { id: 7 })?;
+    ///     assert_eq!(writer.commit_once("episode-7")?, is_first);
+    /// }
+    /// assert_eq!(dtype::Dataset::open(&folder)?.len(), 1);
+    /// # Ok::<(), dtype_core::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As [`commit`](Self::commit). Fails also unless the writer appends, and the key has 1 to 1,024 bytes.
+    pub fn commit_once(&mut self, key: &str) -> Result<bool> {
+        self.session.commit(false, Some(key))
     }
 
     /// Commits, and ends the writer. A new dataset with no rows is still written, with its schema.
@@ -182,7 +210,7 @@ impl<T> Writer<T> {
     }
 
     fn finish_if(mut self, written: Result<()>) -> Result<()> {
-        let finished = written.and_then(|()| self.session.commit(true));
+        let finished = written.and_then(|()| self.session.commit(true, None).map(drop));
         self.abort();
         finished
     }

@@ -6,7 +6,7 @@ use dtype_core::{Error, ErrorKind, Result, Schema, Unischema};
 
 use super::Writer;
 use super::session::Session;
-use crate::Dynamic;
+use crate::{Dynamic, Network};
 
 /// What a writer does with the data that is already at its location.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -54,11 +54,20 @@ pub struct WriteOptions {
     pub(super) petastorm: bool,
     pub(super) durable: bool,
     pub(super) row_group_bytes: Option<usize>,
+    pub(super) allow_gaps: bool,
+    pub(super) network: Network,
 }
 
 impl Default for WriteOptions {
     fn default() -> Self {
-        Self { compression: Compression::None, petastorm: false, durable: true, row_group_bytes: None }
+        Self {
+            compression: Compression::None,
+            petastorm: false,
+            durable: true,
+            row_group_bytes: None,
+            allow_gaps: false,
+            network: Network::new(),
+        }
     }
 }
 
@@ -89,6 +98,16 @@ impl WriteOptions {
     /// many columns, and 16 KiB a column beyond a thousand. A writer holds about three.
     pub fn row_group_bytes(self, bytes: usize) -> Self {
         Self { row_group_bytes: Some(bytes), ..self }
+    }
+
+    /// With `true`, rows can be appended to a dataset that lacks some of its files.
+    pub fn allow_gaps(self, allow_gaps: bool) -> Self {
+        Self { allow_gaps, ..self }
+    }
+
+    /// Sets how an object store is reached.
+    pub fn network(self, network: Network) -> Self {
+        Self { network, ..self }
     }
 
     /// Opens a writer of `T` at a path or URL.

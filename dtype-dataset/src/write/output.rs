@@ -6,6 +6,7 @@ use parquet::basic::Encoding;
 use parquet::file::metadata::{
     ColumnChunkMetaData, FileMetaData, KeyValue, ParquetMetaData, RowGroupMetaData,
 };
+use parquet::file::statistics::Statistics;
 use parquet::schema::types::SchemaDescPtr;
 
 use super::group::{EncodedChunk, EncodedGroup};
@@ -107,6 +108,8 @@ impl Output {
         };
         ColumnChunkMetaData::builder(self.descriptor.column(column))
             .set_encodings(encodings)
+            // Without a count of nulls, fastparquet makes floats of integers.
+            .set_statistics(Statistics::boolean(None, None, None, Some(chunk.nulls as u64), false))
             .set_compression_codec(chunk.compressor.codec())
             .set_num_values(chunk.levels as i64)
             .set_total_compressed_size((self.position - start) as i64)
@@ -120,8 +123,8 @@ impl Output {
             .map_err(footer::unwritable)
     }
 
-    /// Ends the file. Returns it with its number of row groups.
-    pub(super) fn finish(mut self, notes: Vec<KeyValue>) -> Result<(Box<dyn Staged>, usize)> {
+    /// Writes all but the footer.
+    pub(super) fn finish(mut self) -> Result<(Box<dyn Staged>, Unfinished)> {
         let (magic, mut groups) = (self.magic(), std::mem::take(&mut self.groups));
         for column in groups.iter_mut().flat_map(|group| group.columns_mut()) {
             let offset = column.offset_index_offset().map(|offset| offset + self.position as i64);
@@ -132,9 +135,26 @@ impl Output {
                 .build()
                 .map_err(footer::unwritable)?;
         }
-        let (count, mut tail) = (groups.len(), std::mem::take(&mut self.indexes));
-        footer::write(&metadata(&self.descriptor, groups, notes), &mut tail)?;
-        self.staged.write(&[magic, &tail]).map(|()| (self.staged, count))
+        self.staged.write(&[magic, &self.indexes])?;
+        Ok((self.staged, Unfinished { descriptor: self.descriptor, groups }))
+    }
+}
+
+/// What the footer of a written file will describe.
+pub(super) struct Unfinished {
+    descriptor: SchemaDescPtr,
+    groups: Vec<RowGroupMetaData>,
+}
+
+impl Unfinished {
+    pub(super) fn row_groups(&self) -> usize {
+        self.groups.len()
+    }
+
+    pub(super) fn footer(&mut self, notes: Vec<KeyValue>) -> Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        footer::write(&metadata(&self.descriptor, std::mem::take(&mut self.groups), notes), &mut bytes)
+            .map(|()| bytes)
     }
 }
 
@@ -145,7 +165,7 @@ fn metadata(
 ) -> ParquetMetaData {
     let rows = groups.iter().map(RowGroupMetaData::num_rows).sum();
     ParquetMetaData::new(
-        FileMetaData::new(2, rows, Some(CREATED_BY.into()), Some(notes), descriptor.clone(), None),
+        FileMetaData::new(1, rows, Some(CREATED_BY.into()), Some(notes), descriptor.clone(), None),
         groups,
     )
 }

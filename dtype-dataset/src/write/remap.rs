@@ -47,8 +47,10 @@ impl Remap {
     fn of_field(ours: &Field, theirs: &Field) -> Result<Self> {
         let same_codec = matches!((ours.codec(), theirs.codec()), (Codec::Jpeg { .. }, Codec::Jpeg { .. }))
             || ours.codec() == theirs.codec();
-        let remap = (same_codec && ours.converts_to_rgb() == theirs.converts_to_rgb())
-            .then(|| Self::of_type(ours.ty(), theirs.ty()));
+        let remap = (same_codec
+            && ours.converts_to_rgb() == theirs.converts_to_rgb()
+            && ours.zone().is_some() == theirs.zone().is_some())
+        .then(|| Self::of_type(ours.ty(), theirs.ty()));
         remap.flatten().unwrap_or_else(|| {
             let unnamed = |field: &Field| field.clone().with_name("").to_string().split_off(2);
             Err(Error::new(
@@ -78,7 +80,7 @@ impl Remap {
                     _ => Err(Error::new(
                         ErrorKind::Schema,
                         format!(
-                            "the dataset has no label {name:?}, and its files must all have the same ones"
+                            "the dataset has no label {name:?}; an append cannot add one, since Hugging Face takes all names from the first file"
                         ),
                     )),
                 };

@@ -11,19 +11,23 @@ use parquet::file::metadata::KeyValue;
 use super::destination::Destination;
 use super::file::FileWriter;
 use super::group::rows_within;
+use super::output::{self, Unfinished};
 use super::remap::Remap;
 use super::sizes::{MOST_FIELD_BYTES, check_field_sizes, field_sizes};
-use super::{Mode, WriteOptions, output};
+use super::{Mode, WriteOptions, times};
 use crate::batch::cell_of;
 use crate::column::Table;
-use crate::format::footer::{SCHEMA_KEY, VERSION, VERSION_KEY};
+use crate::format::footer::{COMMIT_KEY, SCHEMA_KEY, VERSION_KEY};
 use crate::layout::arrow_schema::FileSchema;
 use crate::layout::petastorm;
+use crate::layout::times::stored_time;
 use crate::order::block_bytes;
+use crate::store::{Commit, Ending, Entry};
 use crate::workers;
 
 /// Rows wait until there is this much to encode on all cores.
 const UNENCODED_BYTES: usize = 16 << 20;
+const MOST_KEY_BYTES: usize = 1024;
 
 pub(super) struct Session {
     /// What rows are checked against.
@@ -48,6 +52,9 @@ pub(super) struct Session {
     due_bytes: usize,
     file: Option<FileWriter>,
     has_cells: bool,
+    /// Some field has times of which its stored type cannot hold all.
+    has_bounded_times: bool,
+    mode: Mode,
 
     offered: u64,
     pub(super) uncommitted: u64,
@@ -63,7 +70,9 @@ impl Session {
         }
         let storable =
             if options.petastorm { crate::petastorm::storable_schema(schema)? } else { schema.clone() };
-        let (destination, existing) = Destination::open(location, mode, options.petastorm, options.durable)?;
+        let destination = Destination::open(location, mode, options)?;
+        let (existing, version) =
+            (destination.stored.clone().map(|(schema, _)| schema), destination.version());
         let remap = existing
             .as_ref()
             .map_or(Ok(Remap::Nothing), |existing| Remap::new(schema, existing))
@@ -72,6 +81,7 @@ impl Session {
 
         let staged = map_items(&target, &|field| match field.item().kind() {
             Kind::Label(_) if options.petastorm => with_item(field, Field::scalar("", DType::Str)),
+            _ if field.codec().is_image() && !options.petastorm => with_item(field, image_parts()),
             _ if field.codec() != Codec::Native => with_item(field, Field::scalar("", DType::Bytes)),
             _ => field.clone(),
         })?;
@@ -81,7 +91,7 @@ impl Session {
         };
         let stored = existing
             .map_or_else(|| map_items(if options.petastorm { &staged } else { &target }, &as_stored), Ok)?;
-        let file_schema = Arc::new(FileSchema::new(&stored)?);
+        let file_schema = Arc::new(FileSchema::new(&stored, version)?);
         let file = Some(FileWriter::new(destination.stage()?, &file_schema, options.zstd_level()));
         Ok(Self {
             schema: schema.clone(),
@@ -90,6 +100,11 @@ impl Session {
                 field.codec() != Codec::Native
                     || options.petastorm && matches!(field.item().kind(), Kind::Label(_))
             }),
+            has_bounded_times: version > 1
+                && any_field(staged.fields(), &|field| {
+                    field.dtype().is_some_and(|dtype| stored_time(dtype).1.is_some())
+                }),
+            mode,
             target,
             stored,
             group: Table::new(&staged),
@@ -115,6 +130,9 @@ impl Session {
     pub(super) fn write(&mut self, row: &Value<'_>) -> Result<()> {
         self.offer(|this| {
             this.schema.check(row)?;
+            if let (true, Value::Struct(values)) = (this.has_bounded_times, row) {
+                times::check_row(&this.schema, values)?;
+            }
             if this.changes_rows() { this.accept_changed(row) } else { this.stage(row) }
         })
     }
@@ -125,7 +143,15 @@ impl Session {
         if self.changes_rows() {
             return self.write(&row.to_row());
         }
-        self.offer(|this| this.group.push_typed(row).and_then(|bytes| this.count_last_row(bytes)))
+        self.offer(|this| {
+            let (bytes, last) = (this.group.push_typed(row)?, this.group.len - 1);
+            if this.has_bounded_times && !times::all_fit(&this.group, last..last + 1) {
+                this.group.truncate(last);
+                let Value::Struct(values) = row.to_row() else { unreachable!("a row is a struct") };
+                return times::check_row(&this.schema, &values);
+            }
+            this.count_last_row(bytes)
+        })
     }
 
     #[inline]
@@ -157,9 +183,14 @@ impl Session {
             Remap::new(schema, &self.schema).map_err(|error| self.destination.locate(error))?
         };
         let bytes = table.weight(rows.clone());
-        if self.changes_rows() || remap != Remap::Nothing || bytes > MOST_FIELD_BYTES {
+        let may_be_refused =
+            bytes > MOST_FIELD_BYTES || self.has_bounded_times && !times::all_fit(table, rows.clone());
+        if self.changes_rows() || remap != Remap::Nothing || may_be_refused {
             return rows.into_iter().try_for_each(|index| {
                 let mut row = table.row(schema, index)?;
+                if !self.options.petastorm {
+                    table.restore_files(schema, index, &mut row);
+                }
                 remap.apply(&mut row);
                 self.write(&row)
             });
@@ -226,6 +257,9 @@ impl Session {
                 Ok(Some(names[*index].to_string().into()))
             }
             (Value::Encoded(_), _) => Ok(None),
+            _ if ty.field().codec().is_image() && !self.options.petastorm => {
+                Ok(Some(Value::Struct(vec![cell_of(ty, value)?, Value::Null])))
+            }
             _ => (ty.field().codec() != Codec::Native).then(|| cell_of(ty, value)).transpose(),
         };
         let encoded = workers::map(&rows, false, |row| {
@@ -275,41 +309,38 @@ impl Session {
         )
     }
 
-    pub(super) fn commit(&mut self, is_last: bool) -> Result<()> {
+    /// Whether a file was added.
+    pub(super) fn commit(&mut self, is_last: bool, key: Option<&str>) -> Result<bool> {
         self.check_usable()?;
-        if self.options.petastorm && !is_last {
-            return Err(Error::new(
-                ErrorKind::Usage,
-                "Petastorm's layout lists its files, so it is committed once, by `finish`",
-            ));
+        let misuse = match key {
+            _ if self.options.petastorm && !is_last => {
+                "Petastorm's layout lists its files, so it is committed once, by `finish`"
+            }
+            Some(_) if self.mode != Mode::Append => "only a writer that appends can commit with a key",
+            Some(key) if !(1..=MOST_KEY_BYTES).contains(&key.len()) => {
+                "the key of a commit has 1 to 1,024 bytes"
+            }
+            _ => "",
+        };
+        if !misuse.is_empty() {
+            return Err(Error::new(ErrorKind::Usage, misuse));
         }
-        if self.uncommitted == 0 && !(self.destination.is_new && is_last) {
-            return Ok(());
+        let needs_a_file = is_last && self.destination.stored.is_none();
+        if self.uncommitted == 0 && key.is_none() && !needs_a_file {
+            return Ok(false);
+        }
+        if !is_last {
+            self.destination.check_not_being_read()?;
         }
         self.guard(|this| {
             this.encode_cells()?;
-            let (file, groups) = this.take_file()?.finish(&this.group)?.finish(this.notes())?;
-            let (notes, descriptor) = (this.notes(), &this.file_schema.descriptor);
-            let companions = |name: &str| {
-                let notes =
-                    || notes.iter().cloned().chain(petastorm::notes(&this.target, name, groups)).collect();
-                let metadata =
-                    this.options.petastorm.then(|| output::empty_file(descriptor, notes())).transpose()?;
-                Ok(metadata.map(|bytes| (petastorm::COMMON_METADATA, bytes)).into_iter().collect())
-            };
-            this.destination.publish(file, &this.stored, &companions)?;
+            let (staged, file) = this.take_file()?.finish(&this.group)?.finish()?;
+            let was_added = staged.publish(&mut Publishing { session: this, file, key })?;
+            this.destination.after_commit();
             this.group.truncate(0);
             (this.group_bytes, this.uncommitted) = (0, 0);
-            Ok(())
+            Ok(was_added)
         })
-    }
-
-    fn notes(&self) -> Vec<KeyValue> {
-        let ours = [
-            KeyValue::new(VERSION_KEY.into(), VERSION.to_string()),
-            KeyValue::new(SCHEMA_KEY.into(), self.stored.to_json()),
-        ];
-        ours.into_iter().chain(self.file_schema.notes()).collect()
     }
 
     #[inline]
@@ -318,12 +349,63 @@ impl Session {
     }
 
     /// Runs a step whose failure loses the rows since the last commit.
-    fn guard(&mut self, step: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+    fn guard<R>(&mut self, step: impl FnOnce(&mut Self) -> Result<R>) -> Result<R> {
         step(self).map_err(|error| {
+            let error = self.destination.locate(error);
             self.file = None;
-            self.failure.insert(self.destination.locate(error)).clone()
+            self.failure = Some(error.clone());
+            // These kinds speak of one commit's rows, and must not be said of later ones.
+            if matches!(error.kind(), ErrorKind::NotDurable | ErrorKind::Unconfirmed) {
+                let message = format!("an earlier commit has ended this writer: {}", error.message());
+                (self.failure, self.uncommitted) =
+                    (Some(self.destination.locate(Error::new(ErrorKind::Io, message))), 0);
+            }
+            error
         })
     }
+}
+
+/// A file that lacks only its footer, whose commit record depends on the files that it joins.
+struct Publishing<'a> {
+    session: &'a mut Session,
+    file: Unfinished,
+    key: Option<&'a str>,
+}
+
+impl Commit for Publishing<'_> {
+    fn key(&self) -> Option<&str> {
+        self.key
+    }
+
+    fn prepare(&mut self, present: &[Entry], name: Option<&str>) -> Result<Option<Ending>> {
+        let Session { destination, stored, target, file_schema, options, .. } = &mut *self.session;
+        let Some(record) = destination.prepare(present, stored, name, self.key)? else { return Ok(None) };
+        let ours = [
+            (VERSION_KEY, destination.version().to_string()),
+            (SCHEMA_KEY, stored.to_json()),
+            (COMMIT_KEY, serde_json::to_string(&record).expect("a record is plain JSON")),
+        ];
+        let notes = Vec::from_iter(
+            ours.into_iter().map(|(key, value)| KeyValue::new(key.into(), value)).chain(file_schema.notes()),
+        );
+        let companion = options.petastorm.then(|| {
+            let notes =
+                [notes.clone(), petastorm::notes(target, &record.name, self.file.row_groups())].concat();
+            output::empty_file(&file_schema.descriptor, notes)
+                .map(|bytes| (petastorm::COMMON_METADATA, bytes))
+        });
+        Ok(Some(Ending {
+            companion: companion.transpose()?,
+            footer: self.file.footer(notes)?,
+            name: record.name,
+        }))
+    }
+}
+
+/// An image as a row group holds it, which is how Hugging Face stores one.
+fn image_parts() -> Field {
+    let parts = [Field::scalar("bytes", DType::Bytes), Field::scalar("path", DType::Str).nullable()];
+    Field::structure("", Schema::new("", parts).expect("the parts are valid fields"))
 }
 
 /// Each column of each group costs a dictionary and a place in the footer.

@@ -109,10 +109,10 @@ fn a_newer_format_is_refused_by_name() -> Result<()> {
     let folder = written(&[&rows()]);
     let path = &entries(&folder)[0];
     let mut bytes = fs::read(path)?;
-    replace_first(&mut bytes, b"dtype.version\x18\x011", b"dtype.version\x18\x012");
+    replace_first(&mut bytes, b"dtype.version\x18\x012", b"dtype.version\x18\x013");
     fs::write(path, bytes)?;
-    refused(Dataset::open(&folder), ErrorKind::Unsupported, "format version 2");
-    refused(Writer::<Row>::append(&folder), ErrorKind::Unsupported, "format version 2");
+    refused(Dataset::open(&folder), ErrorKind::Unsupported, "format version 3");
+    refused(Writer::<Row>::append(&folder), ErrorKind::Unsupported, "format version 3");
     Ok(())
 }
 

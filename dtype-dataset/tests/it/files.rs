@@ -58,3 +58,22 @@ pub(crate) fn refused<T>(result: Result<T>, kind: ErrorKind, text: &str) -> Erro
     assert!(error.kind() == kind && error.to_string().contains(text), "{error:?}");
     error
 }
+
+/// A new folder with copies of the files in `folder`.
+pub(crate) fn copy_of(folder: &Path) -> TempDir {
+    let copy = tempfile::tempdir().unwrap();
+    for file in entries(folder) {
+        std::fs::copy(&file, copy.path().join(file.file_name().unwrap())).unwrap();
+    }
+    copy
+}
+
+/// Has the `parquet` crate write a file, and makes its folders.
+pub(crate) fn write_plain(path: &Path, columns: &[(&str, ArrayRef)]) {
+    let columns = columns.iter().map(|(name, array)| (name, array.clone(), true));
+    let batch = RecordBatch::try_from_iter_with_nullable(columns).unwrap();
+    std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+    let mut writer = ArrowWriter::try_new(File::create(path).unwrap(), batch.schema(), None).unwrap();
+    writer.write(&batch).unwrap();
+    writer.close().unwrap();
+}

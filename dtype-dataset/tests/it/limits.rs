@@ -151,11 +151,7 @@ fn huge_pages_dictionaries_and_row_counts() {
     let long = [&10_000u32.to_le_bytes()[..], &[b'x'; 10_000]].concat();
     let texts =
         File::new([leaf("a", REQUIRED, BYTE_ARRAY)], [page(1, None, None, &long), indices(1 << 20)].concat());
-    cases.file(
-        "one text many times",
-        File { rows: 1 << 20, values: 1 << 20, ..texts },
-        "max_inflated_page_bytes",
-    );
+    cases.file("one text many times", File { rows: 1 << 20, values: 1 << 20, ..texts }, "max_decoded_bytes");
 
     for rows in [1 << 27, MOST, 1 << 39, 1 << 62] {
         let count = rows.min(MOST);

@@ -1,6 +1,8 @@
 //! Datasets, tested through the public API.
 
 mod batches;
+mod commits;
+mod copies;
 mod crashes;
 mod damage;
 mod files;
@@ -14,7 +16,10 @@ mod properties;
 mod random;
 mod round_trip;
 mod stored;
+mod stored_positions;
 mod surroundings;
+mod times;
 mod trials;
 mod values;
+mod whole;
 mod writer;

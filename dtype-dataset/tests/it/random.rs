@@ -123,6 +123,11 @@ impl Maker {
             DType::Decimal { precision, .. } => {
                 (i128::from(number as i64) << 60) % 10i128.pow(precision.into())
             }
+            // Within what Parquet's dates and milliseconds hold.
+            DType::Datetime(step) if step.unit == dtype_core::TimeUnit::Days => (number as i32 / 2).into(),
+            DType::Datetime(step) if step.unit == dtype_core::TimeUnit::Seconds => {
+                (number as i64 / 1024).into()
+            }
             _ => i128::from(number) << 64 | i128::from(number),
         };
         match (dtype, dtype.size()) {

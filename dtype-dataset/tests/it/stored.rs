@@ -6,7 +6,10 @@ use std::path::{Path, PathBuf};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use dtype_codec::Limits;
 use dtype_core::{Codec, DType, Kind, Result, Schema, Tensor, Type, Value};
-use dtype_dataset::{Compression, Dataset, Mode, WriteOptions};
+use dtype_dataset::{Compression, Dataset, Mode, WriteOptions, Writer};
+use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
+
+use crate::files::{copy_of, entries};
 
 const PNG: &str =
     "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA6fptVAAAACklEQVR4nGNgBwAACQAIICPDjAAAAABJRU5ErkJggg==";
@@ -69,9 +72,21 @@ fn tensor(name: &str, dtype: DType, shape: &[usize], id: usize) -> Result<Tensor
     }
 }
 
-/// Commits all the rows in two files, the second of them compressed.
+/// Commits all the rows in two files, the second of them compressed, with their times within Parquet's range.
 pub(crate) fn write_dataset(path: &Path) -> Result<()> {
     let schema = schema();
+    let row = |schema: &Schema, id| {
+        let Value::Struct(mut values) = row(schema, id) else { unreachable!() };
+        let ticks = (id as i64 - 9).to_le_bytes();
+        for name in ["day", "seconds"] {
+            let index = schema.index_of(name).unwrap();
+            values[index] = Tensor::from_bytes(schema.fields()[index].dtype().unwrap(), &[], &ticks)
+                .unwrap()
+                .into_owned()
+                .into();
+        }
+        Value::Struct(values)
+    };
     [(0..64, Compression::None), (64..ROWS, Compression::Zstd(1))].into_iter().try_for_each(
         |(ids, compression)| {
             let writer =
@@ -82,21 +97,26 @@ pub(crate) fn write_dataset(path: &Path) -> Result<()> {
 }
 
 #[test]
-#[ignore = "made the files; it refuses to run while they exist"]
-fn write() -> Result<()> {
-    fs::create_dir(folder().join("dataset"))?;
-    write_dataset(&folder().join("dataset"))?;
-    let mut bytes = Vec::new();
-    dtype_codec::encode_value(&schema(), &row(&schema(), LONE_ROW), &mut bytes)?;
-    Ok(fs::write(folder().join("row.npz"), bytes)?)
-}
-
-#[test]
 fn the_dataset_of_version_1_has_every_value() -> Result<()> {
     let (dataset, schema) = (Dataset::open(folder().join("dataset"))?, schema());
     assert_eq!((dataset.schema(), dataset.len()), (&schema, ROWS));
     let rows = dataset.read_all()?.rows().collect::<Result<Vec<_>>>()?;
     assert_eq!(rows, (0..ROWS).map(|id| row(&schema, id)).collect::<Vec<_>>());
+    Ok(())
+}
+
+#[test]
+fn an_append_to_version_1_keeps_its_column_types() -> Result<()> {
+    let (copy, schema) = (copy_of(&folder().join("dataset")), schema());
+    Writer::append_with(&copy, &schema)?.write_all((ROWS..99).map(|id| row(&schema, id)))?;
+    let rows = Dataset::open(&copy)?.read_all()?.rows().collect::<Result<Vec<_>>>()?;
+    assert_eq!(rows, (0..99).map(|id| row(&schema, id)).collect::<Vec<_>>());
+    let columns = |path: &PathBuf| {
+        let reader = ParquetRecordBatchReaderBuilder::try_new(fs::File::open(path).unwrap()).unwrap();
+        reader.schema().fields().clone()
+    };
+    let files = entries(&copy);
+    assert_eq!((files.len(), columns(&files[2])), (3, columns(&files[0])));
     Ok(())
 }
 

@@ -1,31 +1,21 @@
 //! Datasets among other files and other threads.
 
-use std::fs::{self, File};
-use std::path::Path;
+use std::fs;
 use std::sync::{Arc, Mutex};
 
-use arrow_array::{ArrayRef, Int32Array, NullArray, RecordBatch};
+use arrow_array::{ArrayRef, Int32Array, NullArray};
 use dtype_core::ndarray::{Array2, ArrayD};
 use dtype_core::{ErrorKind, Result};
 use dtype_dataset::{Batch, Dataset, Writer};
 use dtype_derive::Unischema;
-use parquet::arrow::ArrowWriter;
 use rayon::prelude::*;
+
+use crate::files::write_plain;
 
 #[derive(Unischema, Debug, PartialEq)]
 struct Gain {
     #[unischema(default)]
     gain: i32,
-}
-
-fn write_plain(path: &Path, columns: &[(&str, ArrayRef)]) {
-    let batch = RecordBatch::try_from_iter_with_nullable(
-        columns.iter().map(|(name, array)| (name, array.clone(), true)),
-    )
-    .unwrap();
-    let mut writer = ArrowWriter::try_new(File::create(path).unwrap(), batch.schema(), None).unwrap();
-    writer.write(&batch).unwrap();
-    writer.close().unwrap();
 }
 
 fn gains() -> (&'static str, ArrayRef) {

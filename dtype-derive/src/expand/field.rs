@@ -77,7 +77,8 @@ impl Target<'_> {
     fn attributes(&self, attrs: &Attrs) -> Option<TokenStream> {
         let to_rgb = attrs.convert.is_some();
         let default_value = attrs.default.as_ref().is_some_and(|default| default.value.is_some());
-        if attrs.shape.is_none() && attrs.codec.is_none() && !to_rgb && !default_value {
+        if attrs.shape.is_none() && attrs.codec.is_none() && attrs.zone.is_none() && !to_rgb && !default_value
+        {
             return None;
         }
         let dtype = self.dtype();
@@ -102,9 +103,10 @@ impl Target<'_> {
             Codec::Jpeg { quality } => quote!(#dtype::Codec::Jpeg { quality: #quality }),
             Codec::Image => quote!(#dtype::Codec::Image),
         }));
+        let zone = option(attrs.zone.as_ref().map(|zone| zone.value.to_token_stream()));
         Some(quote! {
             #dtype::__private::Attributes::<#rank> {
-                shape: #shape, codec: #codec, to_rgb: #to_rgb, default_value: #default_value,
+                shape: #shape, codec: #codec, to_rgb: #to_rgb, zone: #zone, default_value: #default_value,
             }
         })
     }
@@ -117,6 +119,7 @@ impl Target<'_> {
             (quote!(Shape), attrs.shape.as_ref().map(|given| &given.tokens)),
             (quote!(Codec), attrs.codec.as_ref().map(|given| &given.tokens)),
             (quote!(Convert), attrs.convert.as_ref().map(|given| &given.tokens)),
+            (quote!(Zone), attrs.zone.as_ref().map(|given| &given.tokens)),
             (quote!(Default), attrs.default.as_ref().map(|given| &given.tokens)),
         ];
         let asserts = aspects.into_iter().filter_map(|(aspect, tokens)| {

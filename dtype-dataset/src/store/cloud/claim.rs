@@ -1,82 +1,87 @@
-//! Lets one writer at a time commit a dataset's first file.
+//! Claims on an object store, where an upload in parts cannot be made conditional.
 //!
-//! An upload in parts cannot be made conditional. So a writer puts an empty hidden object, lists,
-//! and goes on only if it sees no other. Since listings are consistent, of two writers at least
-//! one sees the other. A listing reaches claims before data files, so one that misses a claim
-//! which was just given up finds the file that was committed under it.
+//! The first commit decides whose `create` wins and what the schema is, so it excludes all others.
+//! A later commit with a key excludes only those with the same key.
 
-use std::thread;
-use std::time::{Duration, Instant};
+use std::time::{Duration, SystemTime};
 
-use dtype_core::{Error, ErrorKind, Result};
-use object_store::{ObjectMeta, ObjectStoreExt, PutPayload};
+use dtype_core::Result;
+use object_store::{ObjectStoreExt, PutPayload};
+use tokio::sync::oneshot;
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::Prefix;
 use super::errors::failed;
-use super::runtime::wait;
-use crate::store::{Entry, random};
+use super::runtime::{Task, wait};
+use crate::store::claim::{CLAIM_PREFIX, Claims};
+use crate::store::random;
 
-const STEM: &str = ".dtype-claim-";
-/// An older claim is that of a writer that was killed. This outlasts all retries of a commit.
-const LIFE_SECONDS: i64 = 600;
-const PATIENCE: Duration = Duration::from_secs(30);
+const RENEW_EVERY: Duration = Duration::from_secs(3);
 
-/// Given up on drop.
-pub(super) struct Claim {
-    prefix: Prefix,
-    name: String,
+pub(super) struct ObjectClaims<'a> {
+    pub(super) prefix: &'a Prefix,
+    pub(super) key: Option<&'a str>,
 }
 
-impl Claim {
-    /// The files that are there, and a claim if there are none.
-    pub(super) fn take(prefix: &Prefix) -> Result<(Option<Self>, Vec<Entry>)> {
-        let (start, mut pause) = (Instant::now(), 50);
-        loop {
-            let claim = Self::put(prefix)?;
-            let objects = wait(prefix.objects())?;
-            let present = prefix.entries(&objects);
-            if !present.is_empty() {
-                return Ok((None, present));
-            }
-            let Some(rival) = claim.rival(&objects)? else { return Ok((Some(claim), present)) };
-            if start.elapsed() > PATIENCE {
-                let message = format!(
-                    "another writer is committing the first file; if it was killed, delete `{rival}` or wait {} minutes",
-                    LIFE_SECONDS / 60
-                );
-                return Err(Error::new(ErrorKind::Exists, message));
-            }
-            drop(claim);
-            thread::sleep(Duration::from_millis((random()? % pause).into()));
-            pause = (2 * pause).min(4000);
-        }
-    }
+/// A claim that is renewed until this is dropped.
+pub(super) struct Lease(Option<(oneshot::Sender<()>, Task<()>)>);
 
-    fn put(prefix: &Prefix) -> Result<Self> {
-        let claim = Self { prefix: prefix.clone(), name: format!("{STEM}{:08x}", random()?) };
-        let (client, key) = (prefix.client.clone(), prefix.key(&claim.name)?);
-        wait(async move { client.put(&key, PutPayload::new()).await.map_err(failed) })?;
-        Ok(claim)
+impl ObjectClaims<'_> {
+    fn stem(&self) -> String {
+        format!("{CLAIM_PREFIX}{:016x}-", self.key.map_or(0, |key| xxh3_64(key.as_bytes())))
     }
+}
 
-    /// Another claim that is still alive, by the store's own clock.
-    fn rival<'o>(&self, objects: &'o [ObjectMeta]) -> Result<Option<&'o str>> {
-        let mut claims = objects.iter().map(|object| (self.prefix.name(object), object.last_modified));
-        let (_, now) = claims.clone().find(|(name, _)| *name == self.name).ok_or_else(|| {
-            Error::new(ErrorKind::Io, "the store does not list an object that was just written")
+impl Claims for ObjectClaims<'_> {
+    type Held = Lease;
+
+    const LIFE: Duration = Duration::from_secs(15);
+
+    fn add(&self) -> Result<(String, Lease)> {
+        let name = format!("{}{:08x}", self.stem(), random()?);
+        let (client, key) = (self.prefix.client.clone(), self.prefix.key(&name)?);
+        let ((stop, mut stopped), (report, added)) = (oneshot::channel(), oneshot::channel());
+        // One task does it all, so that no renewal can arrive after the deletion.
+        let task = Task::start(async move {
+            _ = report.send(client.put(&key, PutPayload::new()).await.map(drop).map_err(failed));
+            while tokio::time::timeout(RENEW_EVERY, &mut stopped).await.is_err() {
+                _ = client.put(&key, PutPayload::new()).await;
+            }
+            client.delete(&key).await.map_err(failed)
         })?;
-        let rival = claims.find(|(name, time)| {
-            name.starts_with(STEM) && *name != self.name && (now - *time).num_seconds() < LIFE_SECONDS
-        });
-        Ok(rival.map(|(name, _)| name))
+        let lease = Lease(Some((stop, task)));
+        wait(async { added.await.expect("the task reports before it ends") }).map(|()| (name, lease))
     }
-}
 
-impl Drop for Claim {
-    fn drop(&mut self) {
-        if let Ok(key) = self.prefix.key(&self.name) {
+    fn list(&self) -> Result<Option<Vec<(String, SystemTime)>>> {
+        let objects = wait(self.prefix.objects())?;
+        let stem = match self.key {
+            _ if self.prefix.entries(&objects).is_empty() => CLAIM_PREFIX.to_owned(),
+            Some(_) => self.stem(),
+            None => return Ok(None),
+        };
+        let claims = objects.iter().map(|object| self.prefix.entry(object));
+        Ok(Some(
+            claims
+                .filter(|claim| claim.name.starts_with(&stem))
+                .map(|claim| (claim.name, claim.modified))
+                .collect(),
+        ))
+    }
+
+    fn remove(&self, name: &str) {
+        if let Ok(key) = self.prefix.key(name) {
             let client = self.prefix.client.clone();
             _ = wait(async move { client.delete(&key).await.map_err(failed) });
+        }
+    }
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        if let Some((stop, task)) = self.0.take() {
+            drop(stop);
+            _ = task.wait();
         }
     }
 }

@@ -11,8 +11,14 @@ use object_store::{ClientConfigKey, ObjectStore};
 
 use super::errors::failed;
 use super::profile;
+use super::retry::Retries;
+use crate::store::Network;
 
-pub(super) fn client(scheme: &str, bucket: &str) -> Result<Arc<dyn ObjectStore>> {
+pub(super) fn client(scheme: &str, bucket: &str, network: &Network) -> Result<Arc<dyn ObjectStore>> {
+    if let Some(client) = &network.client {
+        return Ok(client.clone());
+    }
+    let retries = Retries::new(network);
     Ok(match scheme {
         "s3" => {
             let mut builder = profile::apply(AmazonS3Builder::from_env().with_bucket_name(bucket))?;
@@ -22,21 +28,39 @@ pub(super) fn client(scheme: &str, bucket: &str) -> Result<Arc<dyn ObjectStore>>
             for (key, value) in defaults("AWS", endpoint) {
                 builder = builder.with_config(AmazonS3ConfigKey::Client(key), value);
             }
-            Arc::new(builder.build().map_err(failed)?)
+            Arc::new(
+                builder
+                    .with_retry(retries.of_bodies())
+                    .with_http_connector(retries)
+                    .build()
+                    .map_err(failed)?,
+            )
         }
         "gs" => {
             let mut builder = GoogleCloudStorageBuilder::from_env().with_bucket_name(bucket);
             for (key, value) in defaults("GOOGLE", builder.get_config_value(&GoogleConfigKey::BaseUrl)) {
                 builder = builder.with_config(GoogleConfigKey::Client(key), value);
             }
-            Arc::new(builder.build().map_err(failed)?)
+            Arc::new(
+                builder
+                    .with_retry(retries.of_bodies())
+                    .with_http_connector(retries)
+                    .build()
+                    .map_err(failed)?,
+            )
         }
         _ => {
             let mut builder = MicrosoftAzureBuilder::from_env().with_container_name(bucket);
             for (key, value) in defaults("AZURE", builder.get_config_value(&AzureConfigKey::Endpoint)) {
                 builder = builder.with_config(AzureConfigKey::Client(key), value);
             }
-            Arc::new(builder.build().map_err(failed)?)
+            Arc::new(
+                builder
+                    .with_retry(retries.of_bodies())
+                    .with_http_connector(retries)
+                    .build()
+                    .map_err(failed)?,
+            )
         }
     })
 }

@@ -4,6 +4,7 @@ mod claim;
 mod connect;
 mod errors;
 mod profile;
+mod retry;
 mod runtime;
 mod source;
 mod upload;
@@ -12,14 +13,14 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use dtype_core::{Error, ErrorKind, Result};
-use futures_util::TryStreamExt;
 use futures_util::future::join;
+use futures_util::{StreamExt, TryStreamExt};
 use object_store::path::Path;
 use object_store::{ObjectMeta, ObjectStore, ObjectStoreExt};
 
 use self::errors::failed;
 use self::runtime::wait;
-use super::{Entry, Publication, Source, Staged, Store};
+use super::{Entry, Network, Publication, Source, Staged, Store};
 
 /// The objects below one key of a bucket.
 #[derive(Clone)]
@@ -32,7 +33,7 @@ pub(super) struct Prefix {
 
 impl Prefix {
     /// `rest` is what follows `://`. Keys are taken as they are typed, as the stores' own tools do.
-    pub(super) fn new(scheme: &str, rest: &str) -> Result<Self> {
+    pub(super) fn new(scheme: &str, rest: &str, network: &Network) -> Result<Self> {
         let (bucket, key) = rest.split_once('/').unwrap_or((rest, ""));
         let is_name = bucket.bytes().all(|c| c.is_ascii_alphanumeric() || b".-_".contains(&c));
         if bucket.is_empty() || !is_name || errors::without_query(key) != key {
@@ -43,7 +44,7 @@ impl Prefix {
         }
         let url = format!("{scheme}://{}", rest.trim_end_matches('/'));
         let root = Path::parse(key).map_err(|error| Error::new(ErrorKind::Usage, error).in_file(&url))?;
-        let client = connect::client(scheme, bucket).map_err(|error| error.in_file(&url))?;
+        let client = connect::client(scheme, bucket, network).map_err(|error| error.in_file(&url))?;
         Ok(Self { client, root, url, tails: Arc::default() })
     }
 
@@ -95,17 +96,38 @@ impl Prefix {
 }
 
 impl Store for Prefix {
-    fn list(&self, _wanted: &dyn Fn(&std::path::Path) -> bool) -> Result<Vec<Entry>> {
+    fn list(&self, wanted: &mut dyn FnMut(&std::path::Path) -> bool) -> Result<Vec<Entry>> {
         // Both at once, so that a single file costs no second round trip and needs no right to list.
         let (client, root) = (self.client.clone(), self.root.clone());
         let itself = async move { if root.is_root() { None } else { client.head(&root).await.ok() } };
         let both = join(self.objects(), itself);
         let (below, itself) = wait(async { Ok(both.await) }).map_err(|error| self.locate(error))?;
+        for name in below.iter().flatten().map(|object| self.name(object)) {
+            let ends = name.match_indices('/').map(|(end, _)| end).chain([name.len()]);
+            _ = ends.into_iter().all(|end| wanted(name[..end].as_ref()));
+        }
         match (below.map(|objects| self.entries(&objects)), itself) {
             (Ok(entries), _) if !entries.is_empty() => Ok(entries),
             (_, Some(object)) if object.size > 0 => Ok(vec![self.entry(&object)]),
             (nothing, _) => nothing.map_err(|error| self.locate(error)),
         }
+    }
+
+    fn parent(&self) -> Option<Arc<dyn Store>> {
+        let url = self.url.rsplit_once('/')?.0.to_owned();
+        Some(Arc::new(Self { root: self.root.parent()?, url, ..self.clone() }))
+    }
+
+    fn find(&self, name: &str) -> Option<Entry> {
+        let (client, key) = (self.client.clone(), self.key(name).ok()?);
+        wait(async move { client.head(&key).await.map_err(failed) }).ok().map(|object| self.entry(&object))
+    }
+
+    fn some_names_in(&self, folder: &str) -> Vec<String> {
+        let Ok(key) = self.key(folder) else { return Vec::new() };
+        let listing = self.client.list(Some(&key)).take(super::SOME_NAMES).try_collect();
+        let objects: Vec<_> = wait(async { listing.await.map_err(failed) }).unwrap_or_default();
+        objects.iter().filter_map(|object| object.location.filename().map(String::from)).collect()
     }
 
     fn open(&self, entry: &Entry) -> Result<Box<dyn Source>> {

@@ -9,10 +9,11 @@ use object_store::path::Path;
 use object_store::{MultipartUpload, ObjectStoreExt};
 
 use super::Prefix;
-use super::claim::Claim;
+use super::claim::ObjectClaims;
 use super::errors::failed;
 use super::runtime::{Task, wait};
-use crate::store::{Commit, Entry, Staged, next_name};
+use crate::store::claim::Claims;
+use crate::store::{Commit, Entry, Staged, next_name, unconfirmed};
 
 /// At least two parts are in flight, so large parts exceed this.
 const BYTES_IN_FLIGHT: usize = 48 << 20;
@@ -41,7 +42,7 @@ struct Parts {
 
 impl Parts {
     fn start(prefix: &Prefix) -> Result<Self> {
-        let key = prefix.key(&next_name(&prefix.entries(&wait(prefix.objects())?))?)?;
+        let key = prefix.key(&next_name(files(prefix)?.iter().map(|file| &*file.name))?)?;
         let (client, target) = (prefix.client.clone(), key.clone());
         let upload = wait(async move { client.put_multipart(&target).await.map_err(failed) })?;
         Ok(Self { key, upload: Some(upload), started: 0, in_flight: VecDeque::new() })
@@ -106,31 +107,31 @@ impl Upload {
         Ok(())
     }
 
-    fn try_publish(&mut self, commit: &Commit<'_>) -> Result<()> {
-        if let Some(parts) = &mut self.parts {
-            parts.send(mem::take(&mut self.filling))?;
-            parts.wait_until(0)?;
+    fn try_publish(&mut self, commit: &mut dyn Commit) -> Result<bool> {
+        self.parts.as_mut().map_or(Ok(()), |parts| parts.wait_until(0))?;
+        let mut present = files(&self.prefix)?;
+        let mut _claim = None;
+        if present.is_empty() || commit.key().is_some() {
+            _claim = Some(ObjectClaims { prefix: &self.prefix, key: commit.key() }.take()?);
+            present = files(&self.prefix)?;
         }
-        let (_claim, present) = self.files_at_commit()?;
-        (commit.admit)(&present)?;
-        let (key, outcome) = match self.parts.take() {
-            Some(parts) => (parts.key.clone(), parts.complete()),
+        let given_name = self.parts.as_ref().and_then(|parts| parts.key.filename());
+        let Some(ending) = commit.prepare(&present, given_name)? else { return Ok(false) };
+        // Not through `try_write`, which could start an upload in parts under another name.
+        memory::try_reserve(&mut self.filling, ending.footer.len())?;
+        self.filling.extend(ending.footer);
+        let (key, last) = (self.prefix.key(&ending.name)?, mem::take(&mut self.filling));
+        let outcome = match self.parts.take() {
+            Some(mut parts) => {
+                parts.send(last).and_then(|()| parts.wait_until(0))?;
+                parts.complete()
+            }
             None => {
-                let key = self.prefix.key(&next_name(&present)?)?;
-                let (client, target, bytes) =
-                    (self.prefix.client.clone(), key.clone(), mem::take(&mut self.filling));
-                (key, wait(async move { client.put(&target, bytes.into()).await.map(drop).map_err(failed) }))
+                let (client, target) = (self.prefix.client.clone(), key.clone());
+                wait(async move { client.put(&target, last.into()).await.map(drop).map_err(failed) })
             }
         };
-        outcome.or_else(|error| self.settle(key, error))
-    }
-
-    /// The first file decides whose `create` wins and what the schema is, so it needs a claim.
-    fn files_at_commit(&self) -> Result<(Option<Claim>, Vec<Entry>)> {
-        match self.prefix.entries(&wait(self.prefix.objects())?) {
-            present if present.is_empty() => Claim::take(&self.prefix),
-            present => Ok((None, present)),
-        }
+        outcome.or_else(|error| self.settle(key, error)).map(|()| true)
     }
 
     /// The request that failed may have been carried out, and only its answer lost.
@@ -139,13 +140,13 @@ impl Upload {
         match wait(async move { Ok(client.head(&target).await) })? {
             Ok(_) => Ok(()),
             Err(object_store::Error::NotFound { .. }) => Err(error),
-            Err(_) => {
-                let name = key.filename().unwrap_or_default();
-                let message = format!("{}; the rows are committed if `{name}` exists", error.message());
-                Err(Error::new(error.kind(), message))
-            }
+            Err(_) => Err(unconfirmed(&error, key.filename().unwrap_or_default())),
         }
     }
+}
+
+fn files(prefix: &Prefix) -> Result<Vec<Entry>> {
+    Ok(prefix.entries(&wait(prefix.objects())?))
 }
 
 impl Staged for Upload {
@@ -153,7 +154,7 @@ impl Staged for Upload {
         parts.iter().try_for_each(|part| self.try_write(part)).map_err(|error| self.prefix.locate(error))
     }
 
-    fn publish(mut self: Box<Self>, commit: &Commit<'_>) -> Result<()> {
+    fn publish(mut self: Box<Self>, commit: &mut dyn Commit) -> Result<bool> {
         self.try_publish(commit).map_err(|error| self.prefix.locate(error))
     }
 }

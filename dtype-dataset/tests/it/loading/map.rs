@@ -34,7 +34,12 @@ fn each_batch_has_its_own_seed_which_a_resume_keeps() {
     let seeds = |reader: &Reader<Step>| reader.batches(10).par_map(|_, seed| Ok::<_, Error>(seed));
     let all = |seeds: Batches<u64>| seeds.map(Result::unwrap).collect::<Vec<_>>();
     let reader = steps(&folder).shuffle(0).shard(0, 2);
-    let others = [reader.epoch(1), reader.shuffle(1), reader.shard(1, 2), steps(&folder).shard(0, 2)];
+    let others = [
+        reader.epoch(1),
+        reader.shuffle(1),
+        steps(&folder).shuffle(0).shard(1, 2),
+        steps(&folder).shard(0, 2),
+    ];
     let distinct: HashSet<_> = others.iter().chain([&reader]).flat_map(|reader| all(seeds(reader))).collect();
     assert_eq!(distinct.len(), 50);
 

@@ -149,3 +149,58 @@ fn windows_keep_lists_texts_and_nulls_with_their_rows() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn a_keys_side_depends_on_its_value_and_not_on_its_type() {
+    use arrow_array::{
+        Date32Array, Decimal128Array, Float32Array, Float64Array, StringArray, TimestampNanosecondArray,
+        TimestampSecondArray,
+    };
+
+    use crate::files::{foreign, shared};
+
+    let held_out = |keys: ArrayRef| {
+        let folder = foreign([("id", shared(Int64Array::from_iter_values(0..200))), ("key", keys)]);
+        ids(Dataset::open(&folder).unwrap().read_all().unwrap().split("key", 0.3, 5).unwrap().1.batches(200))
+    };
+    let keys = || (-100..100).map(|key| (key != 3).then_some(key));
+    let integers = held_out(shared(Int64Array::from_iter(keys())));
+    for same in [
+        shared(Float64Array::from_iter(keys().map(|key| key.map(|key| key as f64)))),
+        shared(Float32Array::from_iter_values(keys().map(|key| key.map_or(f32::NAN, |key| key as f32)))),
+        shared(StringArray::from_iter(keys().map(|key| key.map(|key| key.to_string())))),
+        shared(StringArray::from_iter(keys().map(|key| key.map(|key| format!("{key}.0"))))),
+        shared(
+            Decimal128Array::from_iter(keys().map(|key| key.map(|key| i128::from(key) * 100)))
+                .with_precision_and_scale(9, 2)
+                .unwrap(),
+        ),
+    ] {
+        assert_eq!(held_out(same.clone()), integers, "{}", same.data_type());
+    }
+    let days = held_out(shared(Date32Array::from_iter_values(0..200)));
+    assert_eq!(
+        held_out(shared(TimestampSecondArray::from_iter_values((0..200).map(|day| day * 86_400)))),
+        days
+    );
+    assert_eq!(
+        held_out(shared(TimestampNanosecondArray::from_iter_values(
+            (0..200).map(|day| day * 86_400_000_000_000)
+        ))),
+        days
+    );
+}
+
+#[test]
+fn splits_and_shards_compose() {
+    let folder = dataset_of((0..2000).map(step));
+    let (training, rest) = steps(&folder).split(Step::FIELDS.id, 0.2, 1).unwrap();
+    let (validation, test) = rest.split(Step::FIELDS.id, 0.5, 1).unwrap();
+    let (most, few) = training.split(Step::FIELDS.id, 0.125, 1).unwrap();
+    for (part, expected) in [(validation, 200), (test, 200), (most, 1400), (few, 200)] {
+        assert!(part.len().abs_diff(expected) < 50, "{} in place of {expected}", part.len());
+    }
+    let shares = (0..6)
+        .map(|worker| ids(steps(&folder).shuffle(3).shard(worker / 3, 2).shard(worker % 3, 3).batches(64)));
+    assert_eq!(sorted(Vec::from_iter(shares).concat().concat()), Vec::from_iter(0..2000));
+}

@@ -1,0 +1,129 @@
+//! Whether the files at a location are whole datasets: none missing, none doubled, none a stray.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use dtype_core::{Error, ErrorKind, Result};
+
+use super::DataFile;
+use crate::layout::{Wanted, folder_of};
+use crate::store::{Store, part_name};
+
+/// `files` are sorted by name.
+pub(crate) fn check_whole(store: &dyn Store, files: &[&DataFile], wanted: &Wanted) -> Result<()> {
+    let locate = |(file, error): (&DataFile, Error)| error.in_file(store.describe(&file.entry.name));
+    check_no_copies(files).and_then(|()| check_no_strays(files)).map_err(locate)?;
+    // A dataset of version 1 is known only by its folder.
+    let mut datasets = BTreeMap::<_, Vec<_>>::new();
+    for &file in files.iter().filter(|file| file.committed_as().is_some()) {
+        datasets.entry(file.dataset().ok_or(folder_of(&file.entry.name))).or_default().push(file);
+    }
+    datasets
+        .values()
+        .try_for_each(|files| check_no_gaps(files, wanted))
+        .map_err(|error| error.in_file(store.describe("")))
+}
+
+impl DataFile {
+    /// The name that one of our commits gave this file, without its extension, and its sequence number.
+    pub(crate) fn committed_as(&self) -> Option<(&str, u32)> {
+        part_name(self.record.as_ref().map_or(&self.entry.name, |record| &record.name))
+            .filter(|_| self.sealed)
+    }
+
+    pub(crate) fn dataset(&self) -> Option<&str> {
+        self.record.as_ref()?.dataset.as_deref()
+    }
+}
+
+fn check_no_copies<'f>(files: &[&'f DataFile]) -> Result<(), (&'f DataFile, Error)> {
+    let by_name: HashMap<_, _> = files.iter().map(|&file| (&*file.entry.name, file)).collect();
+    let is_original = |file: &DataFile| {
+        file.committed_as().is_some_and(|(name, _)| file.entry.name.ends_with(&format!("{name}.parquet")))
+    };
+    let contents = |file: &DataFile| (file.footer_hash, file.entry.size);
+    let mut sorted = files.to_vec();
+    sorted.sort_by_key(|file| (!is_original(file), file.entry.name.len()));
+    let (mut commits, mut named) = (HashMap::new(), HashMap::new());
+    for file in sorted {
+        // Two commits of the same rows in version 1 are the same bytes, and only their names differ.
+        let original = match file.committed_as() {
+            Some((name, _)) => {
+                named.insert(contents(file), file);
+                commits.insert((file.dataset(), name), file)
+            }
+            None if file.sealed => named.get(&contents(file)).copied(),
+            None => name_of_original(&file.entry.name)
+                .and_then(|name| by_name.get(&*name).copied())
+                .filter(|original| contents(original) == contents(file)),
+        };
+        if let Some(original) = original {
+            let message = format!(
+                "this is a copy of `{}`, whose rows would count twice; remove one of them",
+                original.entry.name
+            );
+            return Err((file, Error::new(ErrorKind::Format, message)));
+        }
+    }
+    Ok(())
+}
+
+/// `a.parquet` for the names that file managers and people give its copies, such as `a (1).parquet`.
+fn name_of_original(name: &str) -> Option<String> {
+    let (stem, after) = name.rsplit_once(".parquet")?;
+    let numbered = stem.strip_suffix(')').and_then(|stem| Some(stem.rsplit_once('(')?.0));
+    let copied = || [" - Copy", " copy"].iter().find_map(|mark| Some(stem.rsplit_once(mark)?.0));
+    let stem = if after.is_empty() { numbered.or_else(copied)?.trim_end() } else { stem };
+    Some(format!("{stem}.parquet"))
+}
+
+/// A dataset's folder holds no other Parquet. Whole datasets in folders side by side are fine.
+fn check_no_strays<'f>(files: &[&'f DataFile]) -> Result<(), (&'f DataFile, Error)> {
+    let mut sizes = HashMap::<_, usize>::new();
+    files.iter().for_each(|file| *sizes.entry(file.dataset()).or_default() += 1);
+    // Of two datasets in one folder, the one with more files owns it.
+    let mut owners: Vec<_> = files.iter().filter(|file| file.dataset().is_some()).collect();
+    owners.sort_by_key(|file| sizes[&file.dataset()]);
+    let owners: HashMap<_, _> = owners.into_iter().map(|file| (folder_of(&file.entry.name), file)).collect();
+    for &file in files.iter().filter(|_| !owners.is_empty()) {
+        let name = &file.entry.name;
+        let mut folders = name.match_indices('/').map(|(end, _)| &name[..=end]).chain([""]);
+        if let Some(owner) =
+            folders.find_map(|folder| owners.get(folder).filter(|owner| owner.dataset() != file.dataset()))
+        {
+            let message = format!(
+                "this is no part of the dataset of `{}`; move it out of that folder, and append its rows if they belong there",
+                owner.entry.name
+            );
+            return Err((file, Error::new(ErrorKind::Format, message)));
+        }
+    }
+    Ok(())
+}
+
+fn check_no_gaps(files: &[&DataFile], wanted: &Wanted) -> Result<()> {
+    let folder = folder_of(&files[0].entry.name);
+    let (names, numbers): (HashSet<_>, HashSet<_>) =
+        files.iter().filter_map(|file| file.committed_as()).unzip();
+    let records = || files.iter().filter_map(|file| file.record.as_ref());
+    for name in records().flat_map(|record| &record.after) {
+        if part_name(name).is_some_and(|(name, _)| !names.contains(name)) {
+            wanted.refuse_gap(&format!("{folder}{name}"), format_args!("`{folder}{name}` is missing"))?;
+        }
+    }
+    let any_name = |number: u32| format!("{folder}part-{number:06}-xxxxxxxx.parquet");
+    let last = numbers.iter().copied().max().unwrap_or(0);
+    for number in (0..last).filter(|number| !numbers.contains(number)) {
+        wanted
+            .refuse_gap(&any_name(number), format_args!("`{folder}part-{number:06}-*.parquet` is missing"))?;
+    }
+    // On an object store, a slow upload can land after files with higher numbers, and then no record names it.
+    match records().map(|record| record.files.saturating_add(1)).max() {
+        Some(count) if count > files.len() && (0..=last).all(|number| wanted.includes(&any_name(number))) => {
+            wanted.refuse_gap(
+                &any_name(last),
+                format_args!("only {} of its {count} files are there", files.len()),
+            )
+        }
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,44 @@
+//! How times are stored from format version 2 on: in a unit that Parquet has, and with `NaT` as null.
+
+use dtype_core::{DType, TimeStep, TimeUnit};
+
+pub(crate) const NAT: i64 = i64::MIN;
+
+/// What a null means in a column of times.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum NullTime {
+    /// The field allows no null here, so each is a `NaT`.
+    IsNat,
+    /// The page's entry in the index seal tells the two apart.
+    MayBeNat,
+}
+
+pub(crate) fn is_time(dtype: DType) -> bool {
+    matches!(dtype, DType::Datetime(_) | DType::Timedelta(_))
+}
+
+/// The time type that `dtype` is stored as, and the most ticks from 0 that this can hold, where it
+/// cannot hold them all.
+pub(crate) fn stored_time(dtype: DType) -> (DType, Option<i64>) {
+    use TimeUnit::{Days, Hours, Micros, Millis, Minutes, Months, Nanos, Seconds, Weeks, Years};
+    let (DType::Datetime(step) | DType::Timedelta(step)) = dtype else { return (dtype, None) };
+    let is_date = dtype == DType::Datetime(step);
+    let (unit, longest_tick) = match step.unit {
+        Years if is_date => (Days, 366),
+        Months if is_date => (Days, 31),
+        Weeks if is_date => (Days, 7),
+        Days if is_date => (Days, 1),
+        Weeks => (Millis, 7 * 86_400_000),
+        Days => (Millis, 86_400_000),
+        Hours => (Millis, 3_600_000),
+        Minutes => (Millis, 60_000),
+        Seconds => (Millis, 1000),
+        Millis | Micros | Nanos => (step.unit, 1),
+        _ => return (dtype, None),
+    };
+    // Parquet's dates have 32 bits, and DuckDB takes the largest for infinity.
+    let most =
+        if unit == Days { i64::from(i32::MAX - 1) } else { i64::MAX } / longest_tick / i64::from(step.count);
+    let stored = if is_date { DType::Datetime } else { DType::Timedelta }(TimeStep::of(unit));
+    (stored, Some(most).filter(|most| *most < i64::MAX))
+}

@@ -1,0 +1,121 @@
+//! The hidden files and folders that a local writer works in, and the removal of those of dead writers.
+//!
+//! Each is locked while its writer lives. On a shared file system that lock may not reach other machines,
+//! so each name also says where its lock is valid, and anywhere else only great age shows death.
+
+use std::fs::{self, File};
+use std::io;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use dtype_core::Result;
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+use super::claim::{CLAIM_PREFIX, Claims};
+use super::random;
+use super::staging::lock;
+
+/// Starts the name of a data file that is staged inside its dataset's folder.
+pub(super) const STAGING_PREFIX: &str = ".dtype-staging-";
+
+const ABANDONED_AFTER: Duration = Duration::from_secs(7 * 24 * 3600);
+
+/// Removed on drop, unless it has been renamed.
+pub(super) struct Hidden {
+    pub(super) path: PathBuf,
+    pub(super) handle: File,
+}
+
+impl Hidden {
+    pub(super) fn file(folder: &Path, prefix: &str) -> Result<Self> {
+        Self::new(folder, prefix, |path| {
+            let file = File::create_new(path)?;
+            _ = file.lock();
+            fs::metadata(path).map(|_| file)
+        })
+    }
+
+    /// Only its owner may enter it, since the dataset may be private.
+    pub(super) fn folder(parent: &Path, prefix: &str) -> Result<Self> {
+        Self::new(parent, prefix, |path| {
+            fs::DirBuilder::new().mode(0o700).create(path)?;
+            lock(path, File::lock)
+        })
+    }
+
+    fn new(folder: &Path, prefix: &str, create_locked: impl Fn(&Path) -> io::Result<File>) -> Result<Self> {
+        loop {
+            let path = folder.join(format!("{prefix}{}-{:08x}", lock_domain(folder)?, random()?));
+            match create_locked(&path) {
+                // Another writer took it for a leftover before we had the lock.
+                Err(error) if error.kind() == io::ErrorKind::NotFound && folder.exists() => {}
+                handle => return Ok(Self { path, handle: handle? }),
+            }
+        }
+    }
+
+    /// Removes those in `folder` with this prefix whose writers are dead, and gives the others.
+    pub(super) fn sweep(folder: &Path, prefix: &str) -> io::Result<Vec<(String, SystemTime)>> {
+        let (own, mut alive) = (format!("{prefix}{}-", lock_domain(folder)?), Vec::new());
+        for entry in fs::read_dir(folder)? {
+            let entry = entry?;
+            let Some(name) = entry.file_name().into_string().ok().filter(|name| name.starts_with(prefix))
+            else {
+                continue;
+            };
+            let Ok(changed) = last_change(&entry.path()) else { continue };
+            let can_tell = name.starts_with(&own) || changed.elapsed().is_ok_and(|age| age > ABANDONED_AFTER);
+            match File::open(entry.path()) {
+                Ok(handle) if can_tell && handle.try_lock().is_ok() => {
+                    drop(Self { path: entry.path(), handle })
+                }
+                _ => alive.push((name, changed)),
+            }
+        }
+        Ok(alive)
+    }
+}
+
+impl Drop for Hidden {
+    fn drop(&mut self) {
+        _ = fs::remove_file(&self.path).or_else(|_| fs::remove_dir_all(&self.path));
+    }
+}
+
+/// When a file, or a folder or any file in it, was last written.
+fn last_change(path: &Path) -> io::Result<SystemTime> {
+    let inside = fs::read_dir(path).into_iter().flatten().flatten();
+    let times = inside.filter_map(|entry| entry.metadata().ok()?.modified().ok());
+    Ok(times.fold(fs::metadata(path)?.modified()?, SystemTime::max))
+}
+
+/// Names the running kernel and the mount of `folder`. Locks are sure to work between writers that share both.
+fn lock_domain(folder: &Path) -> io::Result<String> {
+    let kernel = fs::read("/proc/sys/kernel/random/boot_id")
+        .unwrap_or_else(|_| rustix::system::uname().nodename().to_bytes().to_vec());
+    Ok(format!("{:016x}", xxh3_64_with_seed(&kernel, fs::metadata(folder)?.dev())))
+}
+
+/// The claims in a dataset's folder on a file system that other machines may write to.
+pub(super) struct FileClaims<'a>(pub(super) &'a Path);
+
+impl Claims for FileClaims<'_> {
+    type Held = Hidden;
+
+    /// A claim is held only while a footer is written and synced.
+    const LIFE: Duration = Duration::from_secs(60);
+
+    fn add(&self) -> Result<(String, Hidden)> {
+        let claim = Hidden::file(self.0, CLAIM_PREFIX)?;
+        Ok((claim.path.file_name().unwrap_or_default().to_string_lossy().into_owned(), claim))
+    }
+
+    fn list(&self) -> Result<Option<Vec<(String, SystemTime)>>> {
+        Ok(Some(Hidden::sweep(self.0, CLAIM_PREFIX)?))
+    }
+
+    fn remove(&self, name: &str) {
+        _ = fs::remove_file(self.0.join(name));
+    }
+}
