@@ -30,7 +30,7 @@ def spelled(value: Any) -> Any:
         case np.ndarray():
             return spelled(list(value) if value.ndim else value[()])
         case np.datetime64() | np.timedelta64() if np.isnat(value):
-            return None
+            return "NaT"
         case np.datetime64():
             return str(value)
         case np.timedelta64():
@@ -62,7 +62,7 @@ def assert_same(found: Any, expected: Any, at: str = "rows") -> None:
         assert isinstance(found, list) and len(found) == len(expected), (at, found, expected)
         for index, item in enumerate(expected):
             assert_same(found[index], item, f"{at}[{index}]")
-    elif isinstance(expected, np.datetime64) and found is not None:
+    elif isinstance(expected, np.datetime64) and not np.isnat(expected):
         assert np.datetime64(found) == expected, (at, found, expected)
     else:
         if isinstance(found, float) and isinstance(expected, np.generic) and expected.dtype.kind in "fV":

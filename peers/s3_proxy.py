@@ -23,6 +23,9 @@ class Fault(Enum):
     CUT = auto()  # Closes the connection in the middle of the request.
     REFUSE = auto()  # Answers 403 and quotes the request, as S3 does when a signature is wrong.
     HIDE_SUCCESS = auto()  # Has the request carried out, and answers 403 all the same.
+    UNAVAILABLE = auto()  # Answers 503.
+    STALL = auto()  # Never answers.
+    BREAK_OFF = auto()  # Answers 200, and closes the connection in the middle of the body.
 
 
 @dataclass
@@ -65,6 +68,15 @@ class Proxy:
         if fault in (None, Fault.CUT):
             server.sendall(request[: len(request) // 2] if fault else request)
             return fault is None
+        if fault is Fault.STALL:
+            return bool(client.recv(1))
+        if fault in (Fault.UNAVAILABLE, Fault.BREAK_OFF):
+            status = b"503 Slow Down" if fault is Fault.UNAVAILABLE else b"200 OK"
+            length = 0 if fault is Fault.UNAVAILABLE else 99
+            client.sendall(
+                b"HTTP/1.1 %s\r\nConnection: close\r\nContent-Length: %d\r\n\r\n" % (status, length)
+            )
+            return False
         if fault is Fault.HIDE_SUCCESS:
             with self.connect() as aside:
                 aside.sendall(request)

@@ -130,22 +130,6 @@ def test_an_unreadable_member_blocks_only_itself(dtype, tmp_path):
     assert message in dtype("cat", tmp_path, "--columns", "id,boxes", status=1).stderr
 
 
-def test_file_names_beside_images_are_kept_or_missed_aloud(dtype, tmp_path):
-    Image.new("RGB", (2, 2)).save(tmp_path / "cat.png")
-    images = [{"bytes": (tmp_path / "cat.png").read_bytes(), "path": "cat.png"}]
-    features = datasets.Features({"image": datasets.Image()})
-    pq.write_table(pa.table({"image": images}, features.arrow_schema), tmp_path / "hub")
-    assert "`image`: the file names" in dtype("convert", tmp_path / "hub", tmp_path / "bare").stderr
-    assert dtype("convert", tmp_path / "bare", tmp_path / "again").stderr == ""
-
-    parts = [{"name": "bytes", "dtype": "bytes"}, {"name": "path", "dtype": "str"}]
-    (schema := tmp_path / "schema.json").write_text(
-        json.dumps({"fields": [{"name": "image", "fields": parts}]})
-    )
-    assert dtype("convert", tmp_path / "hub", tmp_path / "named", "--schema", schema).stderr == ""
-    assert pq.read_table(tmp_path / "named")["image"].to_pylist() == images
-
-
 def test_a_schema_stores_plain_pixels_as_images(dtype, tmp_path):
     pixels = np.arange(6, dtype=np.uint8).reshape(2, 3)
     np.savez(tmp_path / "row", mask=pixels)

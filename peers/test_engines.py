@@ -162,6 +162,15 @@ def empty(ours, tmp_path_factory):
     return path
 
 
+def stored_ticks(time):
+    if not isinstance(time, np.generic):
+        return time
+    unit, is_date = np.datetime_data(time)[0], isinstance(time, np.datetime64)
+    if unit == "s" or (unit == "D" and not is_date):
+        time = time.astype(f"{time.dtype.kind}8[ms]")
+    return None if np.isnat(time) else int(time.astype(np.int64))
+
+
 def as_numbers(value, spec):
     """A value that we wrote or an engine read, with cells opened and labels and times as integers."""
     if value is None:
@@ -179,7 +188,7 @@ def as_numbers(value, spec):
         cell = np.load(io.BytesIO(value))
         return (cell["arr"] if spec["codec"] == "npz" else cell).tolist()
     if "64[" in spec.get("dtype", ""):
-        return np.array(value).astype(np.int64).tolist()
+        return [stored_ticks(item) for item in value] if isinstance(value, list) else stored_ticks(value)
     return spelled(value)
 
 
@@ -200,7 +209,9 @@ def check(rows):
 
 
 def ticks_type(kind):
-    """`kind` with integers for times, since Python's own types have no `NaT`."""
+    """`kind` with integers for times, since Python's own types have no nanoseconds."""
+    if pa.types.is_date(kind):
+        return pa.int32()
     if pa.types.is_timestamp(kind) or pa.types.is_duration(kind):
         return pa.int64()
     if pa.types.is_struct(kind):
@@ -211,6 +222,8 @@ def ticks_type(kind):
 
 
 def from_arrow(table):
+    for name in ("datetime_s", "datetime_ms"):  # DuckDB gives microseconds.
+        table = table.set_column(table.column_names.index(name), name, table[name].cast(pa.timestamp("ms")))
     return {name: table[name].cast(ticks_type(table[name].type)).to_pylist() for name in table.column_names}
 
 
@@ -234,7 +247,7 @@ def test_the_dataset_uses_every_encoding(folder):
         assert "RLE_DICTIONARY" in chunks[name].encodings, name
     for name in ["int32_few", "uint64_few", "few_floats", "category", "decimal38"]:
         assert "RLE_DICTIONARY" in chunks[name].encodings, name
-    for name in ["id", "int32_sorted", "uint32_sorted", "uint64_sorted", "across_sign", "across_zero"]:
+    for name in ["id", "int32_sorted", "uint32_sorted", "int64_sorted", "across_zero"]:
         assert "DELTA_BINARY_PACKED" in chunks[name].encodings, name
     assert chunks["text"].compression == "SNAPPY"
 
@@ -289,10 +302,24 @@ def test_hugging_face(folder, rows, check):
     assert np.array_equal(row["things"][1]["crop"], rows[5]["things"][1]["crop"])
 
 
+@pytest.fixture
+def spark(spark):
+    """Takes nanoseconds, and dates before 1582."""
+    settings = {"legacy.parquet.nanosAsLong": "true", "parquet.datetimeRebaseModeInRead": "CORRECTED"}
+    for name, value in settings.items():
+        spark.conf.set(f"spark.sql.{name}", value)
+    yield spark
+    for name in settings:
+        spark.conf.unset(f"spark.sql.{name}")
+
+
 def test_spark(folder, check, spark):
     frame = spark.read.parquet(str(folder))
     ticks = "unix_micros(cast({} as timestamp))"
     frame = frame.withColumn("datetime_us", expr(ticks.format("datetime_us")))
+    frame = frame.withColumn("datetime_D", expr("unix_date(datetime_D)"))
+    for name in ("datetime_s", "datetime_ms"):
+        frame = frame.withColumn(name, expr(f"unix_millis(cast({name} as timestamp))"))
     frame = frame.withColumn("times", expr(f"transform(times, t -> {ticks.format('t')})"))
     found = sorted((row.asDict(recursive=True) for row in frame.collect()), key=lambda row: row["id"])
     table = {name: [row[name] for row in found] for name in frame.columns}
@@ -321,6 +348,7 @@ def test_an_empty_dataset_has_its_columns(empty, spark):
 
 
 def frame(id):
+    tick = id if id % 50 != 3 else 0  # Others write a `NaT` back as null.
     return {
         "id": id,
         "weather": WEATHER[id % 3],
@@ -335,10 +363,10 @@ def frame(id):
         "e5m2": noise("float8_e5m2", 1)[0],
         "wave": noise("complex64", id % 3),
         "phase": noise("complex128", 1)[0],
-        "day": time("M8[D]", id),
-        "micros": time("M8[us]", id),
-        "nanos": time("M8[ns]", id),
-        "took": time("m8[ms]", id),
+        "day": time("M8[D]", tick),
+        "micros": time("M8[us]", tick),
+        "nanos": time("M8[ns]", tick),
+        "took": time("m8[ms]", tick),
         "price": Decimal(f"{id}.25"),
         "blob": random.bytes(id % 4),
         "objects": [

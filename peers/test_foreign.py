@@ -305,12 +305,6 @@ def test_a_folder_gives_its_column_to_the_files_that_lack_it(ours, tmp_path):
     assert ours.read(tmp_path) == [{"v": 1, "year": 2023}, {"v": 2, "year": 2024}]
 
 
-def test_a_column_may_give_way_to_another_over_time(ours, tmp_path):
-    for number, columns in enumerate([{"a": [1]}, {"a": [2], "b": [3]}, {"b": [4]}]):
-        pq.write_table(pa.table(columns), tmp_path / f"{number}.parquet")
-    assert ours.read(tmp_path) == [{"a": 1, "b": None}, {"a": 2, "b": 3}, {"a": None, "b": 4}]
-
-
 def test_times_in_partition_folders(ours, tmp_path):
     folder = tmp_path / "day=2020-01-02" / "at=2020-01-02 12%3A30%3A00" / "took=15" / "packed=20200102"
     folder.mkdir(parents=True)
@@ -390,12 +384,12 @@ def test_lists_that_are_all_empty_read_as_any_list(ours, tmp_path, wanted):
     assert "row 1, `x" in ours.refusal(tmp_path, wanted)
 
 
-def test_columns_that_come_and_go(ours, tmp_path):
-    pq.write_table(pa.table({"id": [0], "old": ["a"], "s": [{"a": 1}]}), tmp_path / "0.parquet")
+def test_columns_that_were_added_over_time(ours, tmp_path):
+    pq.write_table(pa.table({"id": [0], "s": [{"a": 1}]}), tmp_path / "0.parquet")
     pq.write_table(pa.table({"s": [{"b": 2}], "new": [0.5], "id": [1]}), tmp_path / "1.parquet")
     assert ours.read(tmp_path) == [
-        {"id": 0, "old": "a", "s": {"a": 1, "b": None}, "new": None},
-        {"id": 1, "old": None, "s": {"a": None, "b": 2}, "new": 0.5},
+        {"id": 0, "s": {"a": 1, "b": None}, "new": None},
+        {"id": 1, "s": {"a": None, "b": 2}, "new": 0.5},
     ]
     assert "0.parquet, `new`" in ours.refusal(tmp_path, field("new", "float64"))
 

@@ -65,7 +65,7 @@ def verify(path):
     for chunk in chunks:
         about = chunk[3]
         assert (indexes.tell(), pages.tell()) == (chunk[4], about.get(11, about[9]))
-        assert 12 not in about, "statistics"
+        assert about.get(12, {3: 0}).keys() == {3}, "no statistics but the count of nulls"
         locations = indexes.thrift()[1]
         assert indexes.tell() == chunk[4] + chunk[5]
         for location in [None] * (11 in about) + locations:
@@ -126,4 +126,7 @@ def test_a_new_file_follows_the_page(dtype, tmp_path, count):
     (tmp_path / "rows.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
     dtype("convert", tmp_path / "rows.jsonl", tmp_path / "set", "--schema", tmp_path / "schema.json")
     [path] = (tmp_path / "set").iterdir()
+    record = json.loads(pq.read_metadata(path).metadata[b"dtype.commit"])
+    assert re.fullmatch("[0-9a-f]{32}", record.pop("dataset"))
+    assert record == {"name": path.name, "files": 0, "after": []}
     assert verify(path)[1] == ({"id": [], "a": [], "b": [5] * (count // 2)} if count else {})

@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import time
 import uuid
 from unittest.mock import patch
 
@@ -291,3 +292,77 @@ def test_no_message_holds_credentials(s3, proxy, url):
         said.append(s3("read", url, status=1).stderr)
     for text in said:
         assert not any(secret in text for secret in [KEY, SECRET, "ter22", "Signature="]), text
+
+
+def for_seconds(seconds, fault):
+    end = time.monotonic() + seconds
+    return lambda request: fault if time.monotonic() < end else None
+
+
+def once(wanted, fault):
+    faults = [fault]
+    return lambda request: faults.pop() if faults and wanted in request else None
+
+
+@pytest.mark.parametrize("fault", [Fault.UNAVAILABLE, Fault.CUT])
+def test_an_outage_is_ridden_out(s3, proxy, url, fault):
+    s3("write", url, "create", 0, LARGE)
+    reader = paused(s3, "read-after-pause", url)
+    writers = [paused(s3, "write-after-pause", f"{url}-{rows}", "create", 0, rows) for rows in (9, LARGE)]
+    proxy.fault = for_seconds(6, fault)
+    for process in reader, *writers:
+        print(file=process.stdin, flush=True)
+    assert sum(json.loads(reader.communicate()[0]), []) == list(range(LARGE))
+    assert [writer.communicate()[1] for writer in writers] == ["", ""]
+    assert [len(ids(s3, f"{url}-{rows}")) for rows in (9, LARGE)] == [9, LARGE]
+
+
+@pytest.mark.parametrize(
+    ("request_part", "fault"),
+    [("partNumber=2", Fault.STALL), (".parquet HTTP", Fault.STALL), ("list-type", Fault.BREAK_OFF)],
+)
+def test_a_request_that_stalls_or_breaks_off_is_sent_again(s3, proxy, url, request_part, fault):
+    os.environ["STALL_TIMEOUT"] = "2"
+    proxy.fault = once(request_part, fault)
+    s3("write", url, "create", 0, LARGE)
+    assert ids(s3, url) == list(range(LARGE))
+    assert proxy.fault(request_part) is None
+
+
+def test_a_commit_that_an_outage_outlasts_says_that_it_is_unconfirmed_and_blocks_nobody(
+    s3, proxy, files, url
+):
+    os.environ["RETRY_FOR"] = "2"
+    writer = paused(s3, "write-after-pause", url, "create", 0, 9)
+
+    def down_from_the_put(request):
+        if request.startswith("PUT") and ".parquet" in request:
+            proxy.fault = lambda request: Fault.UNAVAILABLE
+            return Fault.UNAVAILABLE
+
+    proxy.fault = down_from_the_put
+    assert "(Unconfirmed)" in writer.communicate("\n")[1]
+    proxy.fault = lambda request: None
+    s3("write", url, "create", 0, 5)
+    assert len(objects(files, url)) == 1 and ids(s3, url) == list(range(5))
+
+
+@pytest.mark.parametrize("rows", [9, 10_000])
+def test_of_racing_commits_with_one_key_one_adds_rows(s3, files, url, rows):
+    for round, name in enumerate(["first", "second"], 1):
+        writers = [paused(s3, "write-once-after-pause", url, name, 0, rows) for _ in range(3)]
+        for writer in writers:
+            print(file=writer.stdin, flush=True)
+        assert sorted(writer.communicate()[0] for writer in writers) == ["false\n", "false\n", "true\n"]
+        assert len(objects(files, url)) == round
+
+
+def test_a_missing_object_and_a_log_above_are_noticed(s3, files, url):
+    for start in range(3):
+        s3("write", url, "append", start, start + 1)
+    files.delete_file(objects(files, url)[1].path)
+    assert "part-000001-" in s3("read", url, status=1).stderr
+
+    pq.write_table(table(range(3)), f"{key(url)}-delta/k=1/a.parquet", filesystem=files)
+    files.open_output_stream(f"{key(url)}-delta/_delta_log/0.json").close()
+    assert "Delta Lake" in s3("read", f"{url}-delta/k=1", status=1).stderr

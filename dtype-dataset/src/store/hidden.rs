@@ -119,3 +119,25 @@ impl Claims for FileClaims<'_> {
         _ = fs::remove_file(self.0.join(name));
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_leftovers_of_dead_writers_are_removed() -> Result<()> {
+        let folder = tempfile::tempdir()?;
+        let (folder, domain) = (folder.path(), lock_domain(folder.path())?);
+        let live = Hidden::file(folder, STAGING_PREFIX)?;
+        let [dead, elsewhere, ancient] = [format!("{domain}-0"), "other-0".into(), "other-1".into()]
+            .map(|name| folder.join(format!("{STAGING_PREFIX}{name}")));
+        [&dead, &elsewhere].into_iter().try_for_each(|path| fs::write(path, "rows"))?;
+        File::create(&ancient)?.set_modified(SystemTime::now() - 2 * ABANDONED_AFTER)?;
+        assert_eq!(Hidden::sweep(folder, STAGING_PREFIX)?.len(), 2);
+        assert_eq!(
+            [&live.path, &dead, &elsewhere, &ancient].map(|path| path.exists()),
+            [true, false, true, false]
+        );
+        Ok(())
+    }
+}

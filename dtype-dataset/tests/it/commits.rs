@@ -84,3 +84,45 @@ fn a_users_own_client_serves_any_url() -> Result<()> {
     assert_eq!(dataset.read::<Row>()?.take(0..dataset.len())?, [Row { id: 7 }]);
     Ok(())
 }
+
+/// Two mounts of one folder share no locks and have no nameless files, like two machines on NFS.
+#[test]
+#[ignore = "needs root and bindfs"]
+fn writers_on_a_shared_file_system_keep_each_others_rows() -> Result<()> {
+    use std::os::unix::fs::{MetadataExt, PermissionsExt, chown};
+    use std::process::Command;
+
+    struct Mount(tempfile::TempDir);
+    impl Drop for Mount {
+        fn drop(&mut self) {
+            _ = Command::new("umount").arg(self.0.path()).status();
+        }
+    }
+    let real = tempfile::tempdir()?;
+    chown(&real, None, Some(4242))?;
+    std::fs::set_permissions(&real, PermissionsExt::from_mode(0o2775))?;
+    let mounts = [(); 2].map(|()| {
+        let mount = Mount(tempfile::tempdir().unwrap());
+        assert!(Command::new("bindfs").args([real.path(), mount.0.path()]).status().unwrap().success());
+        mount
+    });
+    let mut slow = Writer::<Row>::append(&mounts[0].0)?;
+    slow.write(&Row { id: 20 })?;
+    std::thread::scope(|scope| {
+        let task = |mount: &Mount| {
+            (0..20).try_for_each(|id| {
+                let mut writer = Writer::<Row>::append(&mount.0)?;
+                writer.write(&Row { id }).and_then(|()| writer.commit_once(&id.to_string())).map(drop)
+            })
+        };
+        mounts
+            .each_ref()
+            .map(|mount| scope.spawn(move || task(mount)))
+            .into_iter()
+            .try_for_each(|run| run.join().unwrap())
+    })?;
+    slow.finish()?;
+    assert_eq!(read::<Row>(&real)?, rows(21));
+    assert_eq!(Vec::from_iter(entries(&real).iter().map(|file| file.metadata().unwrap().gid())), [4242; 21]);
+    Ok(())
+}

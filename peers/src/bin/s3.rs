@@ -4,8 +4,9 @@ use std::error::Error as _;
 use std::io::stdin;
 use std::ops::Range;
 use std::process::ExitCode;
+use std::time::Duration;
 
-use dtype::{Batch, Dataset, Error, Mode, Result, Unischema, WriteOptions, Writer};
+use dtype::{Batch, Dataset, Error, Mode, Network, ReadOptions, Result, Unischema, WriteOptions, Writer};
 
 #[derive(Unischema)]
 struct Sample {
@@ -21,8 +22,19 @@ fn number(text: &str) -> i64 {
     text.parse().expect("a number")
 }
 
+/// The tests shorten the waits with `RETRY_FOR` and `STALL_TIMEOUT`, in seconds.
+fn network() -> Network {
+    let seconds = |name| std::env::var(name).ok().map(|text| Duration::from_secs(number(&text) as u64));
+    let network = seconds("RETRY_FOR").map_or(Network::new(), |time| Network::new().retry_for(time));
+    seconds("STALL_TIMEOUT").map_or(network.clone(), |time| network.stall_timeout(time))
+}
+
+fn open(url: &str) -> Result<Dataset> {
+    ReadOptions::new().network(network()).open(url)
+}
+
 fn fill(url: &str, mode: &str, ids: Range<i64>) -> Result<Writer<Sample>> {
-    let options = WriteOptions::new().petastorm(mode == "petastorm");
+    let options = WriteOptions::new().petastorm(mode == "petastorm").network(network());
     let mode = match mode {
         "append" => Mode::Append,
         "replace" => Mode::Replace,
@@ -71,13 +83,17 @@ fn run(words: &[&str]) -> Result<()> {
             let writer = fill(url, mode, number(from)..number(to))?;
             pause().and_then(|()| writer.finish())
         }
+        ["write-once-after-pause", url, key, from, to] => {
+            let mut writer = fill(url, "append", number(from)..number(to))?;
+            pause().and_then(|()| writer.commit_once(key)).map(|is_new| println!("{is_new}"))
+        }
         ["abandon", url, rows] => fill(url, "create", 0..number(rows)).map(drop),
-        ["read", url, ref settings @ ..] => read(&Dataset::open(url)?, settings),
+        ["read", url, ref settings @ ..] => read(&open(url)?, settings),
         ["read-after-pause", url] => {
-            let dataset = Dataset::open(url)?;
+            let dataset = open(url)?;
             pause().and_then(|()| read(&dataset, &[]))
         }
-        ["texts", url, column] => Dataset::open(url)?.read_all()?.batches(64).try_for_each(|batch| {
+        ["texts", url, column] => open(url)?.read_all()?.batches(64).try_for_each(|batch| {
             let batch = batch?;
             let texts = batch.column_named(column)?.of::<String>()?.texts();
             texts.into_iter().flatten().for_each(|text| println!("{text}"));
