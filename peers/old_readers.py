@@ -31,7 +31,7 @@ def plain(value: Any) -> Any:
 READERS: dict[str, Callable[[str], Any]] = {
     "pyarrow": lambda folder: pyarrow.parquet.read_table(folder).to_pydict(),
     "polars": lambda folder: polars.read_parquet(folder).to_dict(as_series=False),
-    "duckdb": lambda folder: duckdb.sql(f"from '{folder}/*.parquet'").arrow().to_pydict(),
+    "duckdb": lambda folder: duckdb.read_parquet(f"{folder}/*.parquet").arrow().to_pydict(),
     "datafusion": lambda folder: datafusion.SessionContext().read_parquet(folder).to_pydict(),
     "datasets": lambda folder: datasets.load_dataset(folder, split="train").to_dict(),
     "features": lambda folder: datasets.load_dataset(folder, split="train").features.to_dict(),

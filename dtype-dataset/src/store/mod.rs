@@ -113,6 +113,7 @@ pub(crate) trait Staged: Send {
 /// The writer's part in publishing a file.
 pub(crate) trait Commit {
     /// Two commits with the same key must not both succeed.
+    #[cfg(feature = "cloud")]
     fn key(&self) -> Option<&str>;
 
     /// Sees the files that are there at the moment of the commit, and may refuse. `None` if a commit with

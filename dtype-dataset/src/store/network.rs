@@ -16,6 +16,7 @@ use std::time::Duration;
 /// ```
 #[derive(Clone, Debug)]
 #[must_use]
+#[cfg_attr(not(feature = "cloud"), expect(dead_code, reason = "only object stores wait"))]
 pub struct Network {
     pub(super) retry_for: Duration,
     pub(super) stall_timeout: Duration,

@@ -373,6 +373,7 @@ struct Publishing<'a> {
 }
 
 impl Commit for Publishing<'_> {
+    #[cfg(feature = "cloud")]
     fn key(&self) -> Option<&str> {
         self.key
     }
