@@ -332,7 +332,7 @@ def test_a_request_that_stalls_or_breaks_off_is_sent_again(s3, proxy, url, reque
 def test_a_commit_that_an_outage_outlasts_says_that_it_is_unconfirmed_and_blocks_nobody(
     s3, proxy, files, url
 ):
-    os.environ["RETRY_FOR"] = "2"
+    os.environ |= {"RETRY_FOR": "2", "STALL_TIMEOUT": "1"}
     writer = paused(s3, "write-after-pause", url, "create", 0, 9)
 
     def down_from_the_put(request):
@@ -355,6 +355,25 @@ def test_of_racing_commits_with_one_key_one_adds_rows(s3, files, url, rows):
             print(file=writer.stdin, flush=True)
         assert sorted(writer.communicate()[0] for writer in writers) == ["false\n", "false\n", "true\n"]
         assert len(objects(files, url)) == round
+
+
+def test_a_writer_that_is_cut_off_keeps_its_claim(s3, proxy, url):
+    first, second = (paused(s3, "write-once-after-pause", url, "key", 0, 9) for _ in range(2))
+    cut_off = []  # The name of the first writer's claim, and then of its file.
+    outage = for_seconds(20, Fault.UNAVAILABLE)
+
+    def fault(request):
+        target = request.split()[1]
+        if request.startswith("PUT") and len(cut_off) < 2 and target not in cut_off:
+            cut_off.append(target)
+        return outage(request) if len(cut_off) == 2 and target in cut_off else None
+
+    proxy.fault = fault
+    print(file=first.stdin, flush=True)
+    while len(cut_off) < 2:
+        time.sleep(0.05)
+    assert [second.communicate("\n")[0], first.communicate()[0]] == ["false\n", "true\n"]
+    assert ids(s3, url) == list(range(9))
 
 
 def test_a_missing_object_and_a_log_above_are_noticed(s3, files, url):

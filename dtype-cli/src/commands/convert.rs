@@ -87,8 +87,8 @@ pub(crate) fn run(args: &Args, out: &mut dyn Write) -> Result<()> {
     let mut writer = options.open_with(&args.destination, mode, &schema)?;
     let copied = copy(&*source, &schema, &mut writer).and_then(|rows| match source.extent().rows {
         // That is what a pipe delivers when the program before it fails.
-        None if rows == 0 && args.replace => {
-            let message = "found no rows, and so replaced nothing";
+        None if rows == 0 && (args.replace || args.key.is_some()) => {
+            let message = "found no rows, and so committed nothing";
             Err(Error::new(ErrorKind::Missing, message).in_file(args.input.path.display()))
         }
         _ => Ok(rows),
@@ -204,9 +204,7 @@ fn reads_as(found: &Schema, stored: &Schema, is_rows: bool) -> bool {
             Kind::Tensor { dtype: DType::Str, .. },
             Kind::Label(_) | Kind::Tensor { dtype: DType::Decimal { .. }, .. },
         ) => is_rows,
-        _ => {
-            found.dtype() == stored.dtype() && (is_rows || found.zone().is_some() == stored.zone().is_some())
-        }
+        _ => found.dtype() == stored.dtype() && found.zone().is_some() == stored.zone().is_some(),
     };
     let is_given = |field: &Field| found.field(field.name()).is_some() || is_rows && field.is_nullable();
     stored.fields().iter().all(is_given)

@@ -6,8 +6,13 @@ use std::path::{Path, PathBuf};
 use dtype::__private::{Location, several_splits, split_words};
 use dtype::{DType, Error, ErrorKind, Field, Kind, Result, Schema, Value, image};
 
+use walkdir::{DirEntry, WalkDir};
+
 use super::files::{Files, RowFormat};
 use super::{Chunks, Extent, Format, Source, location};
+
+/// How far above the root a split's folder may be, as in `train/images`.
+const FOLDERS_ABOVE: usize = 2;
 
 pub(super) struct ImageFolder {
     root: PathBuf,
@@ -25,43 +30,35 @@ impl ImageFolder {
         } else {
             location.root.parent().unwrap_or(&location.root)
         };
-        let folders = BTreeSet::from_iter(files.0.iter().filter_map(|file| file.path.parent()));
-        let (mut labels, mut all_labels) = (BTreeMap::new(), BTreeSet::new());
-        let (mut globs, mut splits) = (BTreeMap::new(), BTreeMap::new());
-        for folder in folders {
-            let inner = text_of(folder.strip_prefix(root).unwrap_or(folder), folder)?;
-            let mut split_of = |folder: &Path| {
-                !splits.entry(folder.to_owned()).or_insert_with(|| splits_beside(folder)).is_empty()
+        let absolute_root = std::path::absolute(root.join("."))?;
+        let (mut labels, mut globs) = (BTreeMap::new(), BTreeMap::new());
+        let (mut siblings, mut splits) = (BTreeMap::new(), BTreeSet::new());
+        for folder in BTreeSet::from_iter(files.0.iter().filter_map(|file| file.path.parent())) {
+            let inner = Path::new(text_of(folder.strip_prefix(root).unwrap_or(folder), folder)?);
+            let (path, height) = (absolute_root.join(inner), inner.iter().count());
+            let candidates =
+                path.ancestors().take(height + 1 + FOLDERS_ABOVE).filter(|_| location.root.is_dir());
+            let is_split = |folder: &&Path| {
+                !siblings.entry(folder.to_path_buf()).or_insert_with(|| splits_beside(folder)).is_empty()
             };
-            let split = folder
-                .ancestors()
-                .take_while(|folder| folder.starts_with(root) && location.root.is_dir())
-                .find(|folder| split_of(folder));
-            let label = split.map_or(inner.to_owned(), |split| {
-                label_within(root, split, folder.strip_prefix(split).unwrap_or(folder))
-            });
+            let split = candidates.filter(is_split).last();
             if let Some(split) = split {
-                let glob = split.strip_prefix(root).unwrap_or(split).join("*");
-                globs.insert(
-                    split.file_name().unwrap_or_default().to_string_lossy(),
-                    glob.display().to_string(),
-                );
+                let glob = split.strip_prefix(&absolute_root).unwrap_or("".as_ref()).join("*");
+                globs.insert(name_of(split).to_owned(), glob.display().to_string());
+                splits.insert(split.to_owned());
             }
-            all_labels.extend(Some(label.clone()).filter(|label| !label.is_empty()));
-            labels.insert(folder.to_owned(), Some(label).filter(|label| !label.is_empty()));
+            labels.insert(folder.to_owned(), label_of(inner, split));
         }
         if globs.len() > 1 && globs.keys().any(|split| !location.pattern().unwrap_or("").contains(&**split)) {
             return Err(several_splits(globs.into_values()).in_file(root.display()));
         }
-        for (split, siblings) in splits.iter().filter(|_| !all_labels.is_empty()).collect::<Vec<_>>() {
-            for sibling in siblings {
-                let entries = location::entries(&Location::literal(sibling))?;
-                let images =
-                    entries.iter().filter(|entry| Format::of_name(entry.path()) == Some(Format::Images));
-                let folders = images.filter_map(|image| image.path().strip_prefix(sibling).ok()?.parent());
-                all_labels.extend(
-                    folders.map(|folder| label_within(root, split, folder)).filter(|label| !label.is_empty()),
-                );
+        let own = BTreeSet::from_iter(labels.values().flatten().cloned());
+        let mut all_labels = own.clone();
+        for split in splits.iter().filter(|_| !own.is_empty()) {
+            for sibling in &siblings[split] {
+                let theirs = labels_beside(&absolute_root, split, sibling);
+                // A lone folder that is no class of ours, such as `test/unknown`, holds unlabelled images.
+                all_labels.extend(Some(theirs).filter(|theirs| theirs.len() > 1).into_iter().flatten());
             }
         }
         Ok(Self { root: root.into(), files, labels, all_labels })
@@ -74,29 +71,51 @@ fn text_of<'p>(part: &'p Path, whole: &Path) -> Result<&'p str> {
     })
 }
 
-/// The label of the folder `inner` in `split`: its path below `root`, less the split's own name.
-fn label_within(root: &Path, split: &Path, inner: &Path) -> String {
-    let above = split.strip_prefix(root).ok().and_then(Path::parent).into_iter().flatten();
-    Vec::from_iter(above.chain(inner).map(|part| part.to_string_lossy())).join("/")
+fn name_of(path: &Path) -> &str {
+    path.file_name().and_then(|name| name.to_str()).unwrap_or("")
+}
+
+/// The label of the folder `inner` below the root: its path, less the name of its `split`.
+fn label_of(inner: &Path, split: Option<&Path>) -> Option<String> {
+    let parts = inner.iter().filter(|part| Some(*part) != split.and_then(Path::file_name));
+    Some(Vec::from_iter(parts.map(|part| part.to_string_lossy())).join("/")).filter(|label| !label.is_empty())
+}
+
+/// The labels that `sibling` would have if it were opened as `split` is at `root`.
+fn labels_beside(root: &Path, split: &Path, sibling: &Path) -> BTreeSet<String> {
+    let renamed = |part| if part == name_of(split) { name_of(sibling).as_ref() } else { part };
+    let (start, root) = match root.strip_prefix(split) {
+        Ok(below) => (sibling.join(PathBuf::from_iter(below.iter().map(renamed))), None),
+        Err(_) => (sibling.to_owned(), Some(root)),
+    };
+    let walk = WalkDir::new(&start).follow_links(true).into_iter();
+    let entries = walk.filter_entry(|entry| !location::is_ignored(entry.file_name())).flatten();
+    let images = entries.filter(|entry| Format::of_name(entry.path()) == Some(Format::Images));
+    let label = |image: DirEntry| {
+        label_of(image.path().strip_prefix(root.unwrap_or(&start)).ok()?.parent()?, Some(sibling))
+    };
+    images.filter_map(label).collect()
 }
 
 /// The folders beside `folder`, itself included, whose names differ from its own only in a word such as
-/// `train`. None unless there are several, since a class may be called `train` too.
+/// `train` or `set`. None unless there are several, since a class may be called `train` too.
 fn splits_beside(folder: &Path) -> Vec<PathBuf> {
-    let pattern = |path: &Path| {
-        let name = path.file_name()?.to_str()?;
-        split_words(name)
-            .last()
-            .map(|(start, word)| (name[..start].to_owned(), name[start + word.len()..].to_owned()))
+    let rest_of_name = |path: &Path| {
+        let name = name_of(path);
+        let (start, word) = split_words(name).last()?;
+        let rest = [&name[..start], &name[start + word.len()..]].concat().to_lowercase();
+        let rest = rest.replace(|c: char| !c.is_alphanumeric(), "");
+        Some(if ["set", "data", "dataset", "images", "split"].contains(&&*rest) {
+            String::new()
+        } else {
+            rest
+        })
     };
-    let Some((folder, own)) =
-        std::path::absolute(folder).ok().and_then(|folder| pattern(&folder).map(|own| (folder, own)))
-    else {
-        return Vec::new();
-    };
+    let Some(own) = rest_of_name(folder) else { return Vec::new() };
     let beside =
         folder.with_file_name("").read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
-    let splits = Vec::from_iter(beside.filter(|path| pattern(path).as_ref() == Some(&own) && path.is_dir()));
+    let splits =
+        Vec::from_iter(beside.filter(|path| rest_of_name(path).as_ref() == Some(&own) && path.is_dir()));
     if splits.len() > 1 { splits } else { Vec::new() }
 }
 

@@ -217,6 +217,10 @@ impl Input {
         }
         if format != Format::Images {
             let names = files.iter().filter_map(|file| file.path.strip_prefix(&location.root).ok()?.to_str());
+            // A class may be called `train`, so only two such words show splits.
+            let names =
+                Vec::from_iter(names.filter(|name| dtype::__private::split_words(name).next().is_some()))
+                    .into_iter();
             check_one_split(names, location.pattern().unwrap_or(""))?;
         }
         others.iter().for_each(|other| warn(format_args!("{other}, and is left out")));

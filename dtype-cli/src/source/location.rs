@@ -79,6 +79,6 @@ pub(crate) fn refuse_overlap(source: &Path, target: &Path) -> Result<()> {
     Ok(())
 }
 
-fn is_ignored(name: &OsStr) -> bool {
+pub(super) fn is_ignored(name: &OsStr) -> bool {
     name.as_encoded_bytes().starts_with(b".") || LITTER.iter().any(|litter| name.eq_ignore_ascii_case(litter))
 }

@@ -7,7 +7,7 @@ use dtype_core::__private::{map_items, with_item};
 use dtype_core::{DType, Error, ErrorKind, Field, Result, Schema};
 
 use super::DataFile;
-use crate::layout::{Facts, Layout, Partitions, is_vacant, merge, optional, petastorm};
+use crate::layout::{Facts, Layout, Partitions, Wanted, folder_of, is_vacant, merge, optional, petastorm};
 use crate::petastorm::PetastormSchema;
 use crate::store::Store;
 
@@ -34,6 +34,7 @@ impl Columns {
     pub(super) fn new(
         store: &dyn Store,
         files: &[Arc<DataFile>],
+        wanted: &Wanted,
         layouts: &mut [(Layout, Facts)],
         declared: Option<PetastormSchema>,
     ) -> Result<Self> {
@@ -43,7 +44,7 @@ impl Columns {
                 .find(|file| file.layout == layout)
                 .map_or(String::new(), |file| store.describe(&file.entry.name))
         };
-        check_one_table(store, files, layouts)?;
+        check_one_table(store, files, wanted, layouts)?;
 
         let (mut merged, mut positions) = (Vec::<Merged>::new(), HashMap::new());
         for (index, (layout, facts)) in layouts.iter_mut().enumerate() {
@@ -160,7 +161,17 @@ impl Merged {
 }
 
 /// Refuses files of different tables. Another tool's table may have gained columns over time; ours never do.
-fn check_one_table(store: &dyn Store, files: &[Arc<DataFile>], layouts: &[(Layout, Facts)]) -> Result<()> {
+fn check_one_table(
+    store: &dyn Store,
+    files: &[Arc<DataFile>],
+    wanted: &Wanted,
+    layouts: &[(Layout, Facts)],
+) -> Result<()> {
+    // Folders such as `2024/01` and `day=mon` are parts of one table, and `data` and `meta` are not.
+    let kind_of_folder = |file: &DataFile| {
+        let folders = folder_of(&file.entry.name).split('/').filter(|folder| !folder.contains('='));
+        String::from_iter(folders.flat_map(str::chars).filter(|c| c.is_alphabetic()))
+    };
     let mut seen = HashSet::new();
     let mut tables = Vec::from_iter(files.iter().filter(|file| seen.insert(file.layout)).map(|file| {
         let stored = layouts[file.layout].0.nodes.iter().map(|node| &*node.name);
@@ -170,8 +181,9 @@ fn check_one_table(store: &dyn Store, files: &[Arc<DataFile>], layouts: &[(Layou
     }));
     tables.sort_by_key(|(names, _)| names.len());
     for [(fewer, one), (more, other)] in tables.array_windows() {
-        let is_ours = one.sealed || other.sealed;
-        let Some(odd) = fewer.difference(more).chain(more.difference(fewer).filter(|_| is_ours)).next()
+        let may_grow = !(one.sealed || other.sealed)
+            && (wanted.is_glob() || kind_of_folder(one) == kind_of_folder(other));
+        let Some(odd) = fewer.difference(more).chain(more.difference(fewer).filter(|_| !may_grow)).next()
         else {
             continue;
         };

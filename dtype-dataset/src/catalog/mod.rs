@@ -127,7 +127,11 @@ impl Catalog {
         if files.iter().any(|file| !file.sealed) && wanted.looks_around() {
             check_no_log_above(&store, &wanted)?;
             if let Some(card) = Card::find(&store, &limits)? {
-                card.apply(&entries[0].name, layouts.iter_mut().map(|(layout, _)| layout));
+                for (index, (layout, _)) in layouts.iter_mut().enumerate() {
+                    let own = files.iter().filter(|file| file.layout == index && !file.sealed);
+                    card.apply(layout, own.map(|file| &*file.entry.name))
+                        .map_err(|error| error.in_file(store.describe("")))?;
+                }
             }
         }
         let declared = common_metadata.map(|entry| {
@@ -135,7 +139,7 @@ impl Catalog {
                 .and_then(|footer| petastorm::schema_of(&footer))
                 .map_err(|error| locate(&entry, error))
         });
-        let columns = Columns::new(&*store, &files, &mut layouts, declared.transpose()?.flatten())?;
+        let columns = Columns::new(&*store, &files, &wanted, &mut layouts, declared.transpose()?.flatten())?;
         let layouts = layouts.into_iter().map(|(layout, _)| layout.renumbered(&columns.found)).collect();
         Self {
             store,

@@ -43,7 +43,7 @@ fn check_no_copies<'f>(files: &[&'f DataFile]) -> Result<(), (&'f DataFile, Erro
     let contents = |file: &DataFile| (file.footer_hash, file.entry.size);
     let mut sorted = files.to_vec();
     sorted.sort_by_key(|file| (!is_original(file), file.entry.name.len()));
-    let (mut commits, mut named) = (HashMap::new(), HashMap::new());
+    let (mut commits, mut named, mut keys) = (HashMap::new(), HashMap::new(), HashMap::new());
     for file in sorted {
         // Two commits of the same rows in version 1 are the same bytes, and only their names differ.
         let original = match file.committed_as() {
@@ -56,7 +56,10 @@ fn check_no_copies<'f>(files: &[&'f DataFile]) -> Result<(), (&'f DataFile, Erro
                 .and_then(|name| by_name.get(&*name).copied())
                 .filter(|original| contents(original) == contents(file)),
         };
-        if let Some(original) = original {
+        let key = file.record.as_ref().and_then(|record| record.key.as_deref());
+        if let Some(original) =
+            original.or_else(|| keys.insert((file.dataset(), folder_of(&file.entry.name), key?), file))
+        {
             let message = format!(
                 "this is a copy of `{}`, whose rows would count twice; remove one of them",
                 original.entry.name

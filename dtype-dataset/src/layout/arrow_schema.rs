@@ -9,7 +9,7 @@ use parquet::arrow::{ARROW_SCHEMA_META_KEY, ArrowSchemaConverter, encode_arrow_s
 use parquet::file::metadata::KeyValue;
 use parquet::schema::types::SchemaDescPtr;
 
-use super::times::{is_time, stored_time};
+use super::times::{is_known_zone, is_time, stored_time};
 use super::{Node, huggingface};
 
 /// The dtypes that Arrow has as they are.
@@ -146,6 +146,10 @@ fn arrow_field(name: &str, ty: Type<'_>, around: Surroundings) -> Result<ArrowFi
         Some(len @ 1..) if !may_be_null => DataType::FixedSizeList(item.into(), len),
         _ => DataType::List(item.into()),
     };
+    if let Some(zone) = ty.field().zone().filter(|zone| !is_known_zone(zone)) {
+        let message = format!("expected a time zone such as `America/New_York` or `+05:30`, found `{zone}`");
+        return Err(Error::new(ErrorKind::Schema, message));
+    }
     let has_nat = around.version > 1
         && ty.field().codec() == Codec::Native
         && matches!(ty.kind(), Kind::Tensor { dtype, .. } if is_time(dtype));

@@ -5,9 +5,12 @@ use std::sync::Arc;
 
 use dtype_codec::Limits;
 use dtype_core::{Error, ErrorKind, Result};
+use globset::Glob;
 use serde_json::{Value as Json, json};
+use serde_saphyr::{DuplicateKeyPolicy, Options};
 
-use super::Layout;
+use super::yaml::Yaml;
+use super::{Layout, split_words};
 use crate::store::Store;
 use crate::workers;
 
@@ -20,6 +23,8 @@ pub(crate) struct Card {
     below: String,
     /// The card's `dataset_info`, one for each configuration.
     infos: Vec<Json>,
+    /// The card's `configs`, which say where each configuration's files are.
+    configs: Json,
 }
 
 impl Card {
@@ -42,76 +47,99 @@ impl Card {
                 continue;
             };
             let path = folder.describe(CARD);
-            let infos = source
+            let mut header = source
                 .0
                 .read(0..source.1, &mut Vec::new())
-                .and_then(infos_of)
+                .and_then(header_of)
                 .map_err(|error| error.in_file(&path))?;
+            let infos = match header.get_mut("dataset_info").map(Json::take) {
+                Some(Json::Array(infos)) => infos,
+                info => Vec::from_iter(info),
+            };
             if !infos.is_empty() {
                 let names = folders[..height].iter().rev().map(|folder| folder.describe(""));
                 let below = names
                     .map(|name| format!("{}/", name.trim_end_matches('/').rsplit('/').next().unwrap_or("")))
                     .collect();
-                return Ok(Some(Self { below, infos }));
+                return Ok(Some(Self { below, infos, configs: header["configs"].take() }));
             }
         }
         Ok(None)
     }
 
-    /// Gives each of another tool's layouts the card's features, if the card describes exactly its columns.
-    pub(crate) fn apply<'l>(&self, file_name: &str, layouts: impl Iterator<Item = &'l mut Layout>) {
-        let path = format!("{}{file_name}", self.below);
-        let is_named = |info: &Json| {
-            let name = info["config_name"].as_str().unwrap_or("default");
-            path.split('/').any(|part| part == name || (part, name) == ("data", "default"))
+    /// Gives another tool's `layout` the features of the configuration that its `files` belong to.
+    pub(crate) fn apply<'n>(&self, layout: &mut Layout, files: impl Iterator<Item = &'n str>) -> Result<()> {
+        let describes = |features: &Json| {
+            features.as_object().is_some_and(|columns| {
+                columns.len() == layout.nodes.len()
+                    && layout.nodes.iter().all(|node| columns.contains_key(&node.name))
+            })
         };
-        for layout in layouts.filter(|layout| layout.stored.is_none()) {
-            let describes = |features: &Json| {
-                features.as_object().is_some_and(|columns| {
-                    columns.len() == layout.nodes.len()
-                        && layout.nodes.iter().all(|node| columns.contains_key(&node.name))
-                })
-            };
-            let all = self.infos.iter().map(|info| (is_named(info), feature(&info["features"])));
-            let mut fitting = Vec::from_iter(all.filter(|(_, features)| describes(features)));
-            if fitting.iter().any(|(is_named, _)| *is_named) {
-                fitting.retain(|(is_named, _)| *is_named);
-            }
-            fitting.dedup();
-            // Where several configurations fit and differ, the file's own features stand.
-            if let [(_, features)] = &mut fitting[..] {
-                layout.features = features.take();
+        let paths = Vec::from_iter(files.map(|name| format!("{}{name}", self.below)));
+        let own = self.infos.iter().filter(|info| self.has_any(info["config_name"].as_str(), &paths));
+        let mut fitting = Vec::from_iter(own.map(|info| feature(&info["features"])).filter(describes));
+        fitting.dedup();
+        if fitting.len() > 1 {
+            let message = "the dataset card gives these files different features; open one configuration";
+            return Err(Error::new(ErrorKind::Schema, message));
+        }
+        if let [features] = &mut fitting[..] {
+            layout.features = features.take();
+        }
+        Ok(())
+    }
+
+    /// Whether one of `paths` is a data file of the configuration called `name`.
+    fn has_any(&self, name: Option<&str>, paths: &[String]) -> bool {
+        fn patterns(files: &Json) -> Vec<&str> {
+            match files {
+                Json::Array(items) => items.iter().flat_map(patterns).collect(),
+                Json::Object(_) => patterns(&files["path"]),
+                _ => Vec::from_iter(files.as_str()),
             }
         }
+        let name = name.unwrap_or("default");
+        let config =
+            self.configs.as_array().into_iter().flatten().find(|config| config["config_name"] == name);
+        let globs = config.map_or(Vec::new(), |config| patterns(&config["data_files"]));
+        if !globs.is_empty() {
+            let mut globs =
+                globs.into_iter().filter_map(|glob| Some(Glob::new(glob).ok()?.compile_matcher()));
+            return globs.any(|glob| paths.iter().any(|path| glob.is_match(path.trim_end_matches('/'))));
+        }
+        let is_usual = |folder| folder == "data" || split_words(folder).next().is_some();
+        paths.iter().any(|path| match path.trim_end_matches('/').split_once('/') {
+            Some((folder, _)) => folder == name || self.infos.len() == 1 && is_usual(folder),
+            None => self.infos.len() == 1,
+        })
     }
 }
 
-/// The `dataset_info` entries in the YAML at the start of a card.
-fn infos_of(card: &[u8]) -> Result<Vec<Json>> {
+/// The YAML at the start of a card, if it has features.
+fn header_of(card: &[u8]) -> Result<Json> {
     let text = String::from_utf8_lossy(card);
     let yaml = text
         .trim_start_matches(['\u{feff}', ' ', '\r', '\n'])
         .strip_prefix("---")
         .and_then(|rest| rest.split_once("\n---"));
     let Some((yaml, _)) = yaml.filter(|(yaml, _)| yaml.contains("dataset_info")) else {
-        return Ok(Vec::new());
+        return Ok(Json::Null);
     };
-    let mut header: Json = serde_saphyr::from_str(yaml).map_err(|error| {
-        Error::new(
-            ErrorKind::Format,
-            format!("the dataset card may name the labels, but its YAML is invalid: {error}"),
-        )
-    })?;
-    Ok(match header.get_mut("dataset_info").map(Json::take) {
-        Some(Json::Array(infos)) => infos,
-        info => Vec::from_iter(info),
+    let mut options = Options::default();
+    options.duplicate_keys = DuplicateKeyPolicy::LastWins;
+    serde_saphyr::from_str_with_options(yaml, options).map(|Yaml(header)| header).map_err(|error| {
+        let message = format!("the dataset card may name the labels, but its YAML is invalid: {error}");
+        Error::new(ErrorKind::Format, message)
     })
 }
 
 /// A card's feature, in the form that a footer gives it.
 fn feature(yaml: &Json) -> Json {
     if let Some(members) = yaml.as_array() {
-        return members.iter().map(|member| (text_of(&member["name"]), feature(member))).collect();
+        return members
+            .iter()
+            .map(|member| (member["name"].as_str().unwrap_or(""), feature(member)))
+            .collect();
     }
     let Some((kind, inner)) =
         yaml.as_object().and_then(|keys| keys.iter().find(|(key, _)| !["name", "length"].contains(&&***key)))
@@ -127,14 +155,9 @@ fn feature(yaml: &Json) -> Json {
             let names = &inner["names"];
             let numbered =
                 (0..).map_while(|number: usize| names.get(number).or(names.get(number.to_string())));
-            json!({"_type": "ClassLabel", "names": Vec::from_iter(numbered.map(text_of))})
+            json!({"_type": "ClassLabel", "names": Vec::from_iter(numbered)})
         }
         _ if kind.starts_with("array") => json!({"_type": "Array", "shape": inner["shape"]}),
         _ => Json::Null,
     }
-}
-
-/// YAML takes a bare `7` for a number.
-fn text_of(name: &Json) -> String {
-    name.as_str().map_or_else(|| name.to_string(), String::from)
 }

@@ -52,6 +52,10 @@ impl Wanted {
         Err(Error::new(ErrorKind::Missing, message))
     }
 
+    pub(crate) fn is_glob(&self) -> bool {
+        self.location.as_ref().is_some_and(|location| location.pattern().is_some())
+    }
+
     /// Whether logs and dataset cards in the folders above the files count.
     pub(crate) fn looks_around(&self) -> bool {
         self.location.is_some()

@@ -7,6 +7,7 @@ use parquet::file::statistics::Statistics;
 use parquet::schema::types::ColumnDescriptor;
 use serde_json::Value as Json;
 
+use super::times::is_known_zone;
 use super::{Leaf, Node, NodeKind, TensorNote, huggingface, version_in};
 use crate::format::plain::Physical;
 
@@ -235,10 +236,9 @@ fn is_image(node: &Node, feature: &Json, facts: &Facts) -> bool {
     feature["_type"] == "Image" && !only_paths
 }
 
-/// The ticks are in UTC whatever the zone is called, so a name that a schema cannot hold becomes `UTC`.
+/// The ticks are in UTC whatever the zone is called, so an unknown name becomes `UTC`.
 fn zoned(field: Field, leaf: &Leaf) -> Field {
-    let named = field.with_zone(leaf.zone.as_deref());
-    if leaf.zone.is_none() || named.check_declaration().is_ok() { named } else { named.with_zone("UTC") }
+    field.with_zone(leaf.zone.as_deref().map(|zone| if is_known_zone(zone) { zone } else { "UTC" }))
 }
 
 /// Hugging Face converts each image to its feature's `mode`. We convert only to RGB, and so hold the files

@@ -22,7 +22,8 @@ const LOGS: [(&str, &str); 4] = [
 ];
 
 fn is_iceberg_file(name: &str) -> bool {
-    name.ends_with(".metadata.json")
+    let is_numbered = name.trim_start_matches('v').starts_with(|c: char| c.is_ascii_digit());
+    is_numbered && name.ends_with(".metadata.json")
         || name.ends_with(".avro") && (name.starts_with("snap-") || name.contains("-m"))
 }
 

@@ -16,6 +16,7 @@ mod shards;
 mod splits;
 mod tensor_note;
 pub(crate) mod times;
+mod yaml;
 
 use dtype_core::{Error, ErrorKind, Field, Result, Schema};
 use parquet::arrow::ARROW_SCHEMA_META_KEY;

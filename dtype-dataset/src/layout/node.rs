@@ -63,7 +63,13 @@ impl Node {
             let mut columns = (first_leaf..first_leaf + leaves).map(|leaf| (leaf, descriptor.column(leaf)));
             first_leaf += leaves;
             match field {
-                Ok(Some(field)) => Self::new(&field, 0, 0, &mut columns),
+                Ok(Some(field)) => {
+                    let mut node = Self::new(&field, 0, 0, &mut columns);
+                    if let Some(hint) = hints.and_then(|hints| hints.schema.fields().get(index)) {
+                        node.take_zones(hint.data_type());
+                    }
+                    node
+                }
                 Ok(None) => Self::unsupported(root.name(), "a struct with no fields".into()),
                 Err(error) => Self::unsupported(root.name(), error.to_string()),
             }
@@ -79,6 +85,24 @@ impl Node {
             .zip(schema.fields())
             .for_each(|(node, field)| node.annotate(field.ty(), Some(version)));
         nodes
+    }
+
+    /// The `parquet` crate drops a hinted zone where the writer stored another unit, as Arrow does for seconds.
+    fn take_zones(&mut self, hint: &DataType) {
+        use DataType::{FixedSizeList, LargeList, List, Map, Struct, Timestamp};
+        match (&mut self.kind, hint) {
+            (NodeKind::Leaf(Leaf { zone: Some(zone), .. }), Timestamp(_, Some(hinted))) => {
+                *zone = hinted.clone()
+            }
+            (
+                NodeKind::List { item, .. },
+                List(hint) | LargeList(hint) | FixedSizeList(hint, _) | Map(hint, _),
+            ) => item.take_zones(hint.data_type()),
+            (NodeKind::Struct(nodes), Struct(hints)) => {
+                nodes.iter_mut().zip(hints).for_each(|(node, hint)| node.take_zones(hint.data_type()))
+            }
+            _ => {}
+        }
     }
 
     fn unsupported(name: &str, what: String) -> Self {

@@ -22,6 +22,8 @@ impl<'n> Shard<'n> {
         let (before, after) = name.rsplit_once("-of-").filter(|(_, after)| !after.contains('/'))?;
         let (prefix, digits) = before.split_at(before.trim_end_matches(|c: char| c.is_ascii_digit()).len());
         let count = after.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()?;
+        // `week-1-of-2024` is no shard. Writers of so many pad their numbers.
+        (count < 1000 || digits.len() >= 4).then_some(())?;
         Some(Self {
             name,
             prefix,

@@ -1,6 +1,6 @@
 //! Splits such as `train` and `test`, as the names of files and folders give them.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use dtype_core::{Error, ErrorKind, Result};
 
@@ -27,9 +27,9 @@ pub fn check_one_split<'n>(names: impl Iterator<Item = &'n str>, pattern: &str) 
         let mut counts = BTreeMap::<_, usize>::new();
         splits
             .keys()
-            .flat_map(|split| BTreeSet::from_iter(parts(split)))
+            .flat_map(|split| parts(split).into_iter().enumerate())
             .for_each(|part| *counts.entry(part).or_default() += 1);
-        counts.iter().any(|(part, count)| *count < splits.len() && !pattern.contains(part))
+        counts.iter().any(|((_, part), count)| *count < splits.len() && !pattern.contains(part))
     };
     if !is_unnamed(|split| split.words.clone()) && !is_unnamed(|split| split.configuration.clone()) {
         return Ok(());

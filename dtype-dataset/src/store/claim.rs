@@ -3,9 +3,8 @@
 //! A writer adds an empty hidden file, lists the folder, and goes on only if it sees no other claim.
 //! Of two writers, at least one sees the other's.
 
-use std::collections::HashMap;
 use std::thread;
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, SystemTime};
 
 use dtype_core::{Error, ErrorKind, Result};
 
@@ -13,15 +12,12 @@ use super::random;
 
 pub(super) const CLAIM_PREFIX: &str = ".dtype-claim-";
 
-/// A claim that is this much older than a fresh one needs no watching: its writer is dead.
-const SURELY_DEAD: Duration = Duration::from_secs(600);
-
 pub(super) trait Claims {
     /// Removes its file when it is dropped.
     type Held;
 
-    /// A claim that is seen unchanged for this long belongs to a writer that was killed.
-    const LIFE: Duration;
+    /// How long after its last change the writer of this claim is sure to have given up.
+    fn life(name: &str) -> Duration;
 
     /// Adds a claim, and gives its name.
     fn add(&self) -> Result<(String, Self::Held)>;
@@ -34,7 +30,7 @@ pub(super) trait Claims {
 
     /// Waits until this writer's claim is the only one.
     fn take(&self) -> Result<Self::Held> {
-        let (mut first_seen, mut most_pause) = (HashMap::new(), 20);
+        let mut most_pause = 20;
         loop {
             let (own, held) = self.add()?;
             let Some(mut rivals) = self.list()? else { return Ok(held) };
@@ -42,14 +38,10 @@ pub(super) trait Claims {
                 Error::new(ErrorKind::Io, "the store does not list a file that was just written")
             })?;
             let (_, now) = rivals.swap_remove(position);
-            rivals.retain(|rival| {
-                let watched = first_seen.entry(rival.clone()).or_insert_with(Instant::now).elapsed();
-                let is_dead = watched > Self::LIFE || rival.1 + SURELY_DEAD < now;
-                if is_dead {
-                    self.remove(&rival.0);
-                }
-                !is_dead
-            });
+            let is_dead = |(name, changed): &mut (String, SystemTime)| {
+                now.duration_since(*changed).is_ok_and(|age| age > Self::life(name))
+            };
+            rivals.extract_if(.., is_dead).for_each(|(name, _)| self.remove(&name));
             if rivals.is_empty() {
                 return Ok(held);
             }

@@ -104,7 +104,9 @@ impl Claims for FileClaims<'_> {
     type Held = Hidden;
 
     /// A claim is held only while a footer is written and synced.
-    const LIFE: Duration = Duration::from_secs(60);
+    fn life(_: &str) -> Duration {
+        Duration::from_secs(600)
+    }
 
     fn add(&self) -> Result<(String, Hidden)> {
         let claim = Hidden::file(self.0, CLAIM_PREFIX)?;

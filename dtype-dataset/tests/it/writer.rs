@@ -174,7 +174,11 @@ fn labels_and_fields_are_matched_by_name() -> Result<()> {
     writer.write(&row(&second, "eel")?)?;
     writer.write_batch(&Batch::from_values(&second, [row(&second, "cat")?])?)?;
     writer.finish()?;
-    refused(Writer::append_with(&folder, &schema(&["fox"], false)), ErrorKind::Schema, "no label \"fox\"");
+    refused(
+        Writer::append_with(&folder, &schema(&["fox"], false)),
+        ErrorKind::Schema,
+        "no label \"fox\"; an append cannot add one",
+    );
 
     let dataset = Dataset::open(&folder)?;
     assert_eq!(dataset.schema(), &first);

@@ -35,10 +35,14 @@ impl ObjectClaims<'_> {
 impl Claims for ObjectClaims<'_> {
     type Held = Lease;
 
-    const LIFE: Duration = Duration::from_secs(15);
+    /// A writer that cannot renew its claim may still be retrying its commit, so the name says for how long.
+    fn life(name: &str) -> Duration {
+        Duration::from_secs(name.rsplit('-').next().and_then(|seconds| seconds.parse().ok()).unwrap_or(0))
+    }
 
     fn add(&self) -> Result<(String, Lease)> {
-        let name = format!("{}{:08x}", self.stem(), random()?);
+        let life = self.prefix.patience.saturating_add(4 * RENEW_EVERY).as_secs();
+        let name = format!("{}{:08x}-{life}", self.stem(), random()?);
         let (client, key) = (self.prefix.client.clone(), self.prefix.key(&name)?);
         let ((stop, mut stopped), (report, added)) = (oneshot::channel(), oneshot::channel());
         // One task does it all, so that no renewal can arrive after the deletion.

@@ -29,6 +29,8 @@ pub(super) struct Prefix {
     root: Path,
     url: String,
     tails: Arc<source::Tails>,
+    /// The longest that a request is tried during an outage.
+    patience: std::time::Duration,
 }
 
 impl Prefix {
@@ -45,7 +47,8 @@ impl Prefix {
         let url = format!("{scheme}://{}", rest.trim_end_matches('/'));
         let root = Path::parse(key).map_err(|error| Error::new(ErrorKind::Usage, error).in_file(&url))?;
         let client = connect::client(scheme, bucket, network).map_err(|error| error.in_file(&url))?;
-        Ok(Self { client, root, url, tails: Arc::default() })
+        let patience = network.retry_for.saturating_add(network.stall_timeout.saturating_mul(2));
+        Ok(Self { client, root, url, tails: Arc::default(), patience })
     }
 
     fn locate(&self, error: Error) -> Error {
