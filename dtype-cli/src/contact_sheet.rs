@@ -19,9 +19,10 @@ pub(crate) fn tile(pixels: &Tensor<'_>, size: usize) -> Result<Tile> {
         (_, [0, ..] | [_, 0, ..]) => Ok(crossed_out(size)),
         (DType::U8, [_, _] | [_, _, 1..=4]) => scaled::<u8>(pixels, size, 255.0),
         (DType::U16, [_, _] | [_, _, 1..=4]) => scaled::<u16>(pixels, size, 65535.0),
-        (dtype, shape) => {
-            Err(Error::new(ErrorKind::Shape, format!("expected an image, found {dtype}{shape:?}")))
-        }
+        (dtype, shape) => Err(Error::new(
+            ErrorKind::Shape,
+            format!("expected an image, found {}", dtype::codec::rules::describe(dtype, shape)),
+        )),
     }
 }
 

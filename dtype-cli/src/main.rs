@@ -2,23 +2,16 @@
 
 mod commands;
 mod contact_sheet;
-mod images;
-mod limits;
-mod parallel;
+mod input;
 mod report;
-mod rust_source;
-mod source;
 mod terminal;
-mod text;
 
-use std::error::Error as _;
 use std::io::{self, BufWriter, Write};
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-use dtype::{Error, ErrorKind, Result};
-
 use commands::{cat, check, convert, preview, schema};
+use dtype::{Error, ErrorKind, Result};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -54,7 +47,7 @@ fn main() -> ExitCode {
         Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
             // Unlike `eprintln!`, this does not panic if stderr is closed too.
-            _ = writeln!(io::stderr(), "error: {error}");
+            _ = writeln!(io::stderr(), "error: {}", terminal::with_flags(&error));
             ExitCode::from(match error.kind() {
                 ErrorKind::Usage if error.file().is_none() => 2,
                 ErrorKind::NotDurable | ErrorKind::Unconfirmed => 3,
@@ -78,6 +71,5 @@ fn run(command: Command) -> Result<()> {
 
 /// The reader, such as `head`, has seen enough.
 fn is_closed_pipe(error: &Error) -> bool {
-    let cause = error.source().and_then(|source| source.downcast_ref::<io::Error>());
-    error.file().is_none() && cause.is_some_and(|cause| cause.kind() == io::ErrorKind::BrokenPipe)
+    error.file().is_none() && error.io_error().is_some_and(|cause| cause.kind() == io::ErrorKind::BrokenPipe)
 }

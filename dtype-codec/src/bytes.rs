@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use dtype_core::__private::memory;
+use dtype_core::raw::memory;
 use dtype_core::{Error, ErrorKind, Result};
 
 /// The error for bytes that are cut, damaged or of another format.

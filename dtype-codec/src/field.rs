@@ -1,6 +1,6 @@
 //! One field, encoded and decoded apart from its row.
 
-use dtype_core::__private::NamedAxes;
+use dtype_core::rules::NamedAxes;
 use dtype_core::{Codec, DType, Field, FieldRef, FieldType, Kind, Result, Unischema, Value};
 
 use crate::bytes::all_or_nothing;
@@ -51,14 +51,13 @@ pub fn decode_field<'a>(field: &Field, bytes: &'a [u8], limits: &Limits) -> Resu
 ///
 /// # Examples
 /// ```
-/// # mod dtype { pub use {dtype_core::*, dtype_codec::*}; }
-/// #[derive(dtype_derive::Unischema)]
+/// #[derive(dtype::Unischema)]
 /// struct Scan {
 ///     #[unischema(codec = npz)]
 ///     ranges: Vec<f32>,
 /// }
 ///
-/// # fn main() -> dtype_core::Result<()> {
+/// # fn main() -> dtype::Result<()> {
 /// let mut cell = Vec::new();
 /// dtype::encode_field_of(Scan::FIELDS.ranges, &vec![0.5; 1000], &mut cell)?;
 /// assert!(cell.len() < 400);

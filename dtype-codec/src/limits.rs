@@ -5,10 +5,15 @@ use dtype_core::{Error, ErrorKind, Result};
 /// Bounds on what a few bytes of input may expand to. Data that is stored plainly has no bound.
 ///
 /// ```
-/// # use dtype_codec as dtype;
+/// use dtype::{Codec, ErrorKind, Tensor, image, ndarray::Array2};
+///
+/// let blank = image::from_pixels(&Tensor::from_view(Array2::<u8>::zeros((1000, 1000)).view()), Codec::Png);
 /// let mut limits = dtype::Limits::default();
-/// limits.max_decoded_bytes = 16 << 20;
-/// assert!(limits.max_decoded_bytes < limits.max_image_bytes);
+/// limits.max_image_bytes = 1 << 16;
+/// # if cfg!(feature = "image") {
+/// assert_eq!(image::pixels(&blank?, &limits).unwrap_err().kind(), ErrorKind::Limit);
+/// # }
+/// # Ok::<(), dtype::Error>(())
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -37,14 +42,12 @@ impl Default for Limits {
 
 impl Limits {
     /// Fails if `what`, such as "the page", decodes to more than the limit.
-    #[doc(hidden)]
     #[inline]
     pub fn check_decoded(&self, what: &str, bytes: u64) -> Result<()> {
         check(what, bytes, "max_decoded_bytes", self.max_decoded_bytes)
     }
 
     /// Fails if `what` grows too much from its `stored` size in another tool's Parquet.
-    #[doc(hidden)]
     pub fn check_inflated(&self, what: &str, stored: u64, decoded: u64) -> Result<()> {
         if decoded / 64 > stored {
             check(what, decoded, "max_inflated_page_bytes", self.max_inflated_page_bytes)?;
@@ -52,13 +55,13 @@ impl Limits {
         self.check_decoded(what, decoded)
     }
 
-    #[doc(hidden)]
+    /// Fails if an image of this many decoded bytes is past a limit.
     pub fn check_image(&self, bytes: u64) -> Result<()> {
         self.check_decoded("the image", bytes)?;
         check("the image", bytes, "max_image_bytes", self.max_image_bytes)
     }
 
-    #[doc(hidden)]
+    /// Fails if `what`, such as "the footer", is larger than the limit for metadata.
     #[inline]
     pub fn check_metadata(&self, what: &str, bytes: u64) -> Result<()> {
         check(what, bytes, "max_metadata_bytes", self.max_metadata_bytes)

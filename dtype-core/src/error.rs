@@ -17,14 +17,13 @@ type Source = Box<dyn std::error::Error + Send + Sync>;
 /// Control characters that came from a file are printed escaped.
 ///
 /// ```
-/// # use dtype_core as dtype;
 /// use dtype::{DType, ErrorKind, Field, Schema};
 ///
 /// let schema = Schema::new("Row", [Field::scalar("id", DType::I64)])?;
 /// let error = schema.row([("id", 7u8.into())]).unwrap_err();
 /// assert_eq!((error.kind(), error.path().to_string()), (ErrorKind::DType, "id".into()));
 /// assert_eq!(error.message(), "expected int64, found uint8");
-/// # Ok::<(), dtype_core::Error>(())
+/// # Ok::<(), dtype::Error>(())
 /// ```
 #[derive(Clone)]
 pub struct Error(Box<Inner>); // Boxed to keep each field's `Result` small.
@@ -36,6 +35,8 @@ struct Inner {
     path: FieldPath,
     file: Option<String>,
     row: Option<u64>,
+    line: Option<u64>,
+    io: Option<Arc<std::io::Error>>,
     source: Option<Arc<dyn std::error::Error + Send + Sync>>,
     others: Vec<Error>,
 }
@@ -86,6 +87,8 @@ impl Error {
             path: FieldPath::default(),
             file: None,
             row: None,
+            line: None,
+            io: None,
             source: None,
             others: Vec::new(),
         }))
@@ -114,6 +117,22 @@ impl Error {
     /// The row at fault, counted from 0 within [`file`](Self::file), or within the rows given.
     pub fn row(&self) -> Option<u64> {
         self.0.row
+    }
+
+    /// The line at fault in a text file, counted from 1.
+    pub fn line(&self) -> Option<u64> {
+        self.0.line
+    }
+
+    /// The operating system's error. It is no [`source`](std::error::Error::source), since the message quotes it.
+    pub fn io_error(&self) -> Option<&std::io::Error> {
+        self.0.io.as_deref()
+    }
+
+    /// This error and each of its [`others`](Self::others), as separate errors.
+    pub fn into_each(mut self) -> impl Iterator<Item = Error> {
+        let others = std::mem::take(&mut self.0.others);
+        std::iter::once(self).chain(others)
     }
 
     /// More faults that were found together with this one. Each prints on a line of its own.
@@ -149,6 +168,27 @@ impl Error {
         self.locate(&|inner| inner.row = Some(row))
     }
 
+    /// Names the line of a text file.
+    #[cold]
+    #[must_use]
+    pub fn at_line(self, line: u64) -> Self {
+        self.locate(&|inner| inner.line = Some(line))
+    }
+
+    /// Forgets the file, row and line, so that others can be named.
+    #[cold]
+    #[must_use]
+    pub fn without_origin(self) -> Self {
+        self.locate(&|inner| (inner.file, inner.row, inner.line) = (None, None, None))
+    }
+
+    /// Rewords the message of this error and of its others.
+    #[cold]
+    #[must_use]
+    pub fn map_message(self, change: impl Fn(&str) -> String) -> Self {
+        self.locate(&|inner| inner.message = change(&inner.message))
+    }
+
     /// Keeps the underlying error for [`std::error::Error::source`].
     #[cold]
     #[must_use]
@@ -166,7 +206,7 @@ impl Error {
         let Some(mut first) = errors.next() else {
             return Ok(());
         };
-        first.0.others.extend(errors);
+        first.0.others.extend(errors.flat_map(Self::into_each));
         Err(first)
     }
 
@@ -181,16 +221,18 @@ impl Error {
 impl From<std::io::Error> for Error {
     #[cold]
     fn from(error: std::io::Error) -> Self {
-        Self::new(ErrorKind::Io, &error).with_source(error)
+        let mut this = Self::new(ErrorKind::Io, &error);
+        this.0.io = Some(error.into());
+        this
     }
 }
 
 impl Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Inner { file, row, path, message, others, .. } = &*self.0;
+        let Inner { file, row, line, path, message, others, .. } = &*self.0;
         let place: Vec<String> = [
             file.clone(),
-            row.map(|row| format!("row {row}")),
+            line.map(|line| format!("line {line}")).or(row.map(|row| format!("row {row}"))),
             (!path.is_empty()).then(|| format!("`{path}`")),
         ]
         .into_iter()

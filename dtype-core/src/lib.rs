@@ -2,6 +2,7 @@
 //!
 //! A [`Schema`] says what a row holds, a [`Value`] is a row or a part of one, and [`FieldType`]
 //! converts Rust types to and from values. Most programs use these through the `dtype` crate.
+//! The public modules are what a codec is written with.
 
 #[cfg(target_endian = "big")]
 compile_error!("dtype supports little-endian targets only");
@@ -9,41 +10,41 @@ compile_error!("dtype supports little-endian targets only");
 mod cast;
 mod error;
 mod field_type;
-pub mod json;
-mod rules;
+pub mod rules;
 mod schema;
-mod terminal;
+pub mod spelling;
+pub mod terminal;
+pub mod typed;
 mod types;
 mod value;
-mod walk;
-
-pub use float8::{F8E4M3, F8E5M2};
-pub use half::{bf16, f16};
-pub use ndarray;
-pub use num_complex::Complex;
+pub mod walk;
 
 pub use cast::{Cast, Preset, Rounding};
 pub use error::{Error, ErrorKind, FieldPath, Result};
 pub use field_type::{ColumnType, FieldRef, FieldType, Unischema, UnischemaOwned, validate};
+pub use float8::{F8E4M3, F8E5M2};
+pub use half::{bf16, f16};
+pub use ndarray;
+pub use num_complex::Complex;
 pub use schema::{Axis, AxisName, Codec, Field, Kind, Name, Schema, Shape, Type};
 pub use types::{Bytes, DType, Datetime, Decimal, Element, TimeStep, TimeUnit, Timedelta, XlaType, unit};
 pub use value::{EncodedImage, ImageFormat, ImageHeader, Scalar, Tensor, Value};
 
-/// What generated code and the other dtype crates call. It may change in any release.
-#[doc(hidden)]
-pub mod __private {
+/// Tensors as untyped bytes: their buffers, memory orders and casts.
+pub mod raw {
     pub use crate::cast::{can_cast, cast_elements};
-    pub use crate::field_type::glue::*;
-    pub use crate::json::by_column::{Cells, ColumnWriter};
-    pub use crate::json::by_field::{SeekSink, parse_fields};
-    pub use crate::rules::*;
-    pub use crate::schema::{
-        Aspect, Attributes, Declared, Item, MAX_LIST_DEPTH, MAX_RANK, MAX_STRUCT_DEPTH, TypeInfo,
-    };
-    pub use crate::terminal::{Escaped, is_obeyed};
     pub use crate::types::{format_decimal, parse_decimal};
     pub use crate::value::{
         Buffer, Data, Dims, Elements, TensorView, dimension, element_count, memory, strided,
     };
-    pub use crate::walk::*;
+}
+
+/// What the derive's generated code calls. It may change in any release.
+#[doc(hidden)]
+pub mod __private {
+    pub use crate::field_type::generated::{
+        FieldReader, GenericField, HasDefault, assert_type, field_ref, label_index, label_names, schema,
+    };
+    pub use crate::schema::{Aspect, Declared, Item, TypeInfo};
+    pub use crate::typed::{Record, Sink, Source};
 }

@@ -1,16 +1,35 @@
 //! The rule book: the one place that decides whether a value fits a field.
 //!
 //! Writers walk a whole value with [`Schema::check`]. Readers call the single rules on what a
-//! header claims, before they allocate.
+//! header claims, before they allocate. A fast path that has matched the dtype and shape may skip the rest
+//! only where [`needs_element_check`] is false.
 
 use smallvec::SmallVec;
 
+use crate::schema::Attributes;
 use crate::types::check_decimal;
 use crate::value::{Dims, Elements, TensorView, element_count};
 use crate::{
-    Axis, AxisName, Codec, DType, Error, ErrorKind, Field, ImageFormat, ImageHeader, Kind, Result, Schema,
-    Type, Value,
+    Axis, AxisName, Codec, DType, Error, ErrorKind, Field, ImageHeader, Kind, Result, Schema, Type, Value,
 };
+
+/// The most axes of a tensor, as in NumPy.
+pub const MAX_RANK: usize = 64;
+/// The most lists around one field's item.
+pub const MAX_LIST_DEPTH: usize = 16;
+/// The most structs inside one another.
+pub const MAX_STRUCT_DEPTH: usize = 32;
+
+/// Whether [`check_elements`] can refuse a tensor that has its field's dtype and shape.
+#[inline]
+pub const fn needs_element_check(dtype: Option<DType>, attributes: &Attributes) -> bool {
+    match (dtype, attributes.codec) {
+        (Some(DType::Decimal { .. }), _) => true,
+        (_, Codec::Native) => false,
+        (_, Codec::Npy | Codec::Npz) => matches!(dtype, Some(DType::Str | DType::Bytes)),
+        (_, Codec::Png | Codec::Jpeg { .. } | Codec::Image) => true,
+    }
+}
 
 /// The sizes that the named axes of one struct value have taken so far.
 #[derive(Default)]
@@ -34,7 +53,7 @@ impl<'s> NamedAxes<'s> {
 }
 
 /// `float32[3, 2]`, or `float32` at rank 0.
-pub fn describe(dtype: DType, shape: &[usize]) -> String {
+pub fn describe(dtype: impl std::fmt::Display, shape: &[usize]) -> String {
     if shape.is_empty() { dtype.to_string() } else { format!("{dtype}{shape:?}") }
 }
 
@@ -91,9 +110,9 @@ fn admits(axis: &Axis, size: usize) -> bool {
 pub fn check_image<'s>(ty: Type<'s>, header: &ImageHeader, named: &mut NamedAxes<'s>) -> Result<Dims> {
     let field = ty.field();
     let channels = if field.converts_to_rgb() { 3 } else { header.channels };
-    let mut shape = Dims::from_slice(&[header.height, header.width, channels]);
-    if channels == 1 && field.shape().len() != 3 {
-        shape.pop();
+    let mut shape = ImageHeader { channels, ..*header }.shape();
+    if shape.len() < field.shape().len() {
+        shape.push(1);
     }
     match ty.kind() {
         Kind::Image => Ok(shape),
@@ -118,16 +137,12 @@ pub fn check_image<'s>(ty: Type<'s>, header: &ImageHeader, named: &mut NamedAxes
 /// Whether an image file may be kept as it is in `ty`: [`check_image`], and the codec's format.
 pub fn check_encoded<'s>(ty: Type<'s>, header: &ImageHeader, named: &mut NamedAxes<'s>) -> Result<()> {
     check_image(ty, header, named)?;
-    match (ty.field().codec(), header.format) {
-        (Codec::Image, _) | (Codec::Png, ImageFormat::Png) | (Codec::Jpeg { .. }, ImageFormat::Jpeg) => {
-            Ok(())
-        }
-        (codec, _) => {
-            let message =
-                format!("expected a {} file, found {header}; `codec = image` takes both", codec.name());
-            Err(Error::new(ErrorKind::DType, message))
-        }
+    let codec = ty.field().codec();
+    if codec == Codec::Image || codec.image_format() == Some(header.format) {
+        return Ok(());
     }
+    let message = format!("expected a {} file, found {header}; `codec = image` takes both", codec.name());
+    Err(Error::new(ErrorKind::DType, message))
 }
 
 /// Whether the elements of a tensor that passed [`check_tensor`] are valid, and fit its codec.
@@ -140,7 +155,9 @@ pub fn check_elements(ty: Type<'_>, tensor: TensorView<'_>) -> Result<()> {
     match ty.field().codec() {
         Codec::Native => Ok(()),
         Codec::Npy | Codec::Npz => check_npy_strings(tensor.elements),
-        codec => check_pixels(codec, tensor),
+        // libjpeg, which nearly every reader uses, stops a little short of the format's 65,535.
+        codec @ Codec::Jpeg { .. } => check_pixels(codec, 65_500, &[1, 3], tensor),
+        codec @ (Codec::Png | Codec::Image) => check_pixels(codec, i32::MAX as usize, &[1, 2, 3, 4], tensor),
     }
 }
 
@@ -158,12 +175,12 @@ pub fn check_npy_strings(elements: Elements<'_>) -> Result<()> {
     })
 }
 
-fn check_pixels(codec: Codec, tensor: TensorView<'_>) -> Result<()> {
-    // libjpeg, which nearly every reader uses, stops a little short of the format's 65,535.
-    let (longest, channel_counts): (usize, &[usize]) = match codec {
-        Codec::Jpeg { .. } => (65_500, &[1, 3]),
-        _ => (i32::MAX as usize, &[1, 2, 3, 4]),
-    };
+fn check_pixels(
+    codec: Codec,
+    longest: usize,
+    channel_counts: &[usize],
+    tensor: TensorView<'_>,
+) -> Result<()> {
     // A field that never went through `Schema::new` may have any rank.
     if let Some((sides, channels)) = tensor.shape.split_at_checked(2)
         && sides.iter().all(|side| (1..=longest).contains(side))
@@ -215,17 +232,14 @@ impl Walk {
         named: &mut NamedAxes<'s>,
         locate: impl Fn(Error) -> Error,
     ) -> bool {
-        // Most cells of a table, at the cost of one comparison.
-        if let (Value::Scalar(scalar), Kind::Tensor { dtype, shape }) = (value, ty.kind())
-            && shape.is_empty()
-            && scalar.dtype() == dtype
-            && dtype.is_numeric()
-        {
-            return true;
-        }
-        if let (Value::Text(_), Kind::Tensor { dtype: DType::Str, shape }) = (value, ty.kind())
-            && shape.is_empty()
-            && ty.field().codec() == Codec::Native
+        // A shortcut for the commonest values, which are scalars of the right dtype.
+        let found = match value {
+            Value::Scalar(scalar) => Some(scalar.dtype()),
+            Value::Text(_) => Some(DType::Str),
+            _ => None,
+        };
+        if matches!(ty.kind(), Kind::Tensor { dtype, shape } if shape.is_empty() && Some(dtype) == found)
+            && !ty.field().needs_element_check()
         {
             return true;
         }
@@ -255,10 +269,11 @@ impl Walk {
             (Value::Struct(_), Kind::Struct(schema)) => self.row(schema, value),
             (Value::List(items), _) => {
                 let item = check_list(ty, items.len(), named)?;
-                _ = items
-                    .iter()
-                    .enumerate()
-                    .all(|(index, value)| self.part(item, value, named, |error| error.at_index(index)));
+                for (index, value) in items.iter().enumerate() {
+                    if !self.part(item, value, named, |error| error.at_index(index)) {
+                        break;
+                    }
+                }
                 Ok(())
             }
             _ => Err(unexpected(ErrorKind::DType, ty, value.describe())),
@@ -269,10 +284,11 @@ impl Walk {
         let fields = schema.fields();
         let values = row_values(schema, row)?;
         let named = &mut NamedAxes::default();
-        _ = fields
-            .iter()
-            .zip(values)
-            .all(|(field, value)| self.part(field.ty(), value, named, |error| error.in_field(field.name())));
+        for (field, value) in fields.iter().zip(values) {
+            if !self.part(field.ty(), value, named, |error| error.in_field(field.name())) {
+                break;
+            }
+        }
         Ok(())
     }
 }

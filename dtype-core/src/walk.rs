@@ -9,15 +9,10 @@ pub fn any_field(fields: &[Field], test: &impl Fn(&Field) -> bool) -> bool {
     })
 }
 
-/// `field` with `item` in place of its own item, and without the default, which no longer fits.
-pub fn with_item(field: &Field, item: Field) -> Field {
-    field.clone().with_default(None).with_item(item)
-}
-
-/// `schema` with `change` applied to every field that is not a struct.
-pub fn map_items(schema: &Schema, change: &impl Fn(&Field) -> Field) -> Result<Schema> {
+/// `schema` with `change` applied to every field. A struct's own fields are changed before it.
+pub fn map_fields(schema: &Schema, change: &impl Fn(&Field) -> Field) -> Result<Schema> {
     let fields = schema.fields().iter().map(|field| match field.item().kind() {
-        Kind::Struct(inner) => Ok(with_item(field, Field::structure("", map_items(inner, change)?))),
+        Kind::Struct(inner) => Ok(change(&field.with_item(Field::structure("", map_fields(inner, change)?)))),
         _ => Ok(change(field)),
     });
     Schema::new(schema.name(), fields.collect::<Result<Vec<_>>>()?)

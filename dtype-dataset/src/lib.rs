@@ -1,55 +1,64 @@
 //! Parquet datasets, batches and the training loader of [dtype](https://docs.rs/dtype).
 //!
 //! A [`Writer`] commits rows to a folder. [`Dataset::open`] opens that or another tool's Parquet,
-//! and its [`Reader`] yields rows or [`Batch`]es, shuffled, sharded and resumable.
+//! and its [`Reader`] yields rows or [`Batch`]es, shuffled, sharded and resumable. The public modules
+//! are what other sources of rows are written with.
 
 #![forbid(unsafe_code)]
 
-#[cfg(not(unix))]
-compile_error!("datasets need a Unix system for their atomic commits; turn off the `dataset` feature");
+// The layers, from the bottom up. Each uses only those before it.
+pub mod exec;
 
-mod batch;
+mod table;
+
+mod store;
+
+mod parquet;
+
+mod schema;
+
+mod interop;
+
 mod catalog;
 
-mod column;
-mod dataset;
-mod format;
-mod layout;
-mod load;
-mod options;
+mod scan;
+
 mod order;
-mod petastorm;
-mod read;
-mod reader;
-mod row;
-mod store;
-mod workers;
+
+mod load;
+
 mod write;
 
+mod api;
+
+pub use api::batch::{As, Batch, BatchBuilder, Column, Consolidated, OwnedColumn, Ragged};
+pub use api::dataset::Dataset;
+pub use api::read_options::ReadOptions;
+pub use api::reader::{Batches, Key, Named, Reader, Rows};
+pub use api::row::{Dynamic, Lead, Row, Single, Windowed};
+pub use api::writer::Writer;
 pub use arrow_array;
-pub use batch::{As, Batch, Column, Consolidated, OwnedColumn, Ragged};
-pub use dataset::Dataset;
-pub use load::Position;
 #[cfg(feature = "cloud")]
 pub use object_store;
-pub use options::ReadOptions;
-pub use reader::{Batches, Key, Named, Reader, Rows};
-pub use row::{Dynamic, Lead, Row, Single, Windowed};
+pub use order::Position;
+#[cfg(fuzzing)]
+pub use parquet::parse_header_and_index;
 pub use store::Network;
-pub use write::{Compression, Mode, WriteOptions, Writer};
+pub use write::options::{Compression, Mode, WriteOptions};
 
-/// What the `dtype` command, tests and fuzz targets call. It may change in any release.
-#[doc(hidden)]
-pub mod __private {
-    pub use crate::batch::BatchBuilder;
-    pub use crate::dataset::{found_schema, locate, open_sound};
-    #[cfg(fuzzing)]
-    pub use crate::format::parse_header_and_index;
-    pub use crate::layout::{
-        check_one_split, has_parquet_name, is_set_aside, is_vacant, several_splits, split_words,
-    };
-    pub use crate::petastorm::{PetastormSchema, read_schema, storable_schema, write_schema};
-    pub use crate::read::all_axes;
-    pub use crate::reader::runs;
-    pub use crate::store::{Location, walk_error};
+/// Whether the rows of one schema can go into another.
+pub mod compare {
+    pub use crate::schema::compare::{Need, check};
+}
+
+/// Which files a path or glob stands for, and what their names say.
+pub mod listing {
+    pub use crate::catalog::listing::is_set_aside;
+    pub use crate::interop::splits::{check_one_split, several_splits, split_words};
+    pub use crate::store::{Location, has_parquet_name, walk_error};
+}
+
+/// Petastorm's pickled schema.
+pub mod petastorm {
+    pub use crate::interop::petastorm::{PetastormSchema, read_schema, storable_schema, write_schema};
 }

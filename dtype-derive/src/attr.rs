@@ -5,7 +5,8 @@ use quote::{ToTokens, quote};
 use syn::ext::IdentExt;
 use syn::parse::{Parse, ParseStream};
 use syn::{
-    Attribute, Error, Expr, ExprLit, Ident, Lit, LitInt, LitStr, Meta, MetaNameValue, Result, Token, token,
+    Attribute, Error, Expr, ExprLit, Ident, Lit, LitInt, LitStr, Meta, MetaNameValue, Path, Result, Token,
+    token,
 };
 
 /// `AxisName::MAX_LEN`
@@ -16,7 +17,8 @@ const USUAL_JPEG_QUALITY: u8 = 80;
 #[derive(Default)]
 pub(crate) struct Attrs {
     pub(crate) shape: Option<Given<Vec<Axis>>>,
-    pub(crate) codec: Option<Given<Codec>>,
+    /// The variant of `dtype::Codec`.
+    pub(crate) codec: Option<Given<TokenStream>>,
     pub(crate) convert: Option<Given<()>>,
     pub(crate) zone: Option<Given<String>>,
     pub(crate) rename: Option<Given<String>>,
@@ -36,14 +38,6 @@ pub(crate) enum Axis {
     Const(TokenStream),
     Any,
     Named(Ident),
-}
-
-pub(crate) enum Codec {
-    Npy,
-    Npz,
-    Png,
-    Jpeg { quality: u8 },
-    Image,
 }
 
 impl Attrs {
@@ -95,6 +89,34 @@ impl Attrs {
             _ => return refuse(&format!("unknown attribute `{key}`; {EXPECTED}")),
         }
         Ok(())
+    }
+}
+
+/// The attributes on the type itself.
+#[derive(Default)]
+pub(crate) struct TypeAttrs {
+    /// `crate = path`
+    pub(crate) krate: Option<Path>,
+    /// `fields = NAME`
+    pub(crate) fields: Option<Ident>,
+}
+
+impl TypeAttrs {
+    pub(crate) fn parse(&mut self, attributes: &[Attribute]) -> Result<()> {
+        let mut ours = attributes.iter().filter(|attribute| attribute.path().is_ident("unischema"));
+        ours.try_for_each(|attribute| {
+            attribute.parse_nested_meta(|meta| {
+                if meta.path.is_ident("crate") {
+                    self.krate = Some(meta.value()?.call(Path::parse_mod_style)?);
+                } else if meta.path.is_ident("fields") {
+                    self.fields = Some(meta.value()?.parse()?);
+                } else {
+                    return Err(meta
+                        .error("a type takes only `crate` and `fields`; put this on a field or a variant"));
+                }
+                Ok(())
+            })
+        })
     }
 }
 
@@ -180,7 +202,7 @@ impl Parse for Axis {
     }
 }
 
-fn codec(input: ParseStream<'_>) -> Result<Codec> {
+fn codec(input: ParseStream<'_>) -> Result<TokenStream> {
     const EXPECTED: &str = "expected `npy`, `npz`, `png`, `jpeg`, `jpeg(quality = 90)` or `image`";
     if input.peek(LitStr) {
         return Err(input.error(format!("a codec has no quotes; {EXPECTED}")));
@@ -188,12 +210,14 @@ fn codec(input: ParseStream<'_>) -> Result<Codec> {
     let name = Ident::parse_any(input).map_err(|error| Error::new(error.span(), EXPECTED))?;
     let has_settings = input.peek(token::Paren);
     let codec = match name.to_string().as_str() {
-        "npy" => Codec::Npy,
-        "npz" => Codec::Npz,
-        "png" => Codec::Png,
-        "image" => Codec::Image,
-        "jpeg" if has_settings => return jpeg_quality(input).map(|quality| Codec::Jpeg { quality }),
-        "jpeg" => Codec::Jpeg { quality: USUAL_JPEG_QUALITY },
+        "npy" => quote!(Npy),
+        "npz" => quote!(Npz),
+        "png" => quote!(Png),
+        "image" => quote!(Image),
+        "jpeg" if has_settings => {
+            return jpeg_quality(input).map(|quality| quote!(Jpeg { quality: #quality }));
+        }
+        "jpeg" => quote!(Jpeg { quality: #USUAL_JPEG_QUALITY }),
         _ => return Err(Error::new(name.span(), format!("unknown codec `{name}`; {EXPECTED}"))),
     };
     if has_settings {

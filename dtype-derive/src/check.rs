@@ -8,7 +8,7 @@ use crate::attr::{Attrs, Axis};
 use crate::model::{Body, Field, Named, gather};
 
 pub(crate) fn body<'a>(input: &DeriveInput, body: Body<'a>) -> Result<Body<'a>> {
-    let mut results = vec![no_attributes_on_the_type(input)];
+    let mut results = Vec::new();
     match &body {
         Body::Record(fields) => {
             let stored = || fields.iter().filter(|field| field.item.is_stored());
@@ -36,15 +36,6 @@ pub(crate) fn body<'a>(input: &DeriveInput, body: Body<'a>) -> Result<Body<'a>> 
         }
     }
     gather(results).map(|_| body)
-}
-
-fn no_attributes_on_the_type(input: &DeriveInput) -> Result<()> {
-    match input.attrs.iter().find(|attribute| attribute.path().is_ident("unischema")) {
-        Some(attribute) => {
-            Err(Error::new_spanned(attribute, "`#[unischema]` goes on a field or a variant, not on the type"))
-        }
-        None => Ok(()),
-    }
 }
 
 fn not_empty(input: &DeriveInput, count: usize, message: &str) -> Result<()> {

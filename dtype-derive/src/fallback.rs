@@ -9,9 +9,10 @@ use crate::expand::{Methods, Target};
 pub(crate) fn stubs(target: &Target<'_>, error: Error) -> TokenStream {
     let (dtype, never) = (target.dtype(), quote!(::core::unreachable!()));
     let generics = target.bounded([].into_iter(), true);
-    let info = quote!(&#dtype::__private::TypeInfo::REPORTED);
+    let info = quote!(&#dtype::__private::TypeInfo::INVALID);
     let methods = Methods { info, to_value: never.clone(), from_value: never.clone() };
-    let mut stubs = target.field_type(&generics, methods, quote!());
+    let mut stubs = target.field_type(&generics, methods, None);
+    stubs.extend(target.record_impl(&generics, never.clone()));
     stubs.extend(target.unischema(&generics, quote!(), never, quote!()));
     stubs.extend(match &target.input.data {
         Data::Enum(_) => target.column_of(quote!(::core::primitive::i64)),

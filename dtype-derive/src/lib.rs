@@ -16,11 +16,13 @@ use syn::{DeriveInput, parse_macro_input};
 #[proc_macro_derive(Unischema, attributes(unischema))]
 pub fn derive_unischema(input: TokenStream) -> TokenStream {
     let input = parse_macro_input!(input as DeriveInput);
-    let target = match expand::Target::new(&input) {
+    let mut attrs = attr::TypeAttrs::default();
+    let parsed = attrs.parse(&input.attrs);
+    let target = match expand::Target::new(&input, attrs) {
         Ok(target) => target,
         Err(error) => return error.into_compile_error().into(),
     };
-    match model::Body::parse(&input).and_then(|body| check::body(&input, body)) {
+    match parsed.and_then(|()| model::Body::parse(&input)).and_then(|body| check::body(&input, body)) {
         Ok(body) => target.expand(&body),
         // Without stubs, one typo would also fail every use of the type.
         Err(error) => fallback::stubs(&target, error),

@@ -32,22 +32,50 @@
 //! | Change a dtype | [`Cast`], [`Preset`] | |
 //! | Store pixels as PNG or JPEG | [`image`], [`Encoded`] | `image` (default) |
 //! | Write Parquet, and read it in batches | `Writer`, `Dataset` | `dataset` (default) |
+//! | Convert or check `.npz` files, images and JSON Lines | `convert`, `check`, `source` | `dataset` |
 //! | Use `s3://`, `gs://` and `az://` | The same | `cloud` |
 //! | Exchange XLA literals | `xla` | `xla` |
+//! | Write a format of your own | [`codec`] | |
 
 #![forbid(unsafe_code)]
 
-pub use dtype_codec::*;
-pub use dtype_core::*;
 #[cfg(feature = "dataset")]
-pub use dtype_dataset::*;
+pub mod check;
+pub mod codegen;
+#[cfg(feature = "dataset")]
+pub mod convert;
+#[cfg(feature = "dataset")]
+pub mod source;
+
+#[cfg(feature = "xla")]
+pub use dtype_codec::xla;
+pub use dtype_codec::{
+    AnyImage, Encoded, Limits, SchemaInference, decode, decode_field, decode_field_of, decode_value,
+    decode_with, encode, encode_field, encode_field_of, encode_value, image, infer_schema, json, npy,
+};
+#[doc(hidden)]
+pub use dtype_core::__private;
+pub use dtype_core::{
+    Axis, AxisName, Bytes, Cast, Codec, ColumnType, Complex, DType, Datetime, Decimal, Element, EncodedImage,
+    Error, ErrorKind, F8E4M3, F8E5M2, Field, FieldPath, FieldRef, FieldType, ImageFormat, ImageHeader, Kind,
+    Name, Preset, Result, Rounding, Scalar, Schema, Shape, Tensor, TimeStep, TimeUnit, Timedelta, Type,
+    Unischema, UnischemaOwned, Value, XlaType, bf16, f16, ndarray, terminal, unit, validate,
+};
+#[cfg(feature = "cloud")]
+pub use dtype_dataset::object_store;
+#[cfg(feature = "dataset")]
+pub use dtype_dataset::{
+    As, Batch, BatchBuilder, Batches, Column, Compression, Consolidated, Dataset, Dynamic, Key, Lead, Mode,
+    Named, Network, OwnedColumn, Position, Ragged, ReadOptions, Reader, Row, Rows, Single, Windowed,
+    WriteOptions, Writer, arrow_array, compare,
+};
 pub use dtype_derive::Unischema;
 
-/// What generated code and the `dtype` command call. It may change in any release.
-#[doc(hidden)]
-pub mod __private {
-    pub use dtype_codec::__private::*;
-    pub use dtype_core::__private::*;
-    #[cfg(feature = "dataset")]
-    pub use dtype_dataset::__private::*;
+#[cfg(feature = "dataset")]
+pub use self::{check::check, convert::convert};
+
+/// What a codec is written with: the rule book, raw tensors and the typed fast path.
+pub mod codec {
+    pub use dtype_codec::cell;
+    pub use dtype_core::{raw, rules, spelling, typed, walk};
 }

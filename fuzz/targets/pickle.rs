@@ -3,5 +3,5 @@
 #![no_main]
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    let _ = dtype_dataset::__private::read_schema(bytes);
+    let _ = dtype_dataset::petastorm::read_schema(bytes);
 });

@@ -6,7 +6,7 @@
 use std::sync::LazyLock;
 
 use dtype_core::{Rounding, Schema, json};
-use dtype_dataset::__private::BatchBuilder;
+use dtype_dataset::BatchBuilder;
 use dtype_dataset::Dynamic;
 
 static SCHEMA: LazyLock<Schema> = LazyLock::new(|| Schema::from_json(include_str!("row.json")).unwrap());

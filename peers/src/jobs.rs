@@ -1,6 +1,6 @@
 //! Programs that take many small jobs in one run, and trade tensors as raw bytes. See `jobs.py`.
 
-use dtype::__private::Data;
+use dtype::codec::raw::Data;
 use dtype::{Result, Tensor};
 
 /// Prints a line for each line of stdin: what `job` gives for its tab-separated words, or its error.

@@ -5,13 +5,14 @@ use std::ops::ControlFlow;
 use std::path::PathBuf;
 
 use clap::value_parser;
-use dtype::__private::{Escaped, all_axes, with_item};
+use dtype::codec::walk::map_fields;
+use dtype::source::refuse_overlap;
+use dtype::terminal::Escaped;
 use dtype::{Axis, Codec, DType, Error, ErrorKind, Field, Kind, Limits, Result, Schema, Value, image};
 
 use crate::contact_sheet::{self, Tile};
-use crate::source::{Input, refuse_overlap};
+use crate::input::Input;
 use crate::terminal::counted;
-use crate::{images, parallel};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -45,7 +46,8 @@ pub(crate) fn run(args: &Args, out: &mut dyn Write) -> Result<()> {
     if !args.output.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("png")) {
         return Err(Error::new(ErrorKind::Usage, "the name of the file to write must end in .png"));
     }
-    let (limit, size, limits) = (usize::from(args.limit), usize::from(args.size), &args.input.limits());
+    let (limit, size, limits) =
+        (usize::from(args.limit), usize::from(args.size), &args.input.options().limits);
     let (height, width, channels) = contact_sheet::shape(limit, size);
     limits
         .check_image((height * width * channels) as u64)
@@ -58,12 +60,14 @@ pub(crate) fn run(args: &Args, out: &mut dyn Write) -> Result<()> {
     let Column { name, field, .. } =
         pick(columns(&source.schema()?, args.column.is_some())?, args.column.as_deref())
             .map_err(|error| if error.kind() == ErrorKind::Usage { error } else { locate(error) })?;
-    let schema = &Schema::new("Row", [field])?;
-    let schema = &images::kept_as_files(schema, schema)?;
+    let schema = &map_fields(&Schema::new("Row", [field])?, &|field| {
+        field.clone().keep_encoded(field.codec().is_image())
+    })?;
 
     let mut tiles = Vec::new();
-    parallel::in_order(
-        source.chunks(schema, limit as u64)?,
+    source.each_chunk(
+        schema,
+        limit as u64,
         |chunk| {
             let mut drawn = Vec::new();
             let visited = chunk.visit(&mut |row, origin| {
@@ -120,7 +124,7 @@ fn columns(schema: &Schema, is_named: bool) -> Result<Vec<Column>> {
         if let Kind::Struct(inner) = field.item().kind() {
             for column in columns(inner, is_named)? {
                 let item = Field::structure("", Schema::new(inner.name(), [column.field])?);
-                let field = with_item(field, item);
+                let field = field.with_item(item);
                 found.push(Column { name: format!("{name}.{}", column.name), field, ..column });
             }
         } else if let Some(field) = if has_files { Some(field.clone()) } else { as_images(field, is_named) } {
@@ -140,11 +144,11 @@ fn as_images(field: &Field, is_named: bool) -> Option<Field> {
         DType::U8 | DType::U16 if is_image(field.shape()) => Some(field.clone()),
         // Without statistics that rule out nulls, another tool's pixels are inferred as lists.
         dtype @ (DType::U8 | DType::U16) if field.codec() == Codec::Native => {
-            let axes = all_axes(field);
+            let axes = field.all_axes();
             is_image(&axes).then(|| Field::tensor(field.name(), dtype, axes.into_iter().collect()).nullable())
         }
         DType::Bytes if is_named && field.shape().is_empty() && field.codec() == Codec::Native => {
-            Some(with_item(field, Field::image("")))
+            Some(field.with_item(Field::image("")))
         }
         _ => None,
     }

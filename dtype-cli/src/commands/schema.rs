@@ -2,12 +2,13 @@
 
 use std::io::Write;
 
-use dtype::__private::Escaped;
+use dtype::codegen::rust_source;
+use dtype::source::Extent;
+use dtype::terminal::Escaped;
 use dtype::{Codec, Error, Kind, Result, Schema};
 use indicatif::DecimalBytes;
 
-use crate::rust_source::rust_source;
-use crate::source::{Extent, Input};
+use crate::input::Input;
 use crate::terminal::{counted, warn};
 
 const EXAMPLES: &str = "\
@@ -55,7 +56,7 @@ pub(crate) fn run(args: &Args, out: &mut dyn Write) -> Result<()> {
         [column_of(error), "unsupported", "", error.message()].map(|cell| Escaped(cell).to_string())
     }));
     write_table(&lines, out)?;
-    let Extent { rows, files, bytes } = source.extent();
+    let Extent { rows, files, bytes, .. } = source.extent();
     let rows = counted(rows.unwrap_or(0), "row");
     Ok(writeln!(out, "\n{rows}, {}, {}", counted(files, "file"), DecimalBytes(bytes))?)
 }

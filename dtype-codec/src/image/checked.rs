@@ -1,18 +1,16 @@
 //! Between image files and the values of a field, under the rule book and the limits.
 
-use dtype_core::__private::{Buffer, Data, NamedAxes, TensorView, check_encoded, check_image};
-use dtype_core::{Codec, EncodedImage, ImageHeader, Result, Tensor, Type, Value};
+use dtype_core::raw::{Buffer, Data};
+use dtype_core::rules::{NamedAxes, check_encoded, check_image};
+use dtype_core::{Codec, EncodedImage, Error, ErrorKind, ImageHeader, Result, Tensor, Type, Value};
 
-use super::formats;
+use super::{formats, header};
 use crate::Limits;
 
-/// What decoding `bytes` will give.
-pub fn header(bytes: &[u8]) -> Result<ImageHeader> {
-    formats::header(bytes)
-}
-
 /// Appends the file of `pixels`, which have passed the rule book.
-pub(crate) fn encode(codec: Codec, pixels: TensorView<'_>, out: &mut Vec<u8>) -> Result<()> {
+pub(crate) fn encode(codec: Codec, pixels: &Value<'_>, out: &mut Vec<u8>) -> Result<()> {
+    let pixels =
+        pixels.view().ok_or_else(|| Error::new(ErrorKind::Usage, "only pixels can be stored as an image"))?;
     pixels.in_c_order(|pixels| formats::encode(codec, pixels, out))
 }
 
@@ -67,5 +65,5 @@ pub(super) fn to_tensor(
 ) -> Result<Tensor<'static>> {
     let mut buffer = Buffer::new(header.dtype);
     decode_into(bytes, header, shape, limits, &mut buffer)?;
-    Ok(Tensor::from_checked(header.dtype, shape, false, Data::Owned(buffer)))
+    Ok(Tensor::from_data_unchecked(header.dtype, shape, false, Data::Owned(buffer)))
 }

@@ -1,6 +1,6 @@
 //! What stands in for the file formats in a build without the `image` feature.
 
-use dtype_core::__private::TensorView;
+use dtype_core::raw::TensorView;
 use dtype_core::{Codec, Error, ErrorKind, ImageHeader, Result};
 
 fn disabled<T>() -> Result<T> {

@@ -4,13 +4,15 @@ use std::fmt::{self, Debug};
 use std::marker::PhantomData;
 use std::path::Path;
 
-use dtype_core::__private::{Dims, Item, NamedAxes, TypeInfo, check_image, mismatch};
 use dtype_core::ndarray::Ix0;
+use dtype_core::raw::Dims;
+use dtype_core::rules::{NamedAxes, check_image};
+use dtype_core::typed::{Item, TypeInfo, mismatch};
 use dtype_core::{
-    Axis, Codec, ColumnType, EncodedImage, Error, Field, FieldType, ImageHeader, Result, Tensor, Value,
+    Axis, Codec, ColumnType, EncodedImage, Error, FieldType, ImageHeader, Result, Tensor, Value,
 };
 
-use super::{stored_shape, to_tensor};
+use super::to_tensor;
 use crate::Limits;
 
 /// An existing PNG or JPEG file, which is written and read byte for byte.
@@ -19,13 +21,13 @@ use crate::Limits;
 /// the field's `shape`. A bare `Encoded` takes a file of any size, depth and channel count.
 ///
 /// ```no_run
-/// use dtype_codec::Encoded;
-/// use dtype_core::ndarray::Array3;
+/// use dtype::Encoded;
+/// use dtype::ndarray::Array3;
 ///
 /// let photo: Encoded<Array3<u8>> = Encoded::open("photo.jpg")?;
 /// let pixels = photo.decode()?;
 /// assert_eq!(pixels.shape(), photo.shape());
-/// # Ok::<(), dtype_core::Error>(())
+/// # Ok::<(), dtype::Error>(())
 /// ```
 pub struct Encoded<T = AnyImage> {
     image: EncodedImage<'static>,
@@ -46,10 +48,10 @@ pub trait ImageType {
     /// What decoding gives.
     type Pixels;
 
-    #[doc(hidden)]
+    /// The type of the pixels.
     const PIXELS: &'static TypeInfo;
 
-    #[doc(hidden)]
+    /// Takes decoded pixels.
     fn from_pixels(pixels: Tensor<'static>) -> Result<Self::Pixels>;
 }
 
@@ -122,9 +124,9 @@ impl<T: ImageType> Encoded<T> {
     fn from_image(image: EncodedImage<'static>) -> Result<Self> {
         let mut info = *<Self as FieldType>::INFO;
         if info.any_rank {
-            info.shape = &[Axis::Any; 3][..stored_shape(image.header()).len()];
+            info.shape = &[Axis::Any; 3][..image.header().shape().len()];
         }
-        let field = Field::from_static("", "", info, None);
+        let field = info.to_field();
         let shape = check_image(field.ty(), image.header(), &mut NamedAxes::default())?;
         Ok(Self { image, shape, pixels: PhantomData })
     }
@@ -153,15 +155,16 @@ impl<T> Encoded<T> {
 }
 
 impl<'a, T: ImageType> FieldType<'a> for Encoded<T> {
-    const INFO: &'static TypeInfo = &TypeInfo {
-        codec: if matches!(T::PIXELS.codec, Codec::Native) { Codec::Image } else { T::PIXELS.codec },
-        encoded: true,
-        stackable: false,
-        refusal: match T::PIXELS.lists.is_empty() && T::PIXELS.nullable == 0 && !T::PIXELS.encoded {
-            true => T::PIXELS.refusal,
-            false => Some("`Encoded` holds the pixels of one image; put `Option` and `Vec` around it"),
-        },
-        ..*T::PIXELS
+    const INFO: &'static TypeInfo = &{
+        let mut info = TypeInfo { stackable: false, ..*T::PIXELS };
+        if !info.lists.is_empty() || info.nullable != 0 || info.attributes.encoded {
+            info.refusal = Some("`Encoded` holds the pixels of one image; put `Option` and `Vec` around it");
+        }
+        if matches!(info.attributes.codec, Codec::Native) {
+            info.attributes.codec = Codec::Image;
+        }
+        info.attributes.encoded = true;
+        info
     };
 
     fn to_value(&self) -> Value<'_> {

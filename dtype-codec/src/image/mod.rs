@@ -3,7 +3,6 @@
 //! A struct's field needs none of this: it names a codec, or has the type [`Encoded`].
 //!
 //! ```
-//! # mod dtype { pub use {dtype_core::*, dtype_codec::*}; }
 //! # #[cfg(feature = "image")] {
 //! use dtype::{Limits, image};
 //! use dtype::{Codec, DType, Tensor};
@@ -15,7 +14,7 @@
 //! assert_eq!(file.header().width, 3);
 //! assert_eq!(image::pixels(&file, &Limits::default())?, grey);
 //! # }
-//! # Ok::<(), dtype_core::Error>(())
+//! # Ok::<(), dtype::Error>(())
 //! ```
 
 pub(crate) mod checked;
@@ -28,13 +27,19 @@ mod formats;
 
 use std::borrow::Cow;
 
-use dtype_core::__private::Dims;
 use dtype_core::{Codec, EncodedImage, Error, ErrorKind, Field, ImageHeader, Result, Schema, Tensor};
-
 pub use encoded::{AnyImage, Encoded, ImageType};
 
-use self::checked::{encode, header, to_tensor};
+use self::checked::{encode, to_tensor};
 use crate::Limits;
+
+/// What decoding an image file will give. It reads only the start of `bytes`.
+///
+/// # Errors
+/// Fails on an unknown format or a damaged header.
+pub fn header(bytes: &[u8]) -> Result<ImageHeader> {
+    formats::header(bytes)
+}
 
 /// Reads the header of a PNG or JPEG file, and keeps the file as it is.
 ///
@@ -52,9 +57,9 @@ pub fn open<'a>(bytes: impl Into<Cow<'a, [u8]>>) -> Result<EncodedImage<'a>> {
 /// # Errors
 /// Fails if the file is cut or damaged, or its pixels are past `limits`.
 pub fn pixels(image: &EncodedImage<'_>, limits: &Limits) -> Result<Tensor<'static>> {
-    // Read anew, since the header of a stored schema's default is only a claim.
+    // Read again, since `EncodedImage::from_parts` takes any header.
     let header = header(image.bytes())?;
-    to_tensor(image.bytes(), &header, &stored_shape(&header), limits)
+    to_tensor(image.bytes(), &header, &header.shape(), limits)
 }
 
 /// Makes the file that a field with this codec would store for `pixels`.
@@ -67,13 +72,9 @@ pub fn from_pixels(pixels: &Tensor<'_>, codec: Codec) -> Result<EncodedImage<'st
     }
     let shape = pixels.shape().iter().copied().collect();
     let schema = Schema::new("", [Field::tensor("pixels", pixels.dtype(), shape).with_codec(codec)])?;
-    schema.fields()[0].check(&pixels.as_view().to_tensor().into())?;
+    let pixels = pixels.as_view().to_tensor().into();
+    schema.fields()[0].check(&pixels)?;
     let mut file = Vec::new();
-    encode(codec, pixels.as_view(), &mut file)?;
+    encode(codec, &pixels, &mut file)?;
     open(file)
-}
-
-pub(crate) fn stored_shape(header: &ImageHeader) -> Dims {
-    let shape = [header.height, header.width, header.channels];
-    Dims::from_slice(&shape[..if header.channels == 1 { 2 } else { 3 }])
 }

@@ -2,7 +2,8 @@
 
 use std::fmt::{self, Display};
 
-use dtype_core::__private::{Dims, MAX_LIST_DEPTH, element_count};
+use dtype_core::raw::{Dims, element_count};
+use dtype_core::rules::MAX_LIST_DEPTH;
 use dtype_core::{Axis, DType, Error, ErrorKind, Field, Result, Schema};
 
 use crate::bytes::malformed;

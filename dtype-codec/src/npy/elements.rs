@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use dtype_core::__private::{Buffer, Data, Elements, format_decimal, memory, parse_decimal};
+use dtype_core::raw::{Buffer, Data, Elements, format_decimal, memory, parse_decimal};
 use dtype_core::{DType, Error, ErrorKind, Result};
 
 use super::descr::Plain;

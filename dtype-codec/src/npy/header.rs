@@ -1,8 +1,7 @@
 //! The frame around an `.npy` header's text, read and written as NumPy does.
 
-use std::fmt::Display;
-
-use dtype_core::__private::{Dims, memory};
+use dtype_core::raw::{Dims, memory};
+use dtype_core::rules::describe;
 use dtype_core::{Axis, Error, ErrorKind, Field, Result};
 
 use super::descr::Descr;
@@ -65,7 +64,7 @@ impl Header {
             if found < expected { "the file is cut" } else { "more follows the array, such as a second one" };
         Err(malformed(format_args!(
             "expected {expected} bytes of data for {}, found {found}; {cause}",
-            self.describe()
+            describe(&self.descr, &self.shape)
         )))
     }
 
@@ -76,15 +75,6 @@ impl Header {
     pub(crate) fn axes(&self) -> Vec<Axis> {
         self.shape.iter().map(|&size| Axis::Fixed(size)).collect()
     }
-
-    fn describe(&self) -> String {
-        describe(&self.descr, &self.shape)
-    }
-}
-
-/// `float32[3, 2]`, for element types that the rule book does not know too.
-pub(super) fn describe(element: &impl Display, shape: &[usize]) -> String {
-    if shape.is_empty() { element.to_string() } else { format!("{element}{shape:?}") }
 }
 
 #[cold]
@@ -247,9 +237,4 @@ pub(super) fn write_string(out: &mut Vec<u8>, text: &str) {
     }
     literal.push(quote);
     out.extend(literal.bytes());
-}
-
-/// The type of a whole file, which must be as long as its header says.
-pub fn infer_field_of_file(bytes: &[u8], limits: &Limits) -> Result<Field> {
-    super::open(bytes, limits)?.0.field()
 }

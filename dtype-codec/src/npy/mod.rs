@@ -5,7 +5,6 @@
 //! which is a structured array.
 //!
 //! ```
-//! # mod dtype { pub use {dtype_core::*, dtype_codec::*}; }
 //! use dtype::npy;
 //! use dtype::ndarray::{Array2, ArrayView2, array};
 //!
@@ -16,31 +15,31 @@
 //!
 //! let error = npy::decode::<Array2<f32>>(&bytes).unwrap_err();
 //! assert_eq!(error.to_string(), "expected float32[_, _], found float64[2, 2]");
-//! # Ok::<(), dtype_core::Error>(())
+//! # Ok::<(), dtype::Error>(())
 //! ```
 
 mod descr;
 mod elements;
-pub(crate) mod file;
-pub(crate) mod header;
+mod header;
+mod load;
 mod packed;
 mod parse;
 mod read;
 mod typed;
-pub(crate) mod write;
+mod write;
 
 use std::path::Path;
 
-use dtype_core::__private::{NamedAxes, check_value};
+use dtype_core::rules::{NamedAxes, check_value};
 use dtype_core::{Field, FieldType, Result, Tensor, Type, Value};
-
-pub(crate) use header::{Header, MAGIC, PREFIX_LEN};
+pub use header::MAGIC;
+pub(crate) use header::{Header, PREFIX_LEN};
 pub(crate) use read::{Payload, read, when_absent};
-pub(crate) use write::{write, write_tensor};
+pub(crate) use write::{padded_size, write, write_tensor};
 
-use crate::Limits;
 use crate::budget::Budget;
 use crate::bytes::all_or_nothing;
+use crate::{Limits, file};
 
 /// Appends `value` to `out` as an `.npy` file.
 ///
@@ -82,13 +81,13 @@ pub fn decode_with<'a, T: FieldType<'a>>(bytes: &'a [u8], limits: &Limits) -> Re
 pub fn save<'a, T: FieldType<'a>>(path: impl AsRef<Path>, value: &T) -> Result<()> {
     let path = path.as_ref();
     let save = || -> Result<()> {
-        if T::INFO.dtype().is_some()
-            && T::INFO.lists.is_empty()
-            && value.c_array().is_none_or(|array| array.bytes.is_some())
-            && let Some(tensor) = typed::checked(value)?.1.view()
-            && let Some((header, data)) = write::split(tensor)?
-        {
-            return Ok(file::replace(path, &[&header, data])?);
+        if T::INFO.dtype().is_some() && T::INFO.lists.is_empty() && typed::is_contiguous(value) {
+            // Numbers go from their own memory to the file.
+            let value = value.to_value();
+            typed::check(T::INFO, &value)?;
+            if let Some((header, data)) = value.view().map(write::split).transpose()?.flatten() {
+                return Ok(file::replace(path, &[&header, data])?);
+            }
         }
         let mut bytes = Vec::new();
         typed::encode(value, &mut bytes)?;
@@ -102,8 +101,23 @@ pub fn save<'a, T: FieldType<'a>>(path: impl AsRef<Path>, value: &T) -> Result<(
 /// # Errors
 /// Fails as [`decode`] does, or if the file cannot be read.
 pub fn load<T: for<'a> FieldType<'a>>(path: impl AsRef<Path>) -> Result<T> {
-    let path = path.as_ref();
-    file::load(path, &Limits::default()).map_err(|error| error.in_file(path.display()))
+    load_with(path, &Limits::default())
+}
+
+/// [`load`] under other limits.
+///
+/// # Errors
+/// As [`load`].
+pub fn load_with<T: for<'a> FieldType<'a>>(path: impl AsRef<Path>, limits: &Limits) -> Result<T> {
+    load::load(path.as_ref(), limits).map_err(|error| error.in_file(path.as_ref().display()))
+}
+
+/// [`infer_field`] for an open file, of which only the header is read.
+///
+/// # Errors
+/// Fails also if the file is not as long as its header says.
+pub fn infer_field_of_file(file: &std::fs::File, limits: &Limits) -> Result<Field> {
+    load::header(file, file.metadata()?.len(), limits)?.field()
 }
 
 /// The type of an `.npy` file, as a field called `array`. `bytes` may end after the header.

@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use dtype_core::__private::memory;
 use dtype_core::DType;
+use dtype_core::raw::memory;
 
 use super::descr::Plain;
 use super::read::Plan;

@@ -2,7 +2,8 @@
 
 use std::borrow::Cow;
 
-use dtype_core::__private::{Dims, MAX_RANK, MAX_STRUCT_DEPTH};
+use dtype_core::raw::Dims;
+use dtype_core::rules::{MAX_RANK, MAX_STRUCT_DEPTH};
 use dtype_core::{DType, Error, ErrorKind, Result};
 
 use super::descr::{Descr, Plain};

@@ -3,15 +3,15 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use dtype_core::__private::{
-    Buffer, Data, Dims, Elements, NamedAxes, TensorView, check_elements, check_list, check_tensor,
-    check_value, memory, strided, unexpected,
+use dtype_core::raw::{Buffer, Data, Dims, memory, strided};
+use dtype_core::rules::{
+    NamedAxes, check_elements, check_list, check_tensor, check_value, describe, unexpected,
 };
 use dtype_core::{DType, ErrorKind, Field, Kind, Result, Scalar, Schema, Tensor, Type, Value};
 
 use super::descr::{Descr, Member, Plain};
 use super::elements;
-use super::header::{Header, describe};
+use super::header::Header;
 use crate::budget::Budget;
 
 /// An array's data.
@@ -67,7 +67,9 @@ pub(crate) fn read<'a, 's>(
             elements::read_strings(plain, dtype, count, load(DType::U8)?.bytes())?
         } else {
             match (load(dtype)?, plain.big_endian) {
-                (Payload::Borrowed(bytes), false) if header.shape.is_empty() && dtype != DType::Bool => {
+                (Payload::Borrowed(bytes), false)
+                    if header.shape.is_empty() && is_plain_scalar(ty, dtype) =>
+                {
                     return Ok(Value::Scalar(Scalar::from_bytes(dtype, bytes)));
                 }
                 (Payload::Borrowed(bytes), false) => Data::Borrowed(bytes),
@@ -80,7 +82,7 @@ pub(crate) fn read<'a, 's>(
                 }
             }
         };
-        return Tensor::from_data(dtype, &header.shape, header.fortran, data).map(Value::from);
+        return checked(ty, Tensor::from_data(dtype, &header.shape, header.fortran, data)?);
     }
     let plan = Plan::new(ty, &header.descr, &header.shape, named)?;
     budget.values(plan.value_count())?;
@@ -96,19 +98,30 @@ fn tensor_type<'s>(
 ) -> Result<(Plain, DType)> {
     match descr {
         Descr::Plain(plain) if let Some(dtype) = plain.read_as(ty.field().dtype()) => {
-            check_tensor(ty, dtype, shape, named)?;
-            // What an `.npy` can hold fits any codec but an image's, and that asks only for the shape.
-            let header_only = TensorView { dtype, shape, fortran: false, elements: Elements::Raw(&[]) };
-            check_elements(ty, header_only).map(|()| (*plain, dtype))
+            check_tensor(ty, dtype, shape, named).map(|()| (*plain, dtype))
         }
         _ => Err(unexpected(ErrorKind::DType, ty, describe(descr, shape))),
     }
 }
 
+/// Whether any bytes are a valid scalar of this type.
+#[inline]
+fn is_plain_scalar(ty: Type<'_>, dtype: DType) -> bool {
+    dtype != DType::Bool && !elements::is_string(dtype) && !ty.field().needs_element_check()
+}
+
+#[inline]
+fn checked<'a>(ty: Type<'_>, tensor: Tensor<'a>) -> Result<Value<'a>> {
+    if ty.field().needs_element_check() {
+        check_elements(ty, tensor.as_view())?;
+    }
+    Ok(tensor.into())
+}
+
 /// How the bytes of an array in C order become a value.
 pub(super) enum Plan<'s> {
     Scalar(DType),
-    Tensor { plain: Plain, dtype: DType, shape: Dims },
+    Tensor { ty: Type<'s>, plain: Plain, dtype: DType, shape: Dims },
     Label(Plain, Type<'s>),
     List { len: usize, item: Box<Self> },
     Struct(Vec<(&'s Field, Range<usize>, Self)>),
@@ -125,11 +138,11 @@ impl<'s> Plan<'s> {
         match (ty.kind(), descr, shape) {
             (Kind::Tensor { .. }, ..) => Ok(match tensor_type(ty, descr, shape, named)? {
                 (Plain { big_endian: false, .. }, dtype)
-                    if shape.is_empty() && dtype != DType::Bool && !elements::is_string(dtype) =>
+                    if shape.is_empty() && is_plain_scalar(ty, dtype) =>
                 {
                     Self::Scalar(dtype)
                 }
-                (plain, dtype) => Self::Tensor { plain, dtype, shape: shape.into() },
+                (plain, dtype) => Self::Tensor { ty, plain, dtype, shape: shape.into() },
             }),
             // What NumPy makes of `[]`.
             (Kind::List { .. }, Descr::Plain(Plain { dtype: Some(DType::F64), .. }), [0]) => {
@@ -202,10 +215,12 @@ impl<'s> Plan<'s> {
         let bytes = &payload.bytes()[range.clone()];
         match self {
             Self::Scalar(dtype) => Ok(Value::Scalar(scalar(*dtype, bytes))),
-            Self::Tensor { plain, dtype: DType::Str, shape } if shape.is_empty() => {
+            Self::Tensor { ty, plain, dtype: DType::Str, shape }
+                if shape.is_empty() && !ty.field().needs_element_check() =>
+            {
                 elements::text(*plain, bytes).map(Value::from)
             }
-            &Self::Tensor { plain, dtype, ref shape } => {
+            &Self::Tensor { ty, plain, dtype, ref shape } => {
                 let data = match plain.big_endian {
                     _ if elements::is_string(dtype) => {
                         elements::read_strings(plain, dtype, shape.iter().product(), bytes)?
@@ -213,7 +228,7 @@ impl<'s> Plan<'s> {
                     true => Data::Owned(elements::swapped(dtype, bytes)?),
                     false => payload.keep(dtype, range),
                 };
-                Tensor::from_data(dtype, shape, false, data).map(Value::from)
+                checked(ty, Tensor::from_data(dtype, shape, false, data)?)
             }
             Self::Label(plain, ty) => ty.label(&elements::text(*plain, bytes)?),
             Self::List { len, item } => {

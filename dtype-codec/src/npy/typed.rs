@@ -1,11 +1,14 @@
-//! Rust types as arrays. Containers of structs and labels stream their items, one value at a time.
+//! Rust types as arrays. Containers of plain numbers or plain structs take the typed fast path.
 
-use dtype_core::__private::{CArray, Item, NamedAxes, TypeInfo, check_value, dimension, element_count};
-use dtype_core::ndarray::Ix1;
-use dtype_core::{Axis, DType, Field, FieldType, Result, Value};
+use dtype_core::ndarray::{ArrayView, Dimension};
+use dtype_core::raw::{Dims, element_count};
+use dtype_core::rules::{NamedAxes, check_value};
+use dtype_core::typed::{Item, Sink, Source, TypeInfo, pack, unpack_all};
+use dtype_core::{Axis, DType, Error, ErrorKind, Field, FieldType, Result, Value};
 
 use super::descr::Descr;
 use super::header::Header;
+use super::load::{PARALLEL_BYTES, filled};
 use super::read::{Payload, Plan, read};
 use super::write::{Layout, write, write_plain_header};
 use crate::budget::Budget;
@@ -14,124 +17,211 @@ use crate::bytes::append_zeros;
 /// The field that holds `info`, with `rank` axes if the type leaves that open.
 #[inline]
 fn field_of(info: &TypeInfo, rank: usize) -> Field {
-    let field = Field::from_static("", "", *info, None);
     match info.dtype() {
         Some(dtype) if info.any_rank => {
             let rank = rank.saturating_sub(info.lists.len());
-            field.with_item(Field::tensor("", dtype, std::iter::repeat_n(Axis::Any, rank).collect()))
+            info.to_field().with_item(Field::tensor(
+                "",
+                dtype,
+                std::iter::repeat_n(Axis::Any, rank).collect(),
+            ))
         }
-        _ => field,
+        _ => info.to_field(),
     }
 }
 
-/// The type of the items of a `Vec` or an ndarray of structs or labels, or of strings being read.
+/// Checks a value of the Rust type `info`, and gives its field.
 #[inline]
-fn streamed_item(info: &TypeInfo, reading: bool) -> Option<Field> {
-    let item = match (info.item, info.lists) {
-        (Item::Elements(DType::Str), [Axis::Any])
-            if reading && info.nullable == 0 && info.shape.is_empty() && !info.any_rank =>
-        {
-            TypeInfo::of(info.item)
-        }
-        (Item::Elements(_) | Item::Image, _) => return None,
-        _ if info.nullable & 1 == 1 => return None,
-        _ if info.any_rank || !info.shape.is_empty() => TypeInfo::of(info.item),
-        // Other lengths are for the rule book, which sees whole lists.
-        (_, [Axis::Any]) => TypeInfo::of(info.item),
-        _ => return None,
-    };
-    Some(Field::from_static("", "", item, None))
-}
-
-/// A value of type `T`, checked, with its field.
-#[inline]
-pub(super) fn checked<'v, 'a, T: FieldType<'a>>(value: &'v T) -> Result<(Field, Value<'v>)> {
+pub(super) fn check(info: &TypeInfo, value: &Value<'_>) -> Result<Field> {
     fn rank(value: &Value<'_>) -> usize {
         match value {
             Value::List(items) => 1 + items.first().map_or(0, rank),
             _ => value.view().map_or(0, |tensor| tensor.shape.len()),
         }
     }
-    let value = value.to_value();
-    let field = field_of(T::INFO, if T::INFO.any_rank { rank(&value) } else { 0 });
-    check_value(field.ty(), &value, &mut NamedAxes::default())?;
-    Ok((field, value))
+    let field = field_of(info, if info.any_rank { rank(value) } else { 0 });
+    check_value(field.ty(), value, &mut NamedAxes::default())?;
+    Ok(field)
 }
 
 #[inline]
 pub(super) fn encode<'a, T: FieldType<'a>>(value: &T, out: &mut Vec<u8>) -> Result<()> {
-    // The type is all that there is to check of such an array.
-    if let Some(dtype) = const { T::INFO.dtype() }.filter(|dtype| dtype.is_numeric())
-        && let Some(CArray { shape, bytes }) = value.c_array()
-    {
-        let data_len = write_plain_header(dtype, shape, out)?;
-        match bytes {
-            Some(bytes) => out.extend_from_slice(bytes),
-            None => assert!(value.write_packed(append_zeros(out, data_len)?), "numbers are packed"),
-        }
-        return Ok(());
-    }
-    let Some((item, (shape, items))) =
-        streamed_item(T::INFO, false).and_then(|item| Some((item, value.items()?)))
-    else {
-        let (field, value) = checked(value)?;
-        return write(field.ty(), &value, out);
-    };
-    let ty = item.ty();
-    let check = |item: &Value<'_>| match (T::INFO.nullable, item) {
-        // The layout refuses it, and says why.
-        (1.., Value::Null) => Ok(()),
-        _ => check_value(ty, item, &mut NamedAxes::default()),
-    };
-    let mut layout = Layout::new(ty);
-    let is_fixed = layout.is_fixed();
-    if !is_fixed {
-        for (index, item) in value.items().into_iter().flat_map(|(_, items)| items).enumerate() {
-            check(&item)
-                .and_then(|()| layout.measure(ty, &item, 0))
-                .map_err(|error| error.at_index(index))?;
+    let mut sink =
+        ArraySink { info: T::INFO, needs_check: const { T::INFO.needs_check() }, out, result: Ok(()) };
+    value.write_to(&mut sink);
+    sink.result
+}
+
+/// Whether the items of `value` lie side by side, so that `to_value` need not copy them.
+pub(super) fn is_contiguous<'a>(value: &impl FieldType<'a>) -> bool {
+    struct Probe(bool);
+    impl Sink for Probe {
+        fn value(&mut self, _: &Value<'_>) {}
+
+        fn items<'a, C, T, D: Dimension>(&mut self, _: &C, items: ArrayView<'_, T, D>) {
+            self.0 = items.as_slice_memory_order().is_some();
         }
     }
-    layout.write_header(ty, &shape, out)?;
-    if let Some(size) = T::INFO.struct_size {
-        let start = out.len();
-        if value.write_packed(append_zeros(out, element_count(&shape)? * size)?) {
-            return Ok(());
-        }
-        out.truncate(start);
+    let mut probe = Probe(true);
+    value.write_to(&mut probe);
+    probe.0
+}
+
+/// Writes the one value that it is given as a whole file.
+struct ArraySink<'o> {
+    info: &'static TypeInfo,
+    needs_check: bool,
+    out: &'o mut Vec<u8>,
+    result: Result<()>,
+}
+
+impl Sink for ArraySink<'_> {
+    fn value(&mut self, value: &Value<'_>) {
+        self.result = check(self.info, value).and_then(|field| write(field.ty(), value, self.out));
     }
-    for (index, item) in items.enumerate() {
-        if is_fixed { check(&item) } else { Ok(()) }
-            .and_then(|()| layout.write(ty, &item, out))
-            .map_err(|error| error.at_index(index))?;
+
+    #[inline]
+    fn items<'a, C: FieldType<'a>, T: FieldType<'a>, D: Dimension>(
+        &mut self,
+        container: &C,
+        items: ArrayView<'_, T, D>,
+    ) {
+        let is_tensor = const { T::INFO.dtype().is_some() };
+        // A tensor in Fortran order stays so in the file.
+        let is_fortran = || is_tensor && !items.is_standard_layout() && items.t().is_standard_layout();
+        match const { T::INFO.unchecked_size() } {
+            Some(size) if !self.needs_check && !is_fortran() => {
+                self.result = write_packed(items, size, self.out)
+            }
+            // No `Value` has the shape of an ndarray of structs or labels.
+            _ if !is_tensor && C::INFO.lists.is_empty() => self.result = write_each(items, self.out),
+            _ => self.value(&container.to_value()),
+        }
+    }
+}
+
+#[inline]
+fn write_packed<'a, T: FieldType<'a>, D: Dimension>(
+    items: ArrayView<'_, T, D>,
+    size: usize,
+    out: &mut Vec<u8>,
+) -> Result<()> {
+    match (const { T::INFO.dtype() }, T::INFO.shape) {
+        (Some(dtype), []) => write_plain_header(dtype, items.shape(), out)?,
+        (Some(dtype), inner) => {
+            let shape =
+                Dims::from_iter(items.shape().iter().copied().chain(inner.iter().filter_map(Axis::size)));
+            write_plain_header(dtype, &shape, out)?
+        }
+        (None, _) => {
+            let item = T::INFO.to_field();
+            Layout::new(item.ty()).write_header(item.ty(), items.shape(), out)?
+        }
+    }
+    match items.as_slice().and_then(T::slice_bytes) {
+        Some(bytes) => out.extend_from_slice(bytes),
+        None => pack(items.view(), append_zeros(out, items.len() * size)?),
     }
     Ok(())
 }
 
+fn write_each<'a, T: FieldType<'a>, D: Dimension>(
+    items: ArrayView<'_, T, D>,
+    out: &mut Vec<u8>,
+) -> Result<()> {
+    let item = T::INFO.to_field();
+    let (ty, mut layout) = (item.ty(), Layout::new(item.ty()));
+    for (index, value) in items.iter().map(T::to_value).enumerate() {
+        check_value(ty, &value, &mut NamedAxes::default())
+            .and_then(|()| layout.measure(ty, &value, 0))
+            .map_err(|error| error.at_index(index))?;
+    }
+    layout.write_header(ty, items.shape(), out)?;
+    items.iter().try_for_each(|item| layout.write(ty, &item.to_value(), out))
+}
+
+/// `load` is as for [`read`].
 #[inline]
 pub(super) fn decode<'a, T: FieldType<'a>>(
     header: &Header,
     budget: &mut Budget<'_>,
     load: impl FnOnce(DType) -> Result<Payload<'a>>,
 ) -> Result<T> {
-    let is_list = !T::INFO.lists.is_empty();
-    let is_plain_empty = || matches!(header.descr, Descr::Plain(_)) && header.data_len == 0;
-    let Some(item) = streamed_item(T::INFO, true).filter(|_| !(is_list && is_plain_empty())) else {
-        let field = field_of(T::INFO, header.shape.len());
-        return T::from_value(read(field.ty(), header, &mut NamedAxes::default(), budget, load)?);
-    };
-    let plan = Plan::new(item.ty(), &header.descr, &[], &mut NamedAxes::default())?;
-    if is_list {
-        dimension::<Ix1>(&header.shape)?;
+    T::read_from(&mut ArraySource { info: T::INFO, header, budget, load: Some(load) })
+}
+
+/// Reads a whole file as the one value that it is asked for.
+struct ArraySource<'h, 'l, L> {
+    info: &'static TypeInfo,
+    header: &'h Header,
+    budget: &'h mut Budget<'l>,
+    load: Option<L>,
+}
+
+impl<'a, L: FnOnce(DType) -> Result<Payload<'a>>> ArraySource<'_, '_, L> {
+    #[inline]
+    fn take_load(&mut self) -> Result<L> {
+        self.load.take().ok_or_else(|| Error::new(ErrorKind::Usage, "an .npy file holds one value"))
     }
-    let count = element_count(&header.shape)?;
-    budget.values(plan.value_count().saturating_mul(count as u64))?;
-    let payload = load(DType::U8)?.into_c_order(header);
-    if T::INFO.struct_size.is_some()
-        && let Some(packed) = plan.packed(payload.bytes(), header.descr.size())
-        && let Some(container) = T::read_packed(&header.shape, &packed)
-    {
-        return Ok(container);
+
+    #[inline]
+    fn value(&mut self, load: impl FnOnce(DType) -> Result<Payload<'a>>) -> Result<Value<'a>> {
+        let field = field_of(self.info, self.header.shape.len());
+        read(field.ty(), self.header, &mut NamedAxes::default(), self.budget, load)
     }
-    T::from_items(&header.shape, &mut plan.values(&payload, 0..header.data_len, count))
+}
+
+impl<'a, L: FnOnce(DType) -> Result<Payload<'a>>> Source<'a> for ArraySource<'_, '_, L> {
+    #[inline]
+    fn read<T: FieldType<'a>>(&mut self) -> Result<T> {
+        let load = self.take_load()?;
+        T::from_value(self.value(load)?)
+    }
+
+    #[inline]
+    fn items<C: FieldType<'a>, T: FieldType<'a>>(
+        &mut self,
+        build: fn(&[usize], Vec<T>) -> Result<C>,
+    ) -> Result<C> {
+        let (header, load) = (self.header, self.take_load()?);
+        let is_list = !C::INFO.lists.is_empty();
+        let has_single_items = T::INFO.lists.is_empty()
+            && match T::INFO.item {
+                Item::Struct(_) | Item::Label(_) => true,
+                Item::Elements(dtype) => {
+                    is_list && dtype == DType::Str && T::INFO.stackable && T::INFO.shape.is_empty()
+                }
+                Item::Image => false,
+            };
+        // NumPy gives `[]` the dtype `float64`, which only the reader of whole lists allows for.
+        let is_empty_list = is_list && header.data_len == 0 && matches!(header.descr, Descr::Plain(_));
+        if !has_single_items || is_empty_list || self.info.needs_check() {
+            // The container owns its elements, so a large copy is made here, on several threads.
+            return C::from_value(self.value(|dtype| match load(dtype)? {
+                Payload::Borrowed(bytes) if bytes.len() >= PARALLEL_BYTES && dtype != DType::Bool => {
+                    let copy = |start: usize, part: &mut [u8]| {
+                        part.copy_from_slice(&bytes[start..][..part.len()]);
+                        Ok(())
+                    };
+                    filled(dtype, bytes.len(), copy).map(Payload::Owned)
+                }
+                payload => Ok(payload),
+            })?);
+        }
+        let item = T::INFO.to_field();
+        let plan = Plan::new(item.ty(), &header.descr, &[], &mut NamedAxes::default())?;
+        let count = element_count(&header.shape)?;
+        self.budget.values(plan.value_count().saturating_mul(count as u64))?;
+        let payload = load(DType::U8)?.into_c_order(header);
+        if const { T::INFO.unchecked_size().is_some() }
+            && let Some(packed) = plan.packed(payload.bytes(), header.descr.size())
+        {
+            return build(&header.shape, unpack_all(&packed, count));
+        }
+        let mut items = Vec::with_capacity(count);
+        for (index, value) in plan.values(&payload, 0..header.data_len, count).enumerate() {
+            items.push(value.and_then(T::from_value).map_err(|error| error.at_index(index))?);
+        }
+        build(&header.shape, items)
+    }
 }

@@ -2,7 +2,8 @@
 
 use std::slice;
 
-use dtype_core::__private::{Dims, Elements, TensorView, check_npy_strings, element_count};
+use dtype_core::raw::{Dims, Elements, TensorView, element_count};
+use dtype_core::rules::check_npy_strings;
 use dtype_core::{Axis, DType, Error, ErrorKind, Kind, Result, Type, Value};
 
 use super::{elements, header};
@@ -31,22 +32,21 @@ pub(crate) fn write_tensor(tensor: TensorView<'_>, out: &mut Vec<u8>) -> Result<
 
 /// The width to which a tensor's strings are padded, and the bytes of all its elements in an `.npy`.
 #[inline]
-pub fn padded_size(TensorView { dtype, shape, elements, .. }: TensorView<'_>) -> (usize, usize) {
+pub(crate) fn padded_size(TensorView { dtype, shape, elements, .. }: TensorView<'_>) -> (usize, usize) {
     let width = elements::width(dtype, elements).max(1);
     (width, shape.iter().fold(element_size(dtype, width), |len, &size| len.saturating_mul(size)))
 }
 
-/// Appends the header of numbers in C order, and makes room for them. Returns their length.
+/// Appends the header of elements of fixed size in C order, and makes room for them.
 #[inline(always)]
-pub(super) fn write_plain_header(dtype: DType, shape: &[usize], out: &mut Vec<u8>) -> Result<usize> {
+pub(super) fn write_plain_header(dtype: DType, shape: &[usize], out: &mut Vec<u8>) -> Result<()> {
     let data_len = element_count(shape)?.saturating_mul(element_size(dtype, 0));
     match dtype.typestr().as_deref().map(str::as_bytes) {
         Some(&[order, kind, size]) if shape.len() <= 6 => {
-            header::write_short(out, [order, kind, size], shape, data_len)?
+            header::write_short(out, [order, kind, size], shape, data_len)
         }
-        _ => header::write(out, |out| write_typestr(out, dtype, 0), false, shape, data_len)?,
+        _ => header::write(out, |out| write_typestr(out, dtype, 0), false, shape, data_len),
     }
-    Ok(data_len)
 }
 
 /// The header and the data of a tensor whose elements need no conversion.
@@ -119,15 +119,6 @@ impl Layout {
             }
             return layout;
         }
-    }
-
-    /// Whether the schema alone gives all sizes, so that there is nothing to measure.
-    pub(super) fn is_fixed(&self) -> bool {
-        self.sizes.iter().all(Option::is_some)
-            && match &*self.fields {
-                [] => !elements::is_string(self.dtype),
-                fields => fields.iter().all(Self::is_fixed),
-            }
     }
 
     /// Takes in a checked value that lies inside `depth` lists of this layout.

@@ -2,37 +2,62 @@
 
 use std::collections::HashMap;
 
-use dtype_core::__private::{MAX_LIST_DEPTH, MAX_STRUCT_DEPTH};
+use dtype_core::raw::memory;
+use dtype_core::rules::{MAX_LIST_DEPTH, MAX_STRUCT_DEPTH};
 use dtype_core::{Axis, Codec, DType, Error, ErrorKind, Field, ImageFormat, Kind, Result, Schema, Type};
 
-use super::names::{Format, unescape};
+use super::names::{Format, LIST, unescape};
 use super::read::{array_header, for_each_item, read_mask};
 use super::tree::{self, Entry, File, Folder};
 use crate::budget::Budget;
 use crate::bytes::malformed;
-use crate::{Limits, image};
+use crate::{Limits, image, zip};
 
 /// [`infer_schema`](super::infer_schema) for several archives. Sizes that differ become wildcards,
 /// and a member that some lack becomes optional.
 #[derive(Clone, Default)]
-pub struct Inference {
+pub struct SchemaInference {
     fields: Fields,
     archives: usize,
+    /// The only fields that are looked at, unless it is empty.
+    names: Vec<String>,
 }
 
-impl Inference {
-    /// Takes in one more archive. After an error, part of it may have been taken.
-    pub fn add(&mut self, bytes: &[u8], limits: &Limits) -> Result<()> {
-        self.add_only(bytes, limits, &|_| true)
+impl SchemaInference {
+    /// Looks only at the fields with these names, so that others may be unreadable.
+    pub fn only(names: Vec<String>) -> Self {
+        Self { names, ..Self::default() }
     }
 
-    /// [`add`](Self::add) for the fields whose names are `wanted`.
-    pub fn add_only(&mut self, bytes: &[u8], limits: &Limits, wanted: &dyn Fn(&str) -> bool) -> Result<()> {
+    /// Takes in one more archive. After an error, part of it may have been taken.
+    pub fn add(&mut self, bytes: &[u8], limits: &Limits) -> Result<()> {
+        self.add_members(zip::members(bytes)?, &mut Budget::new(limits, bytes.len() as u64))
+    }
+
+    /// [`add`](Self::add) for a file, of whose large arrays only the start is read.
+    pub fn add_file(&mut self, file: &std::fs::File, limits: &Limits) -> Result<()> {
+        /// Room for a header of ten thousand fields.
+        const ARRAY_START: u64 = 256 << 10;
+        let (len, pieces) = (file.metadata()?.len(), typed_arena::Arena::new());
+        let read = |offset: u64, count: u64| {
+            let piece = pieces.alloc(memory::try_zeroed(count as usize)?);
+            Ok(crate::file::read_at(file, offset, piece).map(|()| &piece[..])?)
+        };
+        let most = |name: &[u8]| match Format::split(name) {
+            Some((path, Format::Npy)) if !path.ends_with(LIST.as_bytes()) => ARRAY_START,
+            Some((_, Format::Npy | Format::Image(_))) => u64::MAX,
+            Some((_, Format::Bytes)) | None => 0,
+        };
+        let members =
+            if len <= ARRAY_START { zip::members(read(0, len)?) } else { zip::read_members(len, read, most) };
+        self.add_members(members?, &mut Budget::new(limits, len))
+    }
+
+    fn add_members(&mut self, members: Vec<zip::Member<'_>>, budget: &mut Budget<'_>) -> Result<()> {
         self.archives += 1;
-        let budget = &mut Budget::new(limits, bytes.len() as u64);
-        let (files, depth) = (tree::files(bytes)?, Depth::default());
+        let (files, depth) = (tree::files(members)?, Depth::default());
         let mut entries = entries(Folder::root(&files), depth)?;
-        entries.retain(|(name, _)| wanted(name));
+        entries.retain(|(name, _)| self.names.is_empty() || self.names.contains(name));
         self.fields.add(entries, depth, budget)
     }
 
@@ -220,13 +245,15 @@ fn file_field(file: &File<'_>, budget: &mut Budget<'_>) -> Result<Field> {
                 field
             })
         }
-        Format::Png | Format::Jpeg => {
-            // Unverified, so that only the start of a large file is touched.
+        Format::Image(_) => {
             let is_deflated = file.member.is_deflated()?;
-            let bytes =
-                if is_deflated { file.member.content(budget) } else { file.member.start(usize::MAX) }?;
-            let header = image::checked::header(&bytes)?;
-            let shape = image::stored_shape(&header).into_iter().collect();
+            // Only the header is wanted, so a stored file is not verified.
+            let header = image::header(&if is_deflated {
+                file.member.content(budget)
+            } else {
+                file.member.start(usize::MAX)
+            }?)?;
+            let shape = header.shape().into_iter().collect();
             // A JPEG file does not tell the quality that a `jpeg` codec needs.
             let codec = if header.format == ImageFormat::Png { Codec::Png } else { Codec::Image };
             Ok(Field::tensor("", header.dtype, shape).with_codec(codec))

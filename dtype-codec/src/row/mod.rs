@@ -6,15 +6,15 @@ mod read;
 mod tree;
 mod write;
 
-use dtype_core::__private::{NamedAxes, check_null};
+use dtype_core::rules::{NamedAxes, check_null};
 use dtype_core::{Error, ErrorKind, FieldType, Result, Schema, Type, Unischema, Value};
 
-pub use self::infer::Inference;
+pub use self::infer::SchemaInference;
 use self::tree::Folder;
 use self::write::Writer;
-use crate::Limits;
 use crate::budget::Budget;
 use crate::bytes::all_or_nothing;
+use crate::{Limits, zip};
 
 /// Checks `row` against its schema and appends it to `out` as an `.npz` that `np.load` opens.
 ///
@@ -24,15 +24,14 @@ use crate::bytes::all_or_nothing;
 ///
 /// # Examples
 /// ```
-/// # mod dtype { pub use {dtype_core::*, dtype_codec::*}; }
-/// #[derive(dtype_derive::Unischema)]
+/// #[derive(dtype::Unischema)]
 /// struct Scan {
 ///     id: i64,
 ///     #[unischema(shape = [_, 3])]
 ///     points: dtype::ndarray::Array2<f32>,
 /// }
 ///
-/// # fn main() -> dtype_core::Result<()> {
+/// # fn main() -> dtype::Result<()> {
 /// let mut bytes = Vec::new();
 /// dtype::encode(&Scan { id: 7, points: [[1., 2., 3.]].to_vec().into() }, &mut bytes)?;
 /// assert_eq!(dtype::decode::<Scan>(&bytes)?.id, 7);
@@ -86,7 +85,7 @@ pub fn encode_value(schema: &Schema, row: &Value<'_>, out: &mut Vec<u8>) -> Resu
 pub fn decode_value<'a>(schema: &Schema, bytes: &'a [u8], limits: &Limits) -> Result<Value<'a>> {
     read::read_struct(
         schema,
-        Folder::root(&tree::files(bytes)?),
+        Folder::root(&tree::files(zip::members(bytes)?)?),
         &mut Budget::new(limits, bytes.len() as u64),
     )
 }
@@ -102,7 +101,6 @@ pub fn decode_value<'a>(schema: &Schema, bytes: &'a [u8], limits: &Limits) -> Re
 ///
 /// # Examples
 /// ```
-/// # mod dtype { pub use {dtype_core::*, dtype_codec::*}; }
 /// use dtype::{Limits, encode_value, infer_schema};
 /// use dtype::{DType, Field, Schema};
 ///
@@ -111,10 +109,10 @@ pub fn decode_value<'a>(schema: &Schema, bytes: &'a [u8], limits: &Limits) -> Re
 /// encode_value(&schema, &schema.row([("ranges", vec![1f32, 2.].into())])?, &mut bytes)?;
 /// let inferred = infer_schema(&bytes, &Limits::default())?;
 /// assert_eq!(inferred.fields()[0].to_string(), "ranges: float32[2]");
-/// # Ok::<(), dtype_core::Error>(())
+/// # Ok::<(), dtype::Error>(())
 /// ```
 pub fn infer_schema(bytes: &[u8], limits: &Limits) -> Result<Schema> {
-    let mut inference = Inference::default();
+    let mut inference = SchemaInference::default();
     inference.add(bytes, limits)?;
     inference.finish()
 }
@@ -136,7 +134,7 @@ pub(crate) fn decode_lone<'a, 's>(
     named: &mut NamedAxes<'s>,
     budget: &mut Budget<'_>,
 ) -> Result<Value<'a>> {
-    let files = tree::files(bytes)?;
+    let files = tree::files(zip::members(bytes)?)?;
     match (Folder::root(&files).entry(LONE_NAME), files.first()) {
         (Some(entry), _) => read::read_entry(ty, entry, named, budget),
         (None, None) => check_null(ty).map(|()| Value::Null),

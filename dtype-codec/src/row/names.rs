@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 use std::fmt::Write;
 
+use dtype_core::ImageFormat;
+
 /// The member that makes a folder a list: a `bool` for each item, false where that is null.
 pub(super) const LIST: &str = "__list__";
 /// The member that stands for a struct which has no other.
@@ -12,8 +14,7 @@ pub(super) const STRUCT: &str = "__struct__";
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Format {
     Npy,
-    Png,
-    Jpeg,
+    Image(ImageFormat),
     Bytes,
 }
 
@@ -21,8 +22,8 @@ impl Format {
     pub(super) fn extension(self) -> &'static str {
         match self {
             Self::Npy => ".npy",
-            Self::Png => ".png",
-            Self::Jpeg => ".jpg",
+            Self::Image(ImageFormat::Png) => ".png",
+            Self::Image(ImageFormat::Jpeg) => ".jpg",
             Self::Bytes => ".bin",
         }
     }
@@ -30,7 +31,7 @@ impl Format {
     /// A path without its extension, if that is one of ours.
     #[inline]
     pub(super) fn split(path: &[u8]) -> Option<(&[u8], Self)> {
-        [Self::Npy, Self::Png, Self::Jpeg, Self::Bytes]
+        [Self::Npy, Self::Image(ImageFormat::Png), Self::Image(ImageFormat::Jpeg), Self::Bytes]
             .into_iter()
             .find_map(|format| Some((path.strip_suffix(format.extension().as_bytes())?, format)))
     }

@@ -4,7 +4,8 @@ use std::borrow::Cow;
 use std::cell::LazyCell;
 use std::collections::HashSet;
 
-use dtype_core::__private::{Buffer, NamedAxes, check_list, check_null, check_tensor, memory, unexpected};
+use dtype_core::raw::{Buffer, memory};
+use dtype_core::rules::{NamedAxes, check_list, check_null, check_tensor, unexpected};
 use dtype_core::{Axis, DType, Error, ErrorKind, Field, FieldType, Kind, Result, Schema, Type, Value};
 
 use super::names::{Format, escape};
@@ -141,7 +142,7 @@ fn read_file<'a, 's>(
             Cow::Borrowed(bytes) => npy::read_file(ty, bytes, named, budget),
             Cow::Owned(bytes) => npy::read_file(ty, &bytes, named, budget).map(Value::into_owned),
         },
-        Format::Png | Format::Jpeg => {
+        Format::Image(_) => {
             let value = match member.content(budget)? {
                 Cow::Borrowed(bytes) => image::checked::decode(ty, bytes, named, budget.limits)?,
                 Cow::Owned(bytes) => image::checked::decode(ty, &bytes, named, budget.limits)?.into_owned(),

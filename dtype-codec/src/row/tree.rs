@@ -4,7 +4,7 @@ use dtype_core::Result;
 
 use super::names::{Format, LIST, STRUCT};
 use crate::bytes::malformed;
-use crate::zip::{self, Member};
+use crate::zip::Member;
 
 /// A member, and the path under which a field finds it.
 pub(super) struct File<'a> {
@@ -14,9 +14,8 @@ pub(super) struct File<'a> {
 }
 
 /// The files of an archive, sorted by path.
-pub(super) fn files(bytes: &[u8]) -> Result<Vec<File<'_>>> {
+pub(super) fn files(members: Vec<Member<'_>>) -> Result<Vec<File<'_>>> {
     let is_folder = |member: &Member<'_>| member.len == 0 && member.name.ends_with(b"/");
-    let members = zip::members(bytes)?;
     let mut files = Vec::with_capacity(members.len());
     files.extend(members.into_iter().filter(|member| !is_folder(member)).map(|member| {
         let (path, format) = Format::split(member.name).unwrap_or((member.name, Format::Bytes));

@@ -1,7 +1,7 @@
 //! Writing checked values as the members of an archive.
 
-use dtype_core::__private::{Elements, TensorView};
-use dtype_core::{Codec, DType, ImageFormat, Kind, Result, Schema, Type, Value};
+use dtype_core::raw::{Elements, TensorView};
+use dtype_core::{Codec, DType, Kind, Result, Schema, Type, Value};
 
 use super::names::{Format, LIST, STRUCT, escape};
 use crate::bytes::append;
@@ -57,14 +57,11 @@ impl<'o> Writer<'o> {
                         .map_err(|error| error.at_index(index))
                 })
             }
-            _ if codec.is_image() => {
-                let is_jpeg = match value {
-                    Value::Encoded(image) => image.header().format == ImageFormat::Jpeg,
-                    _ => matches!(codec, Codec::Jpeg { .. }),
-                };
-                self.member(if is_jpeg { Format::Jpeg } else { Format::Png }, false, |out| {
-                    cell::encode(ty, value, out)
-                })
+            (Value::Encoded(file), _) => {
+                self.member(Format::Image(file.header().format), false, |out| append(out, file.bytes()))
+            }
+            _ if let Some(format) = codec.image_format() => {
+                self.member(Format::Image(format), false, |out| cell::encode(ty, value, out))
             }
             _ => match value.view() {
                 Some(TensorView { shape: [], elements: Elements::Blobs([blob]), .. })

@@ -1,7 +1,6 @@
 //! Serialized XLA `LiteralProto`s: an array for a tensor, and a tuple for a struct.
 //!
 //! ```
-//! # mod dtype { pub use {dtype_core::*, dtype_codec::*}; }
 //! use dtype::xla;
 //! use dtype::ndarray::{Array2, array};
 //!
@@ -9,16 +8,15 @@
 //! xla::encode(&array![[1u8, 2, 3], [4, 5, 6]], &mut literal)?;
 //! assert_eq!(xla::decode::<Array2<u8>>(&literal)?[[1, 0]], 4);
 //! assert!(xla::decode::<Array2<i8>>(&literal).is_err());
-//! # Ok::<(), dtype_core::Error>(())
+//! # Ok::<(), dtype::Error>(())
 //! ```
 
 mod read;
 mod shape;
 mod write;
 
-use dtype_core::__private::{NamedAxes, check_value};
+use dtype_core::rules::{NamedAxes, check_value};
 use dtype_core::{DType, Field, FieldType, Result, Schema, Tensor, Type, Value};
-
 pub use shape::XlaShape;
 
 /// The numbers of `LiteralProto`'s fields. Those of its data are in the table of dtypes.
@@ -33,7 +31,7 @@ const DYNAMIC_SIZES_FIELD: u32 = 34;
 pub fn encode<'a, T: FieldType<'a>>(value: &T, out: &mut Vec<u8>) -> Result<()> {
     match value.to_value() {
         value if T::INFO.any_rank => write::Literal::of(&value)?.append_to(out),
-        value => encode_checked(field_of::<T>().ty(), &value, out),
+        value => encode_checked(T::INFO.to_field().ty(), &value, out),
     }
 }
 
@@ -44,7 +42,7 @@ pub fn encode<'a, T: FieldType<'a>>(value: &T, out: &mut Vec<u8>) -> Result<()> 
 pub fn decode<'a, T: FieldType<'a>>(bytes: &'a [u8]) -> Result<T> {
     T::from_value(match T::INFO.any_rank {
         true => decode_tensor(bytes)?.into(),
-        false => decode_checked(field_of::<T>().ty(), bytes)?,
+        false => decode_checked(T::INFO.to_field().ty(), bytes)?,
     })
 }
 
@@ -104,10 +102,6 @@ pub fn decode_row<'a>(schema: &Schema, bytes: &'a [u8]) -> Result<Value<'a>> {
 /// a `bool` is also its varint.
 fn is_varint(dtype: DType) -> bool {
     matches!(dtype, DType::I32 | DType::I64 | DType::U32 | DType::U64)
-}
-
-fn field_of<'a, T: FieldType<'a>>() -> Field {
-    Field::from_static("", "", *T::INFO, None)
 }
 
 fn encode_checked(ty: Type<'_>, value: &Value<'_>, out: &mut Vec<u8>) -> Result<()> {

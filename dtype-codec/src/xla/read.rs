@@ -3,9 +3,8 @@
 use std::fmt::Display;
 
 use bytemuck::Pod;
-use dtype_core::__private::{
-    Buffer, Data, Dims, NamedAxes, check_elements, check_tensor, describe, element_count, strided, unexpected,
-};
+use dtype_core::raw::{Buffer, Data, Dims, element_count, strided};
+use dtype_core::rules::{NamedAxes, check_elements, check_tensor, describe, unexpected};
 use dtype_core::{DType, Error, ErrorKind, Kind, Result, Schema, Tensor, Type, Value};
 use prost::Message;
 use prost::encoding::{DecodeContext, WireType, decode_key, decode_varint, skip_field};
@@ -143,7 +142,7 @@ impl<'a> Literal<'a> {
         let stored = Tensor::from_data(dtype, &[count], false, data)?;
         let strides = strided::strides(&bounds, minor_to_major);
         let ordered = strided::to_c_order(dtype, stored.bytes().unwrap_or_default(), &shape, &strides);
-        Ok(Tensor::from_checked(dtype, &shape, false, Data::Owned(ordered)))
+        Ok(Tensor::from_data_unchecked(dtype, &shape, false, Data::Owned(ordered)))
     }
 
     /// The data of a dynamic axis fills its bound, but only the first elements count.

@@ -85,14 +85,13 @@ pub(super) fn no_xla_type(what: impl Display) -> Error {
 /// The XLA shape of a field or a row. It prints as XLA's text, with `?` for a wildcard axis.
 ///
 /// ```
-/// # mod dtype { pub use {dtype_core::*, dtype_codec::*}; }
 /// use dtype::xla::XlaShape;
 /// use dtype::{DType, Field};
 ///
 /// let points = Field::tensor("points", DType::F32, "[n, 3]".parse()?);
 /// assert_eq!(XlaShape::of_field(&points)?.to_string(), "f32[?,3]");
 /// assert!(XlaShape::of_field(&points.nullable()).is_err());
-/// # Ok::<(), dtype_core::Error>(())
+/// # Ok::<(), dtype::Error>(())
 /// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct XlaShape(ShapeProto);

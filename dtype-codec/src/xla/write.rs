@@ -1,6 +1,6 @@
 //! Writing literals. Sizes come first, so that elements are copied once, straight to their place.
 
-use dtype_core::__private::{Buffer, Dims, Elements, TensorView, memory, strided};
+use dtype_core::raw::{Buffer, Dims, Elements, TensorView, memory, strided};
 use dtype_core::{DType, Error, ErrorKind, Result, Value};
 use multiversion::multiversion;
 use prost::Message;

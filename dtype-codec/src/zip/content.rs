@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::cell::RefCell;
 
-use dtype_core::__private::memory;
+use dtype_core::raw::memory;
 use dtype_core::{Error, ErrorKind, Result};
 use libdeflater::Decompressor;
 
@@ -20,12 +20,11 @@ impl<'a> Member<'a> {
     pub(crate) fn is_deflated(&self) -> Result<bool> {
         match self.method {
             _ if self.encrypted => Err(Error::new(ErrorKind::Unsupported, "the member is encrypted")),
-            STORED if self.len == self.data.len() => Ok(false),
-            DEFLATED if self.len / BEST_RATIO <= self.data.len() => Ok(true),
+            STORED if self.len == self.stored_len => Ok(false),
+            DEFLATED if self.len / BEST_RATIO <= self.stored_len => Ok(true),
             STORED | DEFLATED => Err(malformed(format_args!(
                 "expected a member of {} bytes, found {}",
-                self.len,
-                self.data.len()
+                self.len, self.stored_len
             ))),
             method => Err(Error::new(
                 ErrorKind::Unsupported,
@@ -59,7 +58,11 @@ impl<'a> Member<'a> {
     pub(crate) fn start(&self, len: usize) -> Result<Cow<'a, [u8]>> {
         let len = len.min(self.len);
         if !self.is_deflated()? {
-            return Ok(self.data[..len].into());
+            return self
+                .data
+                .get(..len)
+                .map(Cow::from)
+                .ok_or_else(|| Error::new(ErrorKind::Limit, "the header is too long"));
         }
         // libdeflate inflates all or nothing.
         let start =

@@ -15,14 +15,16 @@ use crate::bytes::malformed;
 pub(crate) struct Member<'a> {
     pub(crate) name: &'a [u8],
     /// Where its local header starts.
-    pub(crate) offset: usize,
+    pub(crate) offset: u64,
     /// The size that it claims to have once inflated.
     pub(crate) len: usize,
+    pub(super) stored_len: usize,
+    /// The stored bytes, or their start.
     pub(super) data: &'a [u8],
     pub(super) method: u16,
     pub(super) encrypted: bool,
     pub(super) crc: u32,
-    end: usize,
+    end: u64,
 }
 
 /// The little-endian number of `N` bytes at `at`.
@@ -45,8 +47,24 @@ fn damaged(cause: impl Display) -> Error {
 
 /// All members of the archive that fills `bytes`, in the order of their data.
 pub(crate) fn members(bytes: &[u8]) -> Result<Vec<Member<'_>>> {
-    if !is_archive(bytes) {
-        return Err(match &bytes[..bytes.len().min(12)] {
+    read_members(
+        bytes.len() as u64,
+        |offset, len| Ok(&bytes[offset as usize..][..len as usize]),
+        |_| u64::MAX,
+    )
+}
+
+/// [`members`] for an archive of `len` bytes. `read` gives the bytes at an offset, and is asked only for
+/// some that exist. `most` says how many of a member's bytes are wanted, by its name.
+#[inline]
+pub(crate) fn read_members<'a>(
+    len: u64,
+    read: impl Fn(u64, u64) -> Result<&'a [u8]>,
+    most: impl Fn(&[u8]) -> u64,
+) -> Result<Vec<Member<'a>>> {
+    let start = read(0, len.min(12))?;
+    if !is_archive(start) {
+        return Err(match start {
             [] => malformed("expected an .npz archive, found no bytes"),
             start if start.starts_with(crate::npy::MAGIC) => {
                 malformed("expected an .npz archive, found an .npy file")
@@ -57,11 +75,11 @@ pub(crate) fn members(bytes: &[u8]) -> Result<Vec<Member<'_>>> {
             )),
         });
     }
-    let (count, body, mut directory) = directory(bytes)?;
+    let (count, body_len, mut directory) = directory(len, &read)?;
     let mut members = Vec::with_capacity(count.min((directory.len() / CENTRAL_HEADER_LEN) as u64) as usize);
     while !directory.is_empty() {
         let entry = entry(&mut directory).ok_or_else(|| damaged("its directory cannot be read"))?;
-        members.push(entry.locate(body).ok_or_else(|| {
+        members.push(entry.locate(body_len, &read, most(entry.name))?.ok_or_else(|| {
             damaged(format_args!(
                 "the member {:?} is not where its directory says",
                 String::from_utf8_lossy(entry.name)
@@ -73,7 +91,7 @@ pub(crate) fn members(bytes: &[u8]) -> Result<Vec<Member<'_>>> {
         return Err(damaged(format_args!("expected {count} members, found {}", members.len())));
     }
     members.sort_unstable_by_key(|member| member.offset);
-    if members.first().map_or(body.len(), |first| first.offset) != 0 {
+    if members.first().map_or(body_len, |first| first.offset) != 0 {
         return Err(malformed("found other bytes before the .npz archive, such as another archive"));
     }
     // Members that share bytes would let a small archive hold any amount.
@@ -83,37 +101,37 @@ pub(crate) fn members(bytes: &[u8]) -> Result<Vec<Member<'_>>> {
     Ok(members)
 }
 
-/// The count of members, the bytes before the directory, and the directory.
-fn directory(bytes: &[u8]) -> Result<(u64, &[u8], &[u8])> {
+/// The count of members, the length of what comes before the directory, and the directory.
+fn directory<'a>(len: u64, read: impl Fn(u64, u64) -> Result<&'a [u8]>) -> Result<(u64, u64, &'a [u8])> {
     const END_LEN: usize = 22;
+    // The longest comment, and the end records of ZIP and ZIP64.
+    let tail_start = len.saturating_sub((1 << 16) + 1024);
+    let tail = read(tail_start, len - tail_start)?;
     let is_end = |&comment_len: &usize| {
-        let record = &bytes[bytes.len() - comment_len - END_LEN..];
+        let record = &tail[tail.len() - comment_len - END_LEN..];
         record.starts_with(END) && number::<2>(record, 20) == comment_len as u64
     };
     let comment_len =
-        (0..(bytes.len() + 1).saturating_sub(END_LEN).min(1 << 16)).find(is_end).ok_or_else(|| {
+        (0..(tail.len() + 1).saturating_sub(END_LEN).min(1 << 16)).find(is_end).ok_or_else(|| {
             malformed("expected the end of an .npz archive, found none; it is cut, or other bytes follow it")
         })?;
-    let (before, end) = bytes.split_at(bytes.len() - comment_len - END_LEN);
-    let (count, len, start) = (number::<2>(end, 10), number::<4>(end, 12), number::<4>(end, 16));
-    let (before, count, len, start) = match end_64(before) {
+    let (before, end) = tail.split_at(tail.len() - comment_len - END_LEN);
+    let (before, count, len, start) = match end_64(before, tail_start) {
         Some((before, end)) => (before, number::<8>(end, 32), number::<8>(end, 40), number::<8>(end, 48)),
-        None => (before, count, len, start),
+        None => (before, number::<2>(end, 10), number::<4>(end, 12), number::<4>(end, 16)),
     };
-    match start.checked_add(len) {
-        Some(end) if end == before.len() as u64 => {
-            let (body, directory) = before.split_at(start as usize);
-            Ok((count, body, directory))
-        }
-        _ => Err(damaged("its directory is not where its end says; two archives may have been joined")),
+    if start.checked_add(len) != Some(tail_start + before.len() as u64) {
+        return Err(damaged("its directory is not where its end says; two archives may have been joined"));
     }
+    Ok((count, start, read(start, len)?))
 }
 
-/// Splits off the ZIP64 end record, if `bytes` end with its locator.
-fn end_64(bytes: &[u8]) -> Option<(&[u8], &[u8])> {
+/// Splits off the ZIP64 end record, if `bytes`, which start at `offset`, end with its locator.
+fn end_64(bytes: &[u8], offset: u64) -> Option<(&[u8], &[u8])> {
     let (bytes, locator) =
         bytes.split_last_chunk::<20>().filter(|(_, locator)| locator.starts_with(END_64_LOCATOR))?;
-    let (before, end) = bytes.split_at_checked(number::<8>(locator, 8).try_into().ok()?)?;
+    let (before, end) =
+        bytes.split_at_checked(number::<8>(locator, 8).checked_sub(offset)?.try_into().ok()?)?;
     (end.len() >= 56 && end.starts_with(END_64)).then_some((before, end))
 }
 
@@ -154,23 +172,36 @@ fn zip64_field(mut extra: &[u8]) -> Option<&[u8]> {
 }
 
 impl<'a> Entry<'a> {
+    /// `None` unless the local header agrees with this entry, and the data ends within `body_len`.
     #[inline]
-    fn locate(&self, body: &'a [u8]) -> Option<Member<'a>> {
-        let mut rest = body;
-        let offset = take(&mut rest, self.offset)?.len();
-        let local = rest.split_off(..LOCAL_HEADER_LEN).filter(|local| local.starts_with(LOCAL_HEADER))?;
+    fn locate(
+        &self,
+        body_len: u64,
+        read: impl Fn(u64, u64) -> Result<&'a [u8]>,
+        most: u64,
+    ) -> Result<Option<Member<'a>>> {
+        let header_len = (LOCAL_HEADER_LEN + self.name.len()) as u64;
+        if self.offset.saturating_add(header_len) > body_len {
+            return Ok(None);
+        }
+        let (local, name) = read(self.offset, header_len)?.split_at(LOCAL_HEADER_LEN);
+        let start = self.offset + header_len + number::<2>(local, 28);
+        let end = start.saturating_add(self.stored_len);
         // An absent member is a `None`, so a damaged name must not pass as another member.
-        take(&mut rest, number::<2>(local, 26)).filter(|name| *name == self.name)?;
-        take(&mut rest, number::<2>(local, 28))?;
-        Some(Member {
-            name: self.name,
-            offset,
-            len: self.len.try_into().ok()?,
-            data: take(&mut rest, self.stored_len)?,
+        let agrees = local.starts_with(LOCAL_HEADER)
+            && number::<2>(local, 26) == name.len() as u64
+            && name == self.name;
+        let (true, Ok(len)) = (agrees && end <= body_len, self.len.try_into()) else { return Ok(None) };
+        Ok(Some(Member {
+            name,
+            offset: self.offset,
+            len,
+            stored_len: self.stored_len as usize,
+            data: read(start, self.stored_len.min(most))?,
             method: number::<2>(self.record, 10) as u16,
             encrypted: number::<2>(self.record, 8) & 1 == 1,
             crc: number::<4>(self.record, 16) as u32,
-            end: body.len() - rest.len(),
-        })
+            end,
+        }))
     }
 }

@@ -1,6 +1,6 @@
 //! Files built byte by byte, as other writers or damage would leave them.
 
-use dtype_core::{ErrorKind, Result};
+use dtype::{ErrorKind, Result};
 
 /// An `.npy` file of version 1 with this header text.
 pub(crate) fn npy_with(header: &str, data: &[u8]) -> Vec<u8> {

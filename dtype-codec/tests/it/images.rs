@@ -1,10 +1,9 @@
 //! `peers/test_images.py` compares the pixels with OpenCV's and Pillow's.
 
+use dtype::codec::raw::Buffer;
+use dtype::ndarray::{Array2, Array3, ArrayD, array, s};
+use dtype::{Codec, DType, ErrorKind, Field, Schema, Tensor, Unischema, Value};
 use dtype_codec::{Encoded, Limits, decode, decode_with, encode, encode_value, image};
-use dtype_core::__private::Buffer;
-use dtype_core::ndarray::{Array2, Array3, ArrayD, array, s};
-use dtype_core::{Codec, DType, ErrorKind, Field, Schema, Tensor, Value};
-use dtype_derive::Unischema;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -165,16 +164,10 @@ fn an_encoded_file_must_fit_its_type() {
 fn a_cut_file_is_refused_and_adds_nothing_to_a_batch() {
     for codec in [Codec::Png, JPEG] {
         let whole = file(&ramp(3), codec);
-        let header = dtype_codec::__private::image_header(&whole).unwrap();
+        let header = dtype_codec::image::header(&whole).unwrap();
         let mut batch = Buffer::from(vec![7]);
         let mut append = |bytes: &[u8]| {
-            dtype_codec::__private::decode_image_into(
-                bytes,
-                &header,
-                &[20, 30, 3],
-                &Limits::default(),
-                &mut batch,
-            )
+            dtype_codec::cell::decode_image_into(bytes, &header, &[20, 30, 3], &Limits::default(), &mut batch)
         };
         for len in 0..whole.len() {
             assert_eq!(image::open(&whole[..len]).unwrap_err().kind(), ErrorKind::Format);

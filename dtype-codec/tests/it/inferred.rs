@@ -1,7 +1,7 @@
 //! Archives that come without a schema, and names that mean something in a path.
 
+use dtype::{DType, ErrorKind, Field, Kind, Schema, Value};
 use dtype_codec::{Limits, decode_value, encode_value, infer_schema};
-use dtype_core::{DType, ErrorKind, Field, Kind, Schema, Value};
 
 use crate::handmade::{archive, member_names, npy_file, refused};
 use crate::npy::encoded as npy;

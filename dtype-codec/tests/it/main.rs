@@ -4,6 +4,7 @@ mod handmade;
 #[cfg(feature = "image")]
 mod images;
 mod inferred;
+mod json;
 mod npy;
 mod row_properties;
 mod rows;

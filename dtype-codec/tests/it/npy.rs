@@ -1,10 +1,10 @@
 //! `.npy` files of plain elements.
 
-use dtype_codec::{Limits, npy};
-use dtype_core::ndarray::{
+use dtype::ndarray::{
     Array, Array1, Array2, Array3, ArrayD, ArrayView2, CowArray, Ix2, ShapeBuilder, arr0, array, s,
 };
-use dtype_core::{Bytes, Complex, Datetime, Decimal, ErrorKind, F8E4M3, F8E5M2, FieldType, bf16, f16, unit};
+use dtype::{Bytes, Complex, Datetime, Decimal, ErrorKind, F8E4M3, F8E5M2, FieldType, bf16, f16, unit};
+use dtype_codec::{Limits, npy};
 
 use crate::handmade::{npy_file, npy_with, refused};
 
@@ -240,7 +240,7 @@ fn typed_arrays_and_tensors_have_the_same_header() {
     for shape in [&[][..], &[0], &[10], &[9, 100], &longest, &[1; 7]] {
         let array = ArrayD::<u8>::zeros(shape);
         let mut bytes = Vec::new();
-        npy::encode_tensor(&dtype_core::Tensor::from_view(array.view()), &mut bytes).unwrap();
+        npy::encode_tensor(&dtype::Tensor::from_view(array.view()), &mut bytes).unwrap();
         assert_eq!(encoded(&array), bytes, "{shape:?}");
     }
 }

@@ -1,8 +1,8 @@
 //! Rows of random schemas, and random damage to `.npy` files.
 
+use dtype::ndarray::{ArrayD, Axis as ArrayAxis, Slice};
+use dtype::{Axis, Codec, DType, Field, Kind, Schema, Tensor, Type, Value};
 use dtype_codec::{Limits, decode_value, encode_value, infer_schema, npy};
-use dtype_core::ndarray::{ArrayD, Axis as ArrayAxis, Slice};
-use dtype_core::{Axis, Codec, DType, Field, Kind, Schema, Tensor, Type, Value};
 use proptest::collection::{btree_map, vec};
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
@@ -78,7 +78,7 @@ fn tensor_of(dtype: DType, shape: Vec<usize>) -> BoxedStrategy<Tensor<'static>> 
 }
 
 /// Saves and loads a view whose axes are reordered and stepped through.
-fn strided_round_trip<T: dtype_core::Element + PartialEq + std::fmt::Debug>(
+fn strided_round_trip<T: dtype::Element + PartialEq + std::fmt::Debug>(
     axes: &[(usize, isize, u8)],
     element: fn(usize) -> T,
 ) {

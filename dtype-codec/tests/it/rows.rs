@@ -1,12 +1,11 @@
 //! Rows: what they hold and what they refuse.
 
-use dtype_codec::{Limits, decode, decode_value, decode_with, encode, encode_value};
-use dtype_core::ndarray::{Array0, Array1, Array2, Array3, ArrayD, ArrayView2, CowArray, Ix1, arr0, array};
-use dtype_core::{
+use dtype::ndarray::{Array0, Array1, Array2, Array3, ArrayD, ArrayView2, CowArray, Ix1, arr0, array};
+use dtype::{
     Bytes, Complex, Datetime, Decimal, ErrorKind, F8E4M3, F8E5M2, Timedelta, Unischema, UnischemaOwned,
     Value, bf16, f16, unit,
 };
-use dtype_derive::Unischema;
+use dtype_codec::{Limits, decode, decode_value, decode_with, encode, encode_value};
 
 use crate::handmade::{archive, deflated_archive, member_names, npy_file, refused};
 use crate::npy::encoded as npy;

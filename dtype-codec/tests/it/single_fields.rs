@@ -1,9 +1,8 @@
 //! Fields encoded apart from their rows.
 
+use dtype::ndarray::array;
+use dtype::{Codec, Complex, DType, ErrorKind, Field, Unischema, Value};
 use dtype_codec::{Limits, decode_field, decode_field_of, encode_field, encode_field_of};
-use dtype_core::ndarray::array;
-use dtype_core::{Codec, Complex, DType, ErrorKind, Field, Unischema, Value};
-use dtype_derive::Unischema;
 
 use crate::handmade::{archive, member_names, refused};
 use crate::npy::encoded as npy;

@@ -1,9 +1,8 @@
 //! Derived structs as the elements of an `.npy` file.
 
+use dtype::ndarray::{Array2, ArrayD, array};
+use dtype::{Bytes, Decimal, ErrorKind, Unischema};
 use dtype_codec::{Limits, npy};
-use dtype_core::ndarray::{Array2, ArrayD, array};
-use dtype_core::{Bytes, Decimal, ErrorKind};
-use dtype_derive::Unischema;
 
 use crate::handmade::{npy_file, npy_with, refused};
 use crate::npy::{encoded, round_trip};

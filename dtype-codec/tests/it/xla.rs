@@ -1,9 +1,8 @@
 //! `peers/test_xla.py` has XLA itself read and write every type.
 
+use dtype::ndarray::{Array2, Array3, ArrayD, array};
+use dtype::{Axis, DType, ErrorKind, Field, Schema, Tensor, Unischema};
 use dtype_codec::xla::{self, XlaShape};
-use dtype_core::ndarray::{Array2, Array3, ArrayD, array};
-use dtype_core::{Axis, DType, ErrorKind, Field, Schema, Tensor, Unischema};
-use dtype_derive::Unischema;
 
 #[derive(Unischema, Clone, Debug, PartialEq)]
 struct Scan {

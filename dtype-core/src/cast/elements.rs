@@ -4,10 +4,9 @@ use std::mem::MaybeUninit;
 
 use smallvec::SmallVec;
 
-use super::Rounding;
 use super::kernels::{self, Kernel};
-use super::minifloat;
 use super::scaled::Scaled;
+use super::{Rounding, minifloat};
 use crate::value::Buffer;
 use crate::value::memory::Spare;
 use crate::{DType, Error, ErrorKind, Scalar};

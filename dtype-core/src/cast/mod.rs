@@ -6,10 +6,9 @@ mod minifloat;
 mod preset;
 mod scaled;
 
-use ndarray::{Array, ArrayRef, ArrayView, Dimension};
-
 pub use elements::{can_cast, cast_elements};
 pub(crate) use minifloat::{narrow_one, widen_one};
+use ndarray::{Array, ArrayRef, ArrayView, Dimension};
 pub use preset::Preset;
 pub(crate) use scaled::read as read_count;
 
@@ -31,7 +30,6 @@ pub enum Rounding {
 /// Checked casts for arrays, slices and single elements. [`Tensor::cast`] is the run-time form.
 ///
 /// ```
-/// # use dtype_core as dtype;
 /// use dtype::{Cast, ndarray::array};
 ///
 /// let depths = array![[1.0f32, 2.0], [2.5, 300.0]];
@@ -40,7 +38,7 @@ pub enum Rounding {
 /// let error = depths.cast::<u16>().unwrap_err();
 /// assert_eq!(error.message(), "cannot cast 2.5 from float32 to uint16 exactly, at index [1, 0]");
 /// assert!(depths.cast_nearest::<u8>().is_err());
-/// # Ok::<(), dtype_core::Error>(())
+/// # Ok::<(), dtype::Error>(())
 /// ```
 pub trait Cast {
     /// The same container, owned, with elements of type `T`.
@@ -97,13 +95,12 @@ impl Tensor<'_> {
     /// A tensor of the same shape, order and values with elements of `dtype`.
     ///
     /// ```
-    /// # use dtype_core as dtype;
     /// use dtype::{DType, Rounding, Tensor};
     ///
     /// let tensor = Tensor::from_bytes(DType::U8, &[2], &[7, 200])?;
     /// assert_eq!(tensor.cast(DType::F16, Rounding::Exact)?.dtype(), DType::F16);
     /// assert!(tensor.cast(DType::I8, Rounding::Nearest).is_err());
-    /// # Ok::<(), dtype_core::Error>(())
+    /// # Ok::<(), dtype::Error>(())
     /// ```
     ///
     /// # Errors
@@ -134,7 +131,7 @@ fn cast_view(tensor: TensorView<'_>, dtype: DType, rounding: Rounding) -> Result
     let mut buffer = Buffer::new(dtype);
     let source = tensor.to_tensor();
     match cast_elements(tensor.dtype, dtype, rounding, source.bytes().unwrap_or_default(), &mut buffer) {
-        Ok(()) => Ok(Tensor::from_checked(dtype, tensor.shape, tensor.fortran, Data::Owned(buffer))),
+        Ok(()) => Ok(Tensor::from_data_unchecked(dtype, tensor.shape, tensor.fortran, Data::Owned(buffer))),
         Err((_, error)) if error.kind() != crate::ErrorKind::Value || tensor.shape.is_empty() => Err(error),
         // Which value is named must not depend on the order in memory.
         Err(_) if tensor.fortran => tensor.in_c_order(|tensor| cast_view(tensor, dtype, rounding)),

@@ -7,7 +7,6 @@ use crate::{DType, Field, Kind, Result, Schema, Type, Value};
 /// A named choice of a cast for every dtype. Images and labels stay as they are.
 ///
 /// ```
-/// # use dtype_core as dtype;
 /// use dtype::{DType, Field, Preset, Schema};
 ///
 /// let schema = Schema::new("Row", [Field::scalar("id", DType::U8), Field::scalar("x", DType::F64)])?;
@@ -16,7 +15,7 @@ use crate::{DType, Field, Kind, Result, Schema, Type, Value};
 /// let cast_schema = Preset::HuggingFace.cast_schema(&schema)?;
 /// let cast_row = Preset::HuggingFace.cast_row(&schema, row)?;
 /// assert_eq!(cast_row, cast_schema.row([("id", 7i64.into()), ("x", 0.1f32.into())])?);
-/// # Ok::<(), dtype_core::Error>(())
+/// # Ok::<(), dtype::Error>(())
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -73,7 +72,7 @@ impl Preset {
         default
             .iter_mut()
             .try_for_each(|value| change_value(field.ty(), value, &|ty, value| self.cast_item(ty, value)))?;
-        Ok(field.clone().with_item(item).with_default(default))
+        Ok(field.with_item(item).with_default(default))
     }
 
     fn cast_item(self, ty: Type<'_>, value: &Value<'_>) -> Result<Option<Value<'static>>> {

@@ -1,16 +1,12 @@
 //! ndarray's arrays as field types.
 
-use ndarray::{
-    ArcArray, Array, ArrayBase, ArrayView, ArrayView1, ArrayViewD, CowArray, Dimension, Ix2, RawData,
-    ShapeBuilder,
-};
+use ndarray::{ArcArray, Array, ArrayBase, ArrayView, CowArray, Dimension, RawData, ShapeBuilder};
 
-use super::glue::{CArray, Items, mismatch};
-use super::sequences::{collect_items, pack, stack, stacked_type, unpack};
+use super::sequences::{stack, stacked_type};
 use super::{ColumnType, FieldType};
-use crate::schema::TypeInfo;
-use crate::value::{Buffer, Data, Dims, dimension, strided};
-use crate::{DType, Element, Result, Tensor, Value};
+use crate::typed::{Sink, Source, TypeInfo, mismatch};
+use crate::value::{Data, dimension};
+use crate::{Element, Error, ErrorKind, Result, Tensor, Value};
 
 const fn info<'a, T: FieldType<'a>, D: Dimension>() -> TypeInfo {
     T::INFO.array(D::NDIM)
@@ -35,83 +31,11 @@ pub(crate) fn view_to_tensor<'v, 'a, T: FieldType<'a>, D: Dimension>(
         Some(bytes) if view.is_standard_layout() => (false, Data::Borrowed(bytes)),
         Some(bytes) if view.t().is_standard_layout() => (true, Data::Borrowed(bytes)),
         None if T::INFO.shape.is_empty() && !view.is_standard_layout() && view.t().is_standard_layout() => {
-            (true, copy_rows(dtype, view.reversed_axes()))
+            (true, stack(dtype, view.reversed_axes()))
         }
-        _ => (false, copy_rows(dtype, view)),
+        _ => (false, stack(dtype, view)),
     };
-    Tensor::from_checked(dtype, &shape, fortran, data)
-}
-
-/// The elements of any view, in C order.
-fn copy_rows<'v, 'a, T: FieldType<'a>, D: Dimension>(dtype: DType, view: ArrayView<'v, T, D>) -> Data<'v> {
-    let Some(size) = const { T::INFO.stacked_size() }.filter(|&size| size > 0 && !view.is_empty()) else {
-        return stack(dtype, view.into_iter());
-    };
-    let mut buffer = Buffer::zeroed(dtype, view.len() * size);
-    write_c_order(view, buffer.bytes_mut());
-    Data::Owned(buffer)
-}
-
-/// Fills `bytes` with the items of a view that have a fixed size, which is not 0.
-fn write_c_order<'a, T: FieldType<'a>, D: Dimension>(view: ArrayView<'_, T, D>, bytes: &mut [u8]) {
-    if bytes.is_empty() {
-        return;
-    }
-    if let Some(source) = view.to_slice_memory_order().and_then(T::slice_bytes)
-        && T::INFO.shape.is_empty()
-        && view.strides().iter().all(|&stride| stride >= 0)
-    {
-        let strides: Dims = view.strides().iter().map(|stride| stride.unsigned_abs()).collect();
-        return strided::copy_into(bytes.len() / view.len(), source, view.shape(), &strides, bytes);
-    }
-    let mut view = view.into_dyn();
-    for axis in (1..view.ndim()).rev() {
-        if view.merge_axes(ndarray::Axis(axis - 1), ndarray::Axis(axis)) {
-            view.index_axis_inplace(ndarray::Axis(axis - 1), 0);
-        }
-    }
-    while view.ndim() < 2 {
-        view.insert_axis_inplace(ndarray::Axis(0));
-    }
-    copy_matrices(view, bytes);
-}
-
-/// Loops over a rank that is known at compile time are many times faster than over any rank.
-fn copy_matrices<'a, T: FieldType<'a>>(view: ArrayViewD<'_, T>, bytes: &mut [u8]) {
-    let size = const { T::INFO.stacked_size_or_zero() };
-    let parts = bytes.chunks_exact_mut(bytes.len() / view.len_of(ndarray::Axis(0)));
-    let Ok(matrix) = view.view().into_dimensionality::<Ix2>() else {
-        return view.outer_iter().zip(parts).for_each(|(inner, bytes)| copy_matrices(inner, bytes));
-    };
-    let rows = matrix.outer_iter().zip(parts);
-    match (matrix.ncols(), matrix.strides()[1]) {
-        // A pixel's channels, as when BGR is turned into RGB.
-        (3, _) => rows.for_each(|(row, bytes)| copy_items::<T, 3>(row, 0, bytes)),
-        (_, 1) if T::slice_bytes(&[]).is_some() => rows.for_each(|(row, bytes)| {
-            bytes.copy_from_slice(row.to_slice().and_then(T::slice_bytes).expect("the row is contiguous"));
-        }),
-        (width, _) => rows.for_each(|(row, bytes)| {
-            let (groups, rest) = bytes.split_at_mut(width / 8 * 8 * size);
-            for (group, bytes) in groups.chunks_exact_mut(8 * size).enumerate() {
-                copy_items::<T, 8>(row, 8 * group, bytes);
-            }
-            for (index, bytes) in rest.chunks_exact_mut(size).enumerate() {
-                copy_items::<T, 1>(row, width / 8 * 8 + index, bytes);
-            }
-        }),
-    }
-}
-
-/// Copies `N` items from `first` on. The last comes first, so that its bounds check serves all.
-#[inline(always)]
-fn copy_items<'a, T: FieldType<'a>, const N: usize>(row: ArrayView1<'_, T>, first: usize, bytes: &mut [u8]) {
-    let size = const { T::INFO.stacked_size_or_zero() };
-    let items: [&T; N] = std::array::from_fn(|index| &row[first + N - 1 - index]);
-    items
-        .iter()
-        .rev()
-        .enumerate()
-        .for_each(|(index, item)| item.write_elements(&mut bytes[index * size..][..size]));
+    Tensor::from_data_unchecked(dtype, &shape, fortran, data)
 }
 
 /// `value` as a tensor of the array's dtype and rank.
@@ -126,39 +50,29 @@ fn tensor_for<'a, T: FieldType<'a>, D: Dimension>(value: Value<'a>) -> Result<Te
     if fits { value.into_tensor() } else { Err(value) }.map_err(|value| mismatch(&info::<T, D>(), &value))
 }
 
-macro_rules! packed_hooks {
+fn from_shape<T, D: Dimension>(shape: &[usize], items: Vec<T>) -> Result<Array<T, D>> {
+    Array::from_shape_vec(dimension::<D>(shape)?, items).map_err(|error| Error::new(ErrorKind::Shape, error))
+}
+
+/// The items of `FieldType` that are the same for owned and borrowed arrays.
+macro_rules! array_items {
     () => {
+        const INFO: &'static TypeInfo = &info::<T, D>();
+
         #[inline]
-        fn c_array(&self) -> Option<CArray<'_>> {
-            match self.as_slice() {
-                Some(items) => Some(CArray { shape: self.shape(), bytes: Some(T::slice_bytes(items)?) }),
-                None => {
-                    (!self.t().is_standard_layout()).then_some(CArray { shape: self.shape(), bytes: None })
-                }
-            }
-            .filter(|_| T::INFO.stackable && T::INFO.shape.is_empty())
+        fn to_value(&self) -> Value<'_> {
+            view_to_value(self.view())
         }
 
-        fn write_packed(&self, bytes: &mut [u8]) -> bool {
-            match self.as_slice() {
-                Some(items) => pack(items.iter(), bytes),
-                None if const { T::INFO.stacked_size().is_none() } => pack(self.iter(), bytes),
-                None => {
-                    write_c_order(self.view(), bytes);
-                    true
-                }
-            }
+        #[inline]
+        fn write_to(&self, sink: &mut impl Sink) {
+            sink.items(self, self.view());
         }
     };
 }
 
 impl<'a, T: FieldType<'a>, D: Dimension> FieldType<'a> for Array<T, D> {
-    const INFO: &'static TypeInfo = &info::<T, D>();
-
-    #[inline]
-    fn to_value(&self) -> Value<'_> {
-        view_to_value(self.view())
-    }
+    array_items!();
 
     #[inline]
     fn from_value(value: Value<'a>) -> Result<Self> {
@@ -169,57 +83,26 @@ impl<'a, T: FieldType<'a>, D: Dimension> FieldType<'a> for Array<T, D> {
             .expect("the elements fill the shape"))
     }
 
-    packed_hooks!();
-
-    fn read_packed(shape: &[usize], bytes: &[u8]) -> Option<Self> {
-        Self::from_shape_vec(dimension::<D>(shape).ok()?, unpack(bytes)?).ok()
+    #[inline]
+    fn read_from(source: &mut impl Source<'a>) -> Result<Self> {
+        source.items(from_shape)
     }
-
-    fn items(&self) -> Option<Items<'_>> {
-        Some(view_items(self.view()))
-    }
-
-    fn from_items(shape: &[usize], items: &mut dyn Iterator<Item = Result<Value<'a>>>) -> Result<Self> {
-        Self::from_shape_vec(dimension::<D>(shape)?, collect_items(items)?)
-            .map_err(|error| crate::Error::new(crate::ErrorKind::Shape, error))
-    }
-}
-
-fn view_items<'v, 'a, T: FieldType<'a>, D: Dimension + 'v>(view: ArrayView<'v, T, D>) -> Items<'v> {
-    (Dims::from_slice(view.shape()), Box::new(view.into_iter().map(T::to_value as fn(&T) -> Value<'_>)))
 }
 
 impl<'a, T: FieldType<'a>, D: Dimension> FieldType<'a> for ArcArray<T, D> {
-    const INFO: &'static TypeInfo = &info::<T, D>();
-
-    packed_hooks!();
-
-    fn to_value(&self) -> Value<'_> {
-        view_to_value(self.view())
-    }
+    array_items!();
 
     fn from_value(value: Value<'a>) -> Result<Self> {
         Array::from_value(value).map(Self::from)
     }
 
-    fn items(&self) -> Option<Items<'_>> {
-        Some(view_items(self.view()))
-    }
-
-    fn from_items(shape: &[usize], items: &mut dyn Iterator<Item = Result<Value<'a>>>) -> Result<Self> {
-        Array::from_items(shape, items).map(Self::from)
+    fn read_from(source: &mut impl Source<'a>) -> Result<Self> {
+        Array::read_from(source).map(Self::from)
     }
 }
 
 impl<'a: 'b, 'b, T: Element, D: Dimension> FieldType<'a> for ArrayView<'b, T, D> {
-    const INFO: &'static TypeInfo = &info::<T, D>();
-
-    packed_hooks!();
-
-    #[inline]
-    fn to_value(&self) -> Value<'_> {
-        view_to_value(self.view())
-    }
+    array_items!();
 
     fn from_value(value: Value<'a>) -> Result<Self> {
         tensor_for::<T, D>(value)?.borrowed_view().map(ArrayView::reborrow)
@@ -227,14 +110,7 @@ impl<'a: 'b, 'b, T: Element, D: Dimension> FieldType<'a> for ArrayView<'b, T, D>
 }
 
 impl<'a: 'b, 'b, T: Element, D: Dimension> FieldType<'a> for CowArray<'b, T, D> {
-    const INFO: &'static TypeInfo = &info::<T, D>();
-
-    packed_hooks!();
-
-    #[inline]
-    fn to_value(&self) -> Value<'_> {
-        view_to_value(self.view())
-    }
+    array_items!();
 
     fn from_value(value: Value<'a>) -> Result<Self> {
         let tensor = tensor_for::<T, D>(value)?;

@@ -11,8 +11,7 @@ pub struct FieldRef<T, F> {
 }
 
 impl<T, F> FieldRef<T, F> {
-    #[doc(hidden)]
-    pub const fn new(index: usize) -> Self {
+    pub(super) const fn new(index: usize) -> Self {
         Self { index, types: PhantomData }
     }
 

@@ -1,7 +1,7 @@
 //! `Option` as a field type.
 
-use super::{ColumnType, FieldType, glue};
-use crate::schema::TypeInfo;
+use super::{ColumnType, FieldType};
+use crate::typed::{Sink, Source, TypeInfo};
 use crate::{Result, Value};
 
 impl<'a, T: FieldType<'a>> FieldType<'a> for Option<T> {
@@ -21,15 +21,15 @@ impl<'a, T: FieldType<'a>> FieldType<'a> for Option<T> {
     }
 
     #[inline(always)]
-    fn read_field(fields: &mut impl glue::FieldSource<'a>) -> Result<Self> {
-        if fields.skip_null() { Ok(None) } else { T::read_field(fields).map(Some) }
+    fn read_from(source: &mut impl Source<'a>) -> Result<Self> {
+        if source.skip_null() { Ok(None) } else { T::read_from(source).map(Some) }
     }
 
     #[inline(always)]
-    fn write_field(&self, fields: &mut impl glue::FieldSink) {
+    fn write_to(&self, sink: &mut impl Sink) {
         match self {
-            Some(value) => value.write_field(fields),
-            None => fields.none(),
+            Some(value) => value.write_to(sink),
+            None => sink.null(),
         }
     }
 }

@@ -1,22 +1,22 @@
 //! `Vec`, arrays and slices as field types: tensors where their items stack, else lists.
 
-use ndarray::{Dimension, Ix1};
+use ndarray::{ArrayView, ArrayView1, Dimension, Ix1};
 
-use super::glue::{Items, mismatch};
+use super::packed::{pack, unpack};
 use super::{ColumnType, FieldType};
-use crate::schema::TypeInfo;
+use crate::typed::{Sink, Source, TypeInfo, mismatch};
 use crate::value::{Buffer, Data, Dims, Elements, TensorView, dimension, memory};
 use crate::{Axis, DType, Element, Error, ErrorKind, Result, Tensor, Value};
 
-/// The elements of stackable `items`, copied one item at a time.
+/// A copy of the elements of stackable `items`, in C order.
 #[inline]
-pub(super) fn stack<'v, 'a, T: FieldType<'a> + 'v>(
+pub(super) fn stack<'v, 'a, T: FieldType<'a>, D: Dimension>(
     dtype: DType,
-    items: impl ExactSizeIterator<Item = &'v T>,
+    items: ArrayView<'v, T, D>,
 ) -> Data<'v> {
-    if let Some(size) = const { T::INFO.stacked_size() } {
+    if let Some(size) = const { T::INFO.fixed_size() } {
         let mut buffer = Buffer::zeroed(dtype, items.len() * size);
-        write_each(items, Some(size), buffer.bytes_mut());
+        pack(items, buffer.bytes_mut());
         return Data::Owned(buffer);
     }
     let (mut texts, mut blobs) = (Vec::new(), Vec::new());
@@ -32,35 +32,6 @@ pub(super) fn stack<'v, 'a, T: FieldType<'a> + 'v>(
         }
     }
     if dtype == DType::Str { Data::Texts(texts) } else { Data::Blobs(blobs) }
-}
-
-/// Fills `bytes` with items of `size`. Returns false, and writes nothing, if that is `None` or 0.
-#[inline(always)]
-fn write_each<'v, 'a, T: FieldType<'a> + 'v>(
-    items: impl Iterator<Item = &'v T>,
-    size: Option<usize>,
-    bytes: &mut [u8],
-) -> bool {
-    let Some(size @ 1..) = size else { return false };
-    items.zip(bytes.chunks_exact_mut(size)).for_each(|(item, bytes)| item.write_elements(bytes));
-    true
-}
-
-#[inline]
-pub(super) fn pack<'v, 'a, T: FieldType<'a> + 'v>(
-    items: impl Iterator<Item = &'v T>,
-    bytes: &mut [u8],
-) -> bool {
-    write_each(items, const { T::INFO.packed_size() }, bytes)
-}
-
-#[inline]
-pub(super) fn unpack<'a, T: FieldType<'a>>(bytes: &[u8]) -> Option<Vec<T>> {
-    let size = const { T::INFO.packed_size() }.filter(|&size| size > 0)?;
-    let mut items = Vec::new();
-    memory::reserve(&mut items, bytes.len() / size);
-    items.extend(bytes.chunks_exact(size).map(T::read_elements));
-    Some(items)
 }
 
 #[inline]
@@ -86,15 +57,21 @@ fn sequence_to_value<'a, T: FieldType<'a>>(items: &[T], len: Axis) -> Value<'_> 
         return Value::List(items.iter().map(T::to_value).collect());
     }
     let (dtype, shape) = stacked_type(&[items.len()], T::INFO);
-    let data = T::slice_bytes(items).map_or_else(|| stack(dtype, items.iter()), Data::Borrowed);
-    Value::Tensor(Box::new(Tensor::from_checked(dtype, &shape, false, data)))
+    let data = T::slice_bytes(items).map_or_else(|| stack(dtype, items.into()), Data::Borrowed);
+    Value::Tensor(Box::new(Tensor::from_data_unchecked(dtype, &shape, false, data)))
 }
 
 #[inline]
 fn sequence_from_value<'a, T: FieldType<'a>>(value: Value<'a>, len: Axis, info: &TypeInfo) -> Result<Vec<T>> {
     let admits = |found: usize| len.size().is_none_or(|len| len == found);
     match value {
-        Value::List(items) if admits(items.len()) => collect_items(&mut items.into_iter().map(Ok)),
+        Value::List(items) if admits(items.len()) => {
+            let mut converted = Vec::with_capacity(items.len());
+            for (index, item) in items.into_iter().enumerate() {
+                converted.push(T::from_value(item).map_err(|error| error.at_index(index))?);
+            }
+            Ok(converted)
+        }
         Value::Tensor(tensor)
             if let Some(&count) = tensor.shape().first()
                 && admits(count)
@@ -104,20 +81,6 @@ fn sequence_from_value<'a, T: FieldType<'a>>(value: Value<'a>, len: Axis, info: 
         }
         other => Err(mismatch(info, &other)),
     }
-}
-
-pub(super) fn collect_items<'a, T: FieldType<'a>>(
-    items: &mut (impl Iterator<Item = Result<Value<'a>>> + ?Sized),
-) -> Result<Vec<T>> {
-    let mut collected = Vec::with_capacity(items.size_hint().0);
-    for (index, item) in items.enumerate() {
-        collected.push(item.and_then(T::from_value).map_err(|error| error.at_index(index))?);
-    }
-    Ok(collected)
-}
-
-fn sequence_items<'a, T: FieldType<'a>>(items: &[T]) -> Items<'_> {
-    (Dims::from_slice(&[items.len()]), Box::new(items.iter().map(T::to_value as fn(&T) -> Value<'_>)))
 }
 
 fn into_array<T, const N: usize>(items: Vec<T>) -> Result<[T; N]> {
@@ -139,21 +102,14 @@ impl<'a, T: FieldType<'a>> FieldType<'a> for Vec<T> {
         sequence_from_value(value, Axis::Any, Self::INFO)
     }
 
-    fn write_packed(&self, bytes: &mut [u8]) -> bool {
-        pack(self.iter(), bytes)
+    #[inline]
+    fn write_to(&self, sink: &mut impl Sink) {
+        sink.items(self, ArrayView1::from(&self[..]));
     }
 
-    fn read_packed(shape: &[usize], bytes: &[u8]) -> Option<Self> {
-        (shape.len() == 1).then(|| unpack(bytes))?
-    }
-
-    fn items(&self) -> Option<Items<'_>> {
-        Some(sequence_items(self))
-    }
-
-    fn from_items(shape: &[usize], items: &mut dyn Iterator<Item = Result<Value<'a>>>) -> Result<Self> {
-        dimension::<Ix1>(shape)?;
-        collect_items(items)
+    #[inline]
+    fn read_from(source: &mut impl Source<'a>) -> Result<Self> {
+        source.items(|shape, items| dimension::<Ix1>(shape).map(|_| items))
     }
 }
 
@@ -171,18 +127,20 @@ impl<'a, T: FieldType<'a>, const N: usize> FieldType<'a> for [T; N] {
             Some(TensorView { dtype, shape, fortran: false, elements: Elements::Raw(bytes) })
                 if shape.first() == Some(&N) && is_stack_of(T::INFO, dtype, shape) =>
             {
-                Ok(Self::read_elements(bytes))
+                Ok(unpack(bytes))
             }
             _ => into_array(sequence_from_value(value, Axis::Fixed(N), Self::INFO)?),
         }
     }
 
-    #[inline]
-    fn write_field(&self, fields: &mut impl super::glue::FieldSink) {
-        match T::slice_bytes(self) {
-            Some(bytes @ [_, ..]) if T::INFO.dtype().is_some_and(DType::is_numeric) => fields.elements(bytes),
-            _ => fields.value(&self.to_value()),
-        }
+    #[inline(always)]
+    fn write_to(&self, sink: &mut impl Sink) {
+        sink.items(self, ArrayView1::from(&self[..]));
+    }
+
+    #[inline(always)]
+    fn read_from(source: &mut impl Source<'a>) -> Result<Self> {
+        source.array()
     }
 
     #[inline]
@@ -191,29 +149,8 @@ impl<'a, T: FieldType<'a>, const N: usize> FieldType<'a> for [T; N] {
     }
 
     #[inline]
-    fn write_elements(&self, bytes: &mut [u8]) {
-        write_each(self.iter(), const { T::INFO.stacked_size() }, bytes);
-    }
-
-    #[inline]
-    fn read_elements(bytes: &[u8]) -> Self {
-        let size = const { T::INFO.stacked_size_or_zero() };
-        // One check of the length lets the loop become a `memcpy`.
-        let bytes = &bytes[..N * size];
-        std::array::from_fn(|index| T::read_elements(&bytes[index * size..][..size]))
-    }
-
-    #[inline]
     fn from_elements(tensor: Tensor<'a>, count: usize) -> Result<Vec<Self>> {
         Ok(memory::into_arrays(T::from_elements(tensor, count * N)?, count))
-    }
-
-    fn items(&self) -> Option<Items<'_>> {
-        Some(sequence_items(self))
-    }
-
-    fn from_items(shape: &[usize], items: &mut dyn Iterator<Item = Result<Value<'a>>>) -> Result<Self> {
-        into_array(Vec::from_items(shape, items)?)
     }
 }
 
@@ -225,8 +162,13 @@ impl<'a: 'b, 'b, T: Element> FieldType<'a> for &'b [T] {
         sequence_to_value(self, Axis::Any)
     }
 
+    #[inline]
+    fn write_to(&self, sink: &mut impl Sink) {
+        sink.items(self, ArrayView1::from(*self));
+    }
+
     fn from_value(value: Value<'a>) -> Result<Self> {
-        let view = ndarray::ArrayView1::<T>::from_value(value)?;
+        let view = ArrayView1::<T>::from_value(value)?;
         Ok(view.to_slice().expect("a tensor of rank 1 is contiguous"))
     }
 }

@@ -4,9 +4,8 @@ use std::borrow::Cow;
 
 use ndarray::Ix0;
 
-use super::glue::{FieldSink, FieldSource, mismatch};
 use super::{ColumnType, FieldType};
-use crate::schema::TypeInfo;
+use crate::typed::{Sink, Source, TypeInfo, mismatch};
 use crate::{Bytes, DType, Error, ErrorKind, Result, Value};
 
 const TEXT: &TypeInfo = &TypeInfo::element(DType::Str);
@@ -43,13 +42,13 @@ impl<'a> FieldType<'a> for String {
     }
 
     #[inline]
-    fn read_field(fields: &mut impl FieldSource<'a>) -> Result<Self> {
-        fields.string()
+    fn read_from(source: &mut impl Source<'a>) -> Result<Self> {
+        source.string()
     }
 
     #[inline]
-    fn write_field(&self, fields: &mut impl FieldSink) {
-        fields.text(self);
+    fn write_to(&self, sink: &mut impl Sink) {
+        sink.text(self);
     }
 }
 

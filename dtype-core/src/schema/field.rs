@@ -5,10 +5,10 @@ use std::collections::HashSet;
 use std::fmt::{self, Display};
 use std::sync::Arc;
 
-use super::declared::{Item, TypeInfo};
-use super::fault::{self, MAX_STRUCT_DEPTH};
+use super::inline_name::InlineName;
 use super::positions::Positions;
-use super::{Axis, Codec, Name, Schema, Shape, Type, text};
+use super::{Attributes, Axis, Codec, Item, Name, Schema, Shape, Type, TypeInfo, fault, text};
+use crate::rules::{MAX_STRUCT_DEPTH, needs_element_check};
 use crate::terminal::Escaped;
 use crate::{DType, Error, ErrorKind, Result, Value};
 
@@ -19,7 +19,6 @@ use crate::{DType, Error, ErrorKind, Result, Value};
 /// `Vec<Option<String>>`. [`Schema::new`] checks the result, and [`ty`](Self::ty) takes it apart.
 ///
 /// ```
-/// # use dtype_core as dtype;
 /// use dtype::{Axis, DType, Field, Kind};
 ///
 /// let tags = Field::scalar("tags", DType::Str).nullable().list(Axis::Any);
@@ -36,10 +35,7 @@ pub struct Field {
     pub(super) lists: Shape,
     /// Bit `d` says that the value at list depth `d` may be null.
     pub(super) nullable: u32,
-    codec: Codec,
-    to_rgb: bool,
-    encoded: bool,
-    zone: Option<Name>,
+    attributes: Attributes,
     default: Option<DefaultValue>,
 }
 
@@ -81,20 +77,16 @@ impl Field {
             shape: Shape::default(),
             lists: Shape::default(),
             nullable: 0,
-            codec: Codec::Native,
-            to_rgb: false,
-            encoded: false,
-            zone: None,
+            attributes: Attributes::NONE,
             default: None,
         }
     }
 
-    /// The field that the derive declares.
-    #[doc(hidden)]
-    pub const fn from_static(
+    #[inline]
+    pub(super) const fn from_static(
         name: &'static str,
         description: &'static str,
-        info: TypeInfo,
+        info: &TypeInfo,
         default: Option<fn() -> Value<'static>>,
     ) -> Self {
         Self {
@@ -109,13 +101,7 @@ impl Field {
             shape: Shape::from_static(info.shape),
             lists: Shape::from_static(info.lists),
             nullable: info.nullable,
-            codec: info.codec,
-            to_rgb: info.to_rgb,
-            encoded: info.encoded,
-            zone: match info.zone {
-                Some(zone) => Some(Cow::Borrowed(zone)),
-                None => None,
-            },
+            attributes: info.attributes,
             default: match default {
                 // An absent `Option` is `None`, whatever its `Default` says.
                 Some(make) if info.nullable & 1 == 0 => Some(DefaultValue::Made(make)),
@@ -164,11 +150,14 @@ impl Field {
         Self { lists, nullable: self.nullable << 1, ..self }
     }
 
-    /// The same name, lists and nulls around the item of `item`, with that field's codec settings.
+    /// The same name, lists and nulls around the item of `item`, with that field's attributes. The default
+    /// stays only if it still fits.
     #[must_use]
-    pub fn with_item(self, item: Self) -> Self {
-        let Self { content, shape, codec, to_rgb, encoded, zone, .. } = item;
-        Self { content, shape, codec, to_rgb, encoded, zone, ..self }
+    pub fn with_item(&self, item: Self) -> Self {
+        let Self { content, shape, attributes, .. } = item;
+        let mut field = Self { content, shape, attributes, ..self.clone() };
+        field.default = field.default.take().filter(|default| field.check(&default.get()).is_ok());
+        field
     }
 
     /// Sets the name.
@@ -186,14 +175,14 @@ impl Field {
     /// Sets the codec.
     #[must_use]
     pub fn with_codec(self, codec: Codec) -> Self {
-        Self { codec, ..self }
+        Self { attributes: Attributes { codec, ..self.attributes }, ..self }
     }
 
     /// Sets or removes the time zone of a `datetime64`, such as `America/New_York`. Its ticks are then
     /// counted in UTC, and other tools show them in that zone.
     #[must_use]
     pub fn with_zone<'z>(self, zone: impl Into<Option<&'z str>>) -> Self {
-        Self { zone: zone.into().map(|zone| zone.to_owned().into()), ..self }
+        Self { attributes: Attributes { zone: zone.into().map(InlineName::new), ..self.attributes }, ..self }
     }
 
     /// Sets or removes the value for data that lacks the field.
@@ -205,13 +194,13 @@ impl Field {
     /// Lets grey and RGBA files into a 3-channel image field, as `convert = rgb` does.
     #[must_use]
     pub fn convert_to_rgb(self) -> Self {
-        Self { to_rgb: true, ..self }
+        Self { attributes: Attributes { to_rgb: true, ..self.attributes }, ..self }
     }
 
     /// Sets whether reading yields an image field's files as [`Value::Encoded`], not its pixels.
     #[must_use]
     pub fn keep_encoded(self, encoded: bool) -> Self {
-        Self { encoded, ..self }
+        Self { attributes: Attributes { encoded, ..self.attributes }, ..self }
     }
 
     /// The name under which values are stored.
@@ -248,6 +237,22 @@ impl Field {
         &self.shape
     }
 
+    /// The length of each list around the item, outermost first.
+    pub const fn lists(&self) -> &Shape {
+        &self.lists
+    }
+
+    /// The [`lists`](Self::lists), and then the axes of the item's [`shape`](Self::shape).
+    pub fn all_axes(&self) -> Vec<Axis> {
+        [&self.lists[..], &self.shape[..]].concat()
+    }
+
+    /// See [`rules::needs_element_check`](crate::rules::needs_element_check).
+    #[inline]
+    pub const fn needs_element_check(&self) -> bool {
+        needs_element_check(self.dtype(), &self.attributes)
+    }
+
     /// Whether the whole value may be null.
     pub const fn is_nullable(&self) -> bool {
         self.ty().is_nullable()
@@ -255,22 +260,22 @@ impl Field {
 
     /// The item's codec.
     pub const fn codec(&self) -> Codec {
-        self.codec
+        self.attributes.codec
     }
 
     /// See [`convert_to_rgb`](Self::convert_to_rgb).
     pub const fn converts_to_rgb(&self) -> bool {
-        self.to_rgb
+        self.attributes.to_rgb
     }
 
     /// See [`keep_encoded`](Self::keep_encoded).
     pub const fn stays_encoded(&self) -> bool {
-        self.encoded
+        self.attributes.encoded
     }
 
     /// See [`with_zone`](Self::with_zone).
     pub fn zone(&self) -> Option<&str> {
-        self.zone.as_deref()
+        self.attributes.zone.as_ref().map(InlineName::as_str)
     }
 
     /// The declared default.
@@ -288,27 +293,16 @@ impl Field {
         })
     }
 
-    /// What [`Schema::new`] requires of each field.
-    #[doc(hidden)]
+    /// Checks what [`Schema::new`] requires of each field.
     pub fn check_declaration(&self) -> Result<()> {
         let refuse = |message: &str| Err(Error::new(ErrorKind::Schema, message));
         let is_image = self.content == Content::Image;
-        let parts = fault::Parts {
-            dtype: self.dtype(),
-            is_image,
-            lists: self.lists.len(),
-            shape: &self.shape,
-            codec: self.codec,
-            to_rgb: self.to_rgb,
-            encoded: self.encoded,
-            zone: self.zone(),
-        };
-        if let Some(fault) = parts.fault() {
+        if let Some(fault) = self.attributes.fault(self.dtype(), is_image, &self.shape, self.lists.len()) {
             return refuse(fault.message());
         }
         // `Axis::named` takes any text, but a stored schema must read back as itself.
-        for axis in self.lists.iter().chain(self.shape.iter()).filter(|axis| matches!(axis, Axis::Named(_))) {
-            if axis.to_string().parse::<Axis>()? != *axis {
+        for axis in self.all_axes().into_iter().filter(|axis| matches!(axis, Axis::Named(_))) {
+            if axis.to_string().parse::<Axis>()? != axis {
                 return refuse(&format!("`{axis}` cannot be the name of an axis"));
             }
         }
@@ -343,10 +337,12 @@ impl Field {
 impl Display for Field {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}: {}", Escaped(self.name()), Escaped(&self.ty().to_string()))?;
-        if self.codec != Codec::Native && (self.codec, &self.content) != (Codec::Image, &Content::Image) {
-            write!(f, ", {}", self.codec)?;
+        if self.attributes.codec != Codec::Native
+            && (self.attributes.codec, &self.content) != (Codec::Image, &Content::Image)
+        {
+            write!(f, ", {}", self.attributes.codec)?;
         }
-        if self.to_rgb {
+        if self.attributes.to_rgb {
             f.write_str(", convert = rgb")?;
         }
         Ok(())

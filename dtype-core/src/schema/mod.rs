@@ -1,22 +1,30 @@
 //! Schemas, the same whether they are constants or built at run time.
 
+mod attributes;
 mod codec;
 mod declared;
 mod fault;
 mod field;
+mod inline_name;
+mod json;
+mod json_layout;
 mod positions;
+mod serde_forms;
 mod shape;
+mod type_info;
 mod view;
 
 use std::borrow::Cow;
 use std::collections::HashSet;
 use std::fmt::{self, Display};
 
+pub use attributes::Attributes;
 pub use codec::Codec;
-pub use declared::{Attributes, Declared, Item, TypeInfo};
-pub use fault::{Aspect, MAX_LIST_DEPTH, MAX_RANK, MAX_STRUCT_DEPTH};
+pub use declared::Declared;
+pub use fault::Aspect;
 pub use field::Field;
 pub use shape::{Axis, AxisName, Shape};
+pub use type_info::{Item, TypeInfo};
 pub use view::{Kind, Type};
 
 use self::positions::Positions;
@@ -47,7 +55,6 @@ const fn slice<'a, T: Clone>(items: &'a Cow<'static, [T]>) -> &'a [T] {
 /// `#[derive(Unischema)]` gives one as a constant. This builds one at run time:
 ///
 /// ```
-/// # use dtype_core as dtype;
 /// use dtype::{DType, Field, Schema, Value, ndarray::array};
 ///
 /// let schema = Schema::new("Scan", [
@@ -57,7 +64,7 @@ const fn slice<'a, T: Clone>(items: &'a Cow<'static, [T]>) -> &'a [T] {
 /// ])?;
 /// let row = schema.row([("id", 7i64.into()), ("points", array![[1f32, 2., 3.]].into())])?;
 /// assert_eq!(schema.get(&row, "note"), Some(&Value::Null));
-/// # Ok::<(), dtype_core::Error>(())
+/// # Ok::<(), dtype::Error>(())
 /// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct Schema {
@@ -86,8 +93,7 @@ impl Schema {
         Ok(Self { name: name.into().into(), positions: Positions::for_count(fields.len()), fields })
     }
 
-    #[doc(hidden)]
-    pub const fn from_static(name: &'static str, fields: &'static [Field]) -> Self {
+    pub(crate) const fn from_static(name: &'static str, fields: &'static [Field]) -> Self {
         Self { name: Cow::Borrowed(name), fields: Cow::Borrowed(fields), positions: Positions::CONSTANT }
     }
 
@@ -117,7 +123,6 @@ impl Schema {
     }
 
     /// Like [`index_of`](Self::index_of), with an error that lists the names that there are.
-    #[doc(hidden)]
     pub fn require(&self, name: &str) -> Result<usize> {
         self.index_of(name).ok_or_else(|| {
             let known = view::some_of(self.fields.iter().map(Field::name));
@@ -180,7 +185,7 @@ impl Schema {
 /// The rule book compares each named axis of a row with those before it.
 fn check_axis_names(fields: &[Field]) -> Result<()> {
     const MOST: usize = 1024;
-    let axes = fields.iter().flat_map(|field| field.lists.iter().chain(field.shape.iter()));
+    let axes = fields.iter().flat_map(Field::all_axes);
     match axes.filter(|axis| matches!(axis, Axis::Named(_))).collect::<HashSet<_>>().len() {
         ..=MOST => Ok(()),
         count => Err(Error::new(

@@ -1,10 +1,11 @@
 //! Declared shapes: fixed, wildcard and named axes.
 
 use std::borrow::Cow;
-use std::fmt::{self, Debug, Display};
+use std::fmt::{self, Display};
 use std::ops::Deref;
 use std::str::FromStr;
 
+use super::inline_name::InlineName;
 use crate::{Error, ErrorKind, Result};
 
 /// One axis of a [`Shape`]. It prints and parses as `3`, `_` or `n`.
@@ -26,9 +27,7 @@ impl Axis {
     /// instead.
     pub const fn named(name: &str) -> Self {
         assert!(!name.is_empty() && name.len() <= AxisName::MAX_LEN, "an axis name has 1 to 46 bytes");
-        let mut bytes = [0; AxisName::MAX_LEN];
-        bytes.split_at_mut(name.len()).0.copy_from_slice(name.as_bytes());
-        Self::Named(AxisName { len: name.len() as u8, bytes })
+        Self::Named(AxisName(InlineName::new(name)))
     }
 
     /// The size, if it is fixed.
@@ -84,28 +83,16 @@ impl FromStr for Axis {
 }
 
 /// The name of an [`Axis`], held inline so that axes are `Copy`.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct AxisName {
-    len: u8,
-    bytes: [u8; Self::MAX_LEN],
-}
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct AxisName(InlineName);
 
 impl AxisName {
     /// The most bytes in a name.
-    pub const MAX_LEN: usize = 46;
+    pub const MAX_LEN: usize = InlineName::MAX_LEN;
 
     /// The name.
     pub const fn as_str(&self) -> &str {
-        match str::from_utf8(self.bytes.split_at(self.len as usize).0) {
-            Ok(name) => name,
-            Err(_) => unreachable!(),
-        }
-    }
-}
-
-impl Debug for AxisName {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        Debug::fmt(self.as_str(), f)
+        self.0.as_str()
     }
 }
 

@@ -10,11 +10,10 @@ use crate::{Error, ErrorKind, Result};
 /// A decimal number of at most `P` digits, `S` of them after the point. `P` is at most 38.
 ///
 /// ```
-/// # use dtype_core as dtype;
 /// let price: dtype::Decimal<6, 2> = "12.5".parse()?;
 /// assert_eq!((price.unscaled(), price.to_string().as_str()), (1250, "12.50"));
 /// assert!("12.505".parse::<dtype::Decimal<6, 2>>().is_err());
-/// # Ok::<(), dtype_core::Error>(())
+/// # Ok::<(), dtype::Error>(())
 /// ```
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Pod, Zeroable)]
 #[repr(transparent)]

@@ -5,8 +5,7 @@ use ndarray::Ix0;
 
 use super::unit::Unit;
 use super::{DType, Datetime, Decimal, Timedelta};
-use crate::field_type::glue::{FieldSink, FieldSource, mismatch};
-use crate::schema::TypeInfo;
+use crate::typed::{Sink, Source, TypeInfo, mismatch};
 use crate::value::{Buffer, memory};
 use crate::{ColumnType, Complex, F8E4M3, F8E5M2, FieldType, Result, Scalar, Tensor, Value, bf16, f16};
 
@@ -75,26 +74,18 @@ macro_rules! element {
             }
 
             #[inline(always)]
-            fn read_field(fields: &mut impl FieldSource<'a>) -> Result<Self> {
-                fields.element()
+            fn read_from(source: &mut impl Source<'a>) -> Result<Self> {
+                source.element()
             }
 
             #[inline(always)]
-            fn write_field(&self, fields: &mut impl FieldSink) {
-                match <Self as Element>::DTYPE {
-                    DType::Decimal { .. } => fields.value(&(*self).into()),
-                    _ => fields.element(*self),
-                }
+            fn write_to(&self, sink: &mut impl Sink) {
+                sink.element(*self);
             }
 
             #[inline]
             fn slice_bytes(items: &[Self]) -> Option<&[u8]> {
                 Some(bytemuck::cast_slice(items))
-            }
-
-            #[inline]
-            fn read_elements(bytes: &[u8]) -> Self {
-                bytemuck::checked::pod_read_unaligned(bytes)
             }
 
             #[inline]

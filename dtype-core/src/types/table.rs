@@ -9,14 +9,13 @@ use crate::{Error, ErrorKind, Result};
 /// The type of a tensor's elements. It prints and parses as its NumPy name.
 ///
 /// ```
-/// # use dtype_core as dtype;
 /// use dtype::{DType, Element};
 ///
 /// assert_eq!(u16::DTYPE, "uint16".parse()?);
 /// assert_eq!(DType::U16.typestr().as_deref(), Some("<u2"));
 /// assert_eq!(DType::U16.xla().map(|xla| xla.field_name), Some("u16s"));
 /// assert_eq!(DType::from_xla_number(7), Some(DType::U16));
-/// # Ok::<(), dtype_core::Error>(())
+/// # Ok::<(), dtype::Error>(())
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -110,7 +109,6 @@ macro_rules! table {
             pub const NUMERIC: &'static [DType] = &[$(DType::$dtype),*];
 
             /// The numeric type whose [`typestr`](Self::typestr) is exactly this.
-            #[doc(hidden)]
             #[inline]
             pub fn with_typestr(typestr: &[u8]) -> Option<Self> {
                 $(if typestr == $typestr.as_bytes() { return Some(DType::$dtype); })*

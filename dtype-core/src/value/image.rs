@@ -3,11 +3,11 @@
 use std::borrow::Cow;
 use std::fmt::{self, Debug, Display};
 
+use super::Dims;
 use crate::DType;
 
 /// The file format of an image.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum ImageFormat {
     /// PNG
     Png,
@@ -30,6 +30,13 @@ pub struct ImageHeader {
     pub channels: usize,
 }
 
+impl ImageHeader {
+    /// The shape of the pixels: `[height, width]` for grey, else `[height, width, channels]`.
+    pub fn shape(&self) -> Dims {
+        Dims::from_slice(&[self.height, self.width, self.channels][..if self.channels == 1 { 2 } else { 3 }])
+    }
+}
+
 impl Display for ImageHeader {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { format, dtype, height, width, channels } = self;
@@ -50,8 +57,7 @@ pub struct EncodedImage<'a> {
 }
 
 impl<'a> EncodedImage<'a> {
-    /// `header` must have been read from `bytes`.
-    #[doc(hidden)]
+    /// For image codecs: a file with the `header` that was read from it.
     pub fn from_parts(header: ImageHeader, bytes: Cow<'a, [u8]>) -> Self {
         Self { header, bytes, path: None }
     }

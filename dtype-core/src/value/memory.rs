@@ -6,8 +6,6 @@
 )]
 
 use std::mem::MaybeUninit;
-use std::sync::{Mutex, PoisonError};
-use std::thread;
 
 use bytemuck::Pod;
 
@@ -72,51 +70,13 @@ pub fn copy_short(source: &[u8], len: usize, target: &mut [u8]) {
     }
 }
 
-/// From this size, a fresh vector is always fresh pages, and threads pay for their start.
-const PARALLEL_BYTES: usize = 32 << 20;
-
 /// A copy of `bytes`, which may lie at any address, as whole `T`s.
 #[inline]
 pub(crate) fn copy_of<T: Pod>(bytes: &[u8]) -> Vec<T> {
-    let count = bytes.len() / size_of::<T>();
-    if bytes.len() < PARALLEL_BYTES {
-        let mut vec = Vec::with_capacity(count);
-        prefer_huge_pages(&mut vec);
-        append(&mut vec, bytes);
-        return vec;
-    }
-    let mut vec = zeroed(count);
-    let Ok(()) = fill::<std::convert::Infallible>(bytemuck::cast_slice_mut(&mut vec), &|start, part| {
-        part.copy_from_slice(&bytes[start..][..part.len()]);
-        Ok(())
-    });
+    let mut vec = Vec::with_capacity(bytes.len() / size_of::<T>());
+    prefer_huge_pages(&mut vec);
+    append(&mut vec, bytes);
     vec
-}
-
-/// What [`fill`] calls with each part and where it starts.
-type Filler<'f, E> = dyn Fn(usize, &mut [u8]) -> Result<(), E> + Sync + 'f;
-
-/// Fills fresh memory part by part, on several threads if there is much: the system takes longer to
-/// clear a new page than a copy takes to fill it.
-pub fn fill<E: Send>(target: &mut [u8], filler: &Filler<'_, E>) -> Result<(), E> {
-    const PART: usize = 4 << 20;
-    const MOST_THREADS: usize = 4;
-    if target.len() < PARALLEL_BYTES {
-        return filler(0, target);
-    }
-    let parts = Mutex::new(target.chunks_mut(PART).enumerate());
-    let next = || parts.lock().unwrap_or_else(PoisonError::into_inner).next();
-    let work = || std::iter::from_fn(next).try_for_each(|(index, part)| filler(index * PART, part));
-    let threads = thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS);
-    thread::scope(|scope| {
-        // Where no thread can be started, this one does it all.
-        let others: Vec<_> =
-            (1..threads).filter_map(|_| thread::Builder::new().spawn_scoped(scope, work).ok()).collect();
-        work()?;
-        others
-            .into_iter()
-            .try_for_each(|other| other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-    })
 }
 
 /// `count * N` items as `count` arrays, in the same allocation.
@@ -167,7 +127,7 @@ pub fn try_reserve<T>(vec: &mut Vec<T>, additional: usize) -> Result<()> {
 
 /// The first `len` bytes of `scratch`, which only ever grows. Fresh zeros are not touched until
 /// they are written, so a false claim costs no memory.
-pub fn room(scratch: &mut Vec<u8>, len: usize) -> Result<&mut [u8]> {
+pub fn scratch_slice(scratch: &mut Vec<u8>, len: usize) -> Result<&mut [u8]> {
     if scratch.len() < len {
         *scratch = Vec::new();
         *scratch = try_zeroed(len.saturating_add(len / 8))?;
@@ -193,7 +153,7 @@ fn prefer_huge_pages<T>(vec: &mut Vec<T>) {
 
             // Whole pages from the allocation's first, so that the mapping is not split and can
             // still be grown in place.
-            let before = vec.as_ptr().addr() % 4096;
+            let before = vec.as_ptr().addr() % rustix::param::page_size();
             let start = vec.as_mut_ptr().wrapping_byte_sub(before);
             // SAFETY: every page of the range holds part of the vector's allocation, and this
             // advice changes neither contents nor validity. A refusal only costs speed.

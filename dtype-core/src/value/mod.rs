@@ -10,10 +10,9 @@ mod view;
 
 use std::borrow::Cow;
 
-use ndarray::{Array, ArrayView, Dimension};
-
 pub use buffer::Buffer;
 pub use image::{EncodedImage, ImageFormat, ImageHeader};
+use ndarray::{Array, ArrayView, Dimension};
 pub use scalar::Scalar;
 pub use tensor::{Data, Dims, Tensor, dimension, element_count};
 pub use view::{Elements, TensorView};
@@ -26,14 +25,13 @@ use crate::{Bytes, DType, Element};
 /// equal when their bits are, so a NaN equals itself.
 ///
 /// ```
-/// # use dtype_core as dtype;
 /// use dtype::{Value, ndarray::{Array2, array}};
 ///
 /// assert_eq!(Value::from(7u8).get::<u8>(), Some(7));
 /// let pose = Value::from(array![[1.0f32, 0.0], [0.0, 1.0]]).into_tensor().unwrap();
 /// let pose: Array2<f32> = pose.into_array()?;
 /// assert_eq!(pose[[1, 1]], 1.0);
-/// # Ok::<(), dtype_core::Error>(())
+/// # Ok::<(), dtype::Error>(())
 /// ```
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum Value<'a> {
@@ -90,7 +88,7 @@ impl<'a> Value<'a> {
     /// # Errors
     /// Any other value comes back.
     pub fn into_tensor(self) -> Result<Tensor<'a>, Self> {
-        let rank_0 = |dtype, data| Ok(Tensor::from_checked(dtype, &[], false, data));
+        let rank_0 = |dtype, data| Ok(Tensor::from_data_unchecked(dtype, &[], false, data));
         match self {
             Self::Tensor(tensor) => Ok(*tensor),
             Self::Scalar(scalar) => {
@@ -140,7 +138,6 @@ impl<'a> Value<'a> {
     }
 
     /// Any value that is a tensor, rank 0 included, in one form.
-    #[doc(hidden)]
     #[inline]
     pub fn view(&self) -> Option<TensorView<'_>> {
         let (dtype, elements) = match self {
@@ -154,7 +151,6 @@ impl<'a> Value<'a> {
     }
 
     /// What an error says that it found.
-    #[doc(hidden)]
     pub fn describe(&self) -> String {
         match self {
             Self::Encoded(image) => image.header().to_string(),

@@ -22,7 +22,6 @@ impl Scalar {
     }
 
     /// The scalar with these little-endian bytes, which must be a valid element of `dtype`.
-    #[doc(hidden)]
     #[inline]
     pub fn from_bytes(dtype: DType, element: &[u8]) -> Self {
         let mut bytes = [0; 16];
@@ -80,7 +79,6 @@ impl Scalar {
     }
 
     /// The bytes, filled up with zeros.
-    #[doc(hidden)]
     #[inline]
     pub fn padded_bytes(&self) -> &[u8; 16] {
         bytemuck::cast_ref(&self.words)

@@ -6,8 +6,7 @@ use ndarray::{Array, ArrayView, Dimension, ShapeBuilder};
 use smallvec::SmallVec;
 
 use super::{Buffer, Elements, Scalar, TensorView, strided};
-use crate::rules::describe;
-use crate::schema::MAX_RANK;
+use crate::rules::{MAX_RANK, describe};
 use crate::{DType, Element, Error, ErrorKind, Result};
 
 /// The sizes of a tensor's axes.
@@ -16,13 +15,12 @@ pub type Dims = SmallVec<[usize; 4]>;
 /// A tensor of any [`DType`], in C or Fortran order. It may borrow its elements for `'a`.
 ///
 /// ```
-/// # use dtype_core as dtype;
 /// use dtype::{DType, Tensor, ndarray::{Array2, array}};
 ///
 /// let tensor = Tensor::from_bytes(DType::U16, &[1, 2], &[1, 0, 0, 1])?;
 /// let array: Array2<u16> = tensor.into_array()?;
 /// assert_eq!(array, array![[1, 256]]);
-/// # Ok::<(), dtype_core::Error>(())
+/// # Ok::<(), dtype::Error>(())
 /// ```
 #[derive(Clone)]
 pub struct Tensor<'a> {
@@ -123,15 +121,14 @@ impl<'a> Tensor<'a> {
         let (mut elements, first) = array.into_raw_vec_and_offset();
         elements.drain(..first.unwrap_or(0));
         elements.truncate(count);
-        Self::from_checked(T::DTYPE, &shape, fortran, Data::Owned(Buffer::from_vec(elements)))
+        Self::from_data_unchecked(T::DTYPE, &shape, fortran, Data::Owned(Buffer::from_vec(elements)))
     }
 
     /// Checks that `data` is exactly the elements of `dtype` and `shape`.
-    #[doc(hidden)]
     #[inline]
     pub fn from_data(dtype: DType, shape: &[usize], fortran: bool, data: Data<'a>) -> Result<Self> {
         let count = element_count(shape)?;
-        let tensor = Self::from_checked(dtype, shape, fortran, data);
+        let tensor = Self::from_data_unchecked(dtype, shape, fortran, data);
         let (expected, found, unit) = match (tensor.as_view().elements, dtype.size()) {
             (Elements::Raw(bytes), Some(size)) => {
                 if dtype == DType::Bool {
@@ -154,9 +151,8 @@ impl<'a> Tensor<'a> {
     }
 
     /// For callers that know that `data` is exactly the elements of `dtype` and `shape`.
-    #[doc(hidden)]
     #[inline]
-    pub fn from_checked(dtype: DType, shape: &[usize], fortran: bool, data: Data<'a>) -> Self {
+    pub fn from_data_unchecked(dtype: DType, shape: &[usize], fortran: bool, data: Data<'a>) -> Self {
         let fortran = fortran && !shape.contains(&0) && shape.iter().filter(|&&size| size > 1).count() > 1;
         Self { dtype, fortran, shape: Dims::from_slice(shape), data }
     }
@@ -234,7 +230,7 @@ impl<'a> Tensor<'a> {
                 &strides,
             )),
         };
-        Self::from_checked(self.dtype, shape, false, data)
+        Self::from_data_unchecked(self.dtype, shape, false, data)
     }
 
     /// The same tensor with borrowed elements copied.
@@ -252,7 +248,7 @@ impl<'a> Tensor<'a> {
         Tensor { dtype: self.dtype, fortran: self.fortran, shape: self.shape, data }
     }
 
-    #[doc(hidden)]
+    /// The tensor in the form that codecs take.
     #[inline]
     pub fn as_view(&self) -> TensorView<'_> {
         let elements = match &self.data {
@@ -264,7 +260,7 @@ impl<'a> Tensor<'a> {
         TensorView { dtype: self.dtype, shape: &self.shape, fortran: self.fortran, elements }
     }
 
-    #[doc(hidden)]
+    /// The elements, without a copy.
     #[inline]
     pub fn into_data(self) -> Data<'a> {
         self.data

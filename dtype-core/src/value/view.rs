@@ -37,7 +37,7 @@ impl<'v> TensorView<'v> {
             Elements::Texts(texts) => Data::Texts(texts.iter().map(|text| Cow::Borrowed(&**text)).collect()),
             Elements::Blobs(blobs) => Data::Blobs(blobs.iter().map(|blob| Cow::Borrowed(&**blob)).collect()),
         };
-        Tensor::from_checked(self.dtype, self.shape, self.fortran, data)
+        Tensor::from_data_unchecked(self.dtype, self.shape, self.fortran, data)
     }
 
     /// Calls `then` with this tensor in C order, which costs a copy only if it is not.

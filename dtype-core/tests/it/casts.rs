@@ -1,7 +1,7 @@
 //! `peers/test_casts.py` compares every pair of numeric types with NumPy.
 
-use dtype_core::__private::{Buffer, can_cast, cast_elements};
 use dtype_core::ndarray::{Array2, array, s};
+use dtype_core::raw::{Buffer, can_cast, cast_elements};
 use dtype_core::unit::{Days, Micros, Months, Nanos, Seconds};
 use dtype_core::{
     Axis, Cast, Codec, Complex, DType, Datetime, Decimal, ErrorKind, F8E4M3, F8E5M2, Field, Preset, Rounding,

@@ -41,11 +41,11 @@ fn text_from_a_file_cannot_steer_a_terminal() {
 }
 
 #[test]
-fn an_io_error_stays_as_the_source() {
+fn an_io_error_is_kept_but_printed_once() {
     let error = Error::from(std::io::Error::from(std::io::ErrorKind::NotFound));
-    let source = error.source().and_then(|source| source.downcast_ref::<std::io::Error>());
     assert_eq!(
-        (error.kind(), source.map(std::io::Error::kind)),
+        (error.kind(), error.io_error().map(std::io::Error::kind)),
         (ErrorKind::Io, Some(std::io::ErrorKind::NotFound))
     );
+    assert!(error.source().is_none());
 }

@@ -5,7 +5,6 @@ mod casts;
 mod decimals;
 mod errors;
 mod json_schema;
-mod json_values;
 mod rules;
 mod shapes;
 mod table;

@@ -1,29 +1,33 @@
-//! What the footers of a dataset's files say, kept small.
+//! Which files are the dataset, and what their footers say.
 
-mod columns;
-mod time_units;
+pub(crate) mod commit;
+mod data_file;
+pub(crate) mod layout;
+pub(crate) mod listing;
+mod merged_schema;
 mod whole;
 
 use std::collections::{HashMap, hash_map};
 use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError};
 
+pub(crate) use data_file::DataFile;
 use dtype_codec::Limits;
 use dtype_core::{Error, ErrorKind, Result};
-use parquet::basic::Encoding;
-use parquet::file::metadata::ColumnChunkMetaData;
-use xxhash_rust::xxh3::xxh3_64_with_seed;
-
-pub(crate) use columns::Columns;
+pub(crate) use merged_schema::MergedSchema;
 pub(crate) use whole::check_whole;
 
-use crate::format::commit::CommitRecord;
-use crate::format::compression::PageCodec;
-use crate::format::damaged;
-use crate::format::footer::Footer;
-use crate::layout::{Card, Facts, Layout, Listing, Partitions, RangeIndex, check_no_log_above, petastorm};
+use self::data_file::MAX_ROWS;
+use self::layout::Layout;
+use self::listing::Listing;
+use crate::exec;
+use crate::interop::huggingface::card::Card;
+use crate::interop::infer::Facts;
+use crate::interop::petastorm;
+use crate::interop::table_logs::check_no_log_above;
+use crate::parquet::chunk::Chunk;
+use crate::parquet::footer::Footer;
 use crate::store::{Entry, Hold, Store};
-use crate::workers;
 
 pub(crate) struct Catalog {
     pub(crate) store: Arc<dyn Store>,
@@ -32,22 +36,9 @@ pub(crate) struct Catalog {
     /// The row groups that have rows, over all files.
     pub(crate) groups: Vec<Group>,
     pub(crate) layouts: Arc<[Layout]>,
-    pub(crate) columns: Arc<Columns>,
+    pub(crate) columns: Arc<MergedSchema>,
     /// Keeps a `replace` from swapping the folder with a commit while its rows may still be read.
     hold: Option<Arc<Hold>>,
-}
-
-pub(crate) struct DataFile {
-    pub(crate) entry: Entry,
-    pub(crate) layout: usize,
-    pub(crate) sealed: bool,
-    pub(crate) partitions: Partitions,
-    pub(crate) index: Option<RangeIndex>,
-    /// Tells this file from any other, wherever its dataset has been moved.
-    pub(crate) identity: u64,
-    footer_hash: u64,
-    pub(crate) record: Option<CommitRecord>,
-    groups: Vec<(u64, Arc<[Chunk]>)>,
 }
 
 pub(crate) struct Group {
@@ -58,28 +49,14 @@ pub(crate) struct Group {
     pub(crate) chunks: Arc<[Chunk]>,
 }
 
-/// One leaf column of one row group.
-pub(crate) struct Chunk {
-    pub(crate) bytes: Range<u64>,
-    /// The offset index, with its seal if it has one.
-    pub(crate) index: Option<Range<u64>>,
-    pub(crate) codec: PageCodec,
-    /// Values and nulls.
-    pub(crate) levels: u64,
-    /// The size of the pages, or of their strings if that is larger, once decompressed.
-    pub(crate) plain_bytes: u64,
-    /// It holds strings from a dictionary, and the footer does not say how much they come to.
-    pub(crate) hides_size: bool,
-}
-
 impl Catalog {
-    /// [`new`](Self::new), and what the footers leave open.
-    pub(crate) fn open(listing: Listing, limits: Limits) -> Result<Arc<Self>> {
+    /// [`new`](Self::new), for files that must be a whole dataset and will be read.
+    pub(crate) fn open(listing: Listing, limits: Limits) -> Result<Self> {
         let (store, wanted) = (listing.store.clone(), listing.wanted.clone());
         let mut catalog = Self::new(listing, limits)?;
         check_whole(&*store, &Vec::from_iter(catalog.files.iter().map(|file| &**file)), &wanted)?;
         catalog.hold = catalog.files.first().and_then(|file| store.hold(&file.entry)).map(Arc::new);
-        time_units::refine(Arc::new(catalog))
+        Ok(catalog)
     }
 
     pub(crate) fn new(listing: Listing, limits: Limits) -> Result<Self> {
@@ -104,7 +81,7 @@ impl Catalog {
             }
             Ok((footer.layout_hash, DataFile::new(entry, &footer, &limits)?))
         };
-        let files = workers::map(&entries, store.is_remote(), |entry| {
+        let files = exec::map(store.profile().reads, &entries, |entry| {
             read(entry).map_err(|error| locate(entry, error))
         })?;
 
@@ -125,12 +102,14 @@ impl Catalog {
         let files: Vec<_> = files.into_iter().map(&mut numbered).collect();
 
         if files.iter().any(|file| !file.sealed) && wanted.looks_around() {
-            check_no_log_above(&store, &wanted)?;
+            wanted.minds_logs().then(|| check_no_log_above(&store)).transpose()?;
             if let Some(card) = Card::find(&store, &limits)? {
                 for (index, (layout, _)) in layouts.iter_mut().enumerate() {
                     let own = files.iter().filter(|file| file.layout == index && !file.sealed);
-                    card.apply(layout, own.map(|file| &*file.entry.name))
-                        .map_err(|error| error.in_file(store.describe("")))?;
+                    let features = card.features(&layout.nodes, own.map(|file| &*file.entry.name));
+                    if let Some(features) = features.map_err(|error| error.in_file(store.describe("")))? {
+                        layout.features = features;
+                    }
                 }
             }
         }
@@ -139,7 +118,8 @@ impl Catalog {
                 .and_then(|footer| petastorm::schema_of(&footer))
                 .map_err(|error| locate(&entry, error))
         });
-        let columns = Columns::new(&*store, &files, &wanted, &mut layouts, declared.transpose()?.flatten())?;
+        let columns =
+            MergedSchema::new(&*store, &files, &wanted, &mut layouts, declared.transpose()?.flatten())?;
         let layouts = layouts.into_iter().map(|(layout, _)| layout.renumbered(&columns.found)).collect();
         Self {
             store,
@@ -202,123 +182,5 @@ impl Catalog {
         error
             .in_file(self.describe(&self.files[group.file]))
             .in_row(group.first_row_in_file + row - group.rows.start)
-    }
-}
-
-const MAX_ROWS: u64 = 1 << 40;
-/// More than our own pages hold when all their values are the same.
-const MOST_ROWS_A_BYTE: u64 = 1 << 16;
-
-impl DataFile {
-    pub(crate) fn rows(&self) -> u64 {
-        self.groups.iter().map(|(rows, _)| *rows).fold(0, u64::saturating_add)
-    }
-
-    fn new(entry: &Entry, footer: &Footer, limits: &Limits) -> Result<Self> {
-        let metadata = &footer.metadata;
-        // Each seal runs from its offset index up to the next one.
-        let mut index_end = footer.data_end;
-        let mut groups = Vec::new();
-        for group in metadata.row_groups().iter().rev() {
-            let rows = u64::try_from(group.num_rows())
-                .ok()
-                .filter(|rows| *rows <= MAX_ROWS)
-                .ok_or_else(|| damaged("a row count is out of range"))?;
-            if rows == 0 {
-                continue;
-            }
-            if group.num_columns() != metadata.file_metadata().schema_descr().num_columns() {
-                return Err(damaged("a row group lacks columns"));
-            }
-            let mut chunks = Vec::with_capacity(group.num_columns());
-            for column in group.columns().iter().rev() {
-                if column.file_path().is_some_and(|path| {
-                    !path.is_empty()
-                        && !entry.name.is_empty()
-                        && !path.ends_with(entry.name.rsplit('/').next().unwrap_or(""))
-                }) {
-                    return Err(Error::new(
-                        ErrorKind::Unsupported,
-                        "the file only points to data in other files",
-                    ));
-                }
-                let mut chunk = Chunk::new(column, rows, footer.data_end)
-                    .ok_or_else(|| damaged("a column lies outside the file or has too few values"))?;
-                if footer.sealed {
-                    let index = chunk
-                        .index
-                        .as_mut()
-                        .filter(|index| index.end <= index_end)
-                        .ok_or_else(|| damaged("a column has no page index"))?;
-                    index.end = std::mem::replace(&mut index_end, index.start);
-                }
-                chunks.push(chunk);
-            }
-            groups.push((rows, chunks.into_iter().rev().collect()));
-        }
-        groups.reverse();
-        let mut file = Self {
-            entry: entry.clone(),
-            layout: 0,
-            sealed: footer.sealed,
-            partitions: Partitions::of(&entry.name, metadata.file_metadata().created_by())?,
-            index: None,
-            identity: xxh3_64_with_seed(entry.name.as_bytes(), footer.hash ^ entry.size),
-            footer_hash: footer.hash,
-            record: CommitRecord::of(footer)?,
-            groups,
-        };
-        // Some old writers leave the total at 0.
-        if ![0, file.rows()].map(Ok).contains(&u64::try_from(metadata.file_metadata().num_rows())) {
-            return Err(damaged("the row groups do not add up to the file's row count"));
-        }
-        // A column of nulls or from a folder's name has no pages that could prove the count wrong.
-        if file.rows() / MOST_ROWS_A_BYTE > entry.size {
-            limits.check_inflated("a byte for each row that the footer claims", entry.size, file.rows())?;
-        }
-        file.index = RangeIndex::of(footer, file.rows());
-        Ok(file)
-    }
-
-    /// Whether a folder or the index gives the column `name`, should the file not store it.
-    pub(crate) fn implies(&self, name: &str) -> bool {
-        self.index_named(name).is_some() || self.partitions.names().any(|folder| folder == name)
-    }
-
-    /// The index that stands for the column `name`, where the file has no such column.
-    pub(crate) fn index_named(&self, name: &str) -> Option<&RangeIndex> {
-        self.index.as_ref().filter(|index| index.name == name)
-    }
-}
-
-impl Chunk {
-    fn new(column: &ColumnChunkMetaData, rows: u64, data_end: u64) -> Option<Self> {
-        let range = |start: i64, len: i64| {
-            let start = u64::try_from(start).ok()?;
-            Some(start..start + u64::try_from(len).ok()?).filter(|range| range.end <= data_end)
-        };
-        // Some writers give 0 for no dictionary.
-        let start =
-            column.dictionary_page_offset().filter(|start| (1..column.data_page_offset()).contains(start));
-        let index = match column.offset_index_offset().zip(column.offset_index_length()) {
-            Some((start, len)) => Some(range(start, len.into())?),
-            None => None,
-        };
-        Some(Self {
-            bytes: range(start.unwrap_or(column.data_page_offset()), column.compressed_size())?,
-            index,
-            hides_size: column.column_type() == parquet::basic::Type::BYTE_ARRAY
-                && column.unencoded_byte_array_data_bytes().is_none()
-                && column.encodings().any(|encoding| {
-                    matches!(encoding, Encoding::RLE_DICTIONARY | Encoding::PLAIN_DICTIONARY)
-                }),
-            codec: column.compression_codec(),
-            levels: u64::try_from(column.num_values()).ok().filter(|levels| *levels >= rows)?,
-            plain_bytes: column
-                .uncompressed_size()
-                .max(column.unencoded_byte_array_data_bytes().unwrap_or(0))
-                .try_into()
-                .ok()?,
-        })
     }
 }

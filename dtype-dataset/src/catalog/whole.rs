@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use dtype_core::{Error, ErrorKind, Result};
 
-use super::DataFile;
-use crate::layout::{Wanted, folder_of};
+use super::data_file::DataFile;
+use super::listing::{Wanted, folder_of};
 use crate::store::{Store, part_name};
 
 /// `files` are sorted by name.

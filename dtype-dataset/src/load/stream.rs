@@ -3,143 +3,146 @@
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use dtype_core::{Error, Result};
+use dtype_core::Result;
 
-use super::recipe::READ_AHEAD_BYTES;
-use super::{Loader, Position, Recipe, in_order, shuffled};
-use crate::batch::Shared;
-use crate::column::Pool;
-use crate::order::{Cuts, Epoch, Mix, RowSet};
-use crate::workers::Pipeline;
+use super::executor::Executor;
+use super::job_size::Grain;
+use super::plan::Plan;
+use super::selection::Selection;
+use super::task::Loaded;
+use crate::exec::Pipeline;
+use crate::order::{Cuts, FileIdentity, Position, RowSet};
+use crate::table::SharedTable;
 
 /// Makes the item for some rows, given the batch's number. It runs on any thread.
-pub(crate) type Make<I> = Arc<dyn Fn(&Arc<Shared>, Range<usize>, u64) -> Result<I> + Send + Sync>;
+type Make<I> = Arc<dyn Fn(&Arc<SharedTable>, Range<usize>, u64) -> Result<I> + Send + Sync>;
+
+/// The items of each job. One that only loads rows for later has none.
+type Jobs<I> = Pipeline<Option<Vec<Result<I>>>>;
 
 pub(crate) struct Stream<I> {
-    pub(crate) recipe: Recipe,
-    /// `None` for single units.
-    batch_size: Option<u64>,
-    plan: Result<(Arc<RowSet>, Cuts)>,
+    progress: Progress,
     make: Make<I>,
-    is_mapped: bool,
+    ready: std::vec::IntoIter<Result<I>>,
+    jobs: Option<Jobs<I>>,
+}
+
+/// The part of a stream that does not depend on its items.
+struct Progress {
+    selection: Selection,
+    units: Arc<RowSet>,
+    cuts: Result<Cuts>,
+    /// How many of the user's functions run on each batch.
+    maps: u64,
     done: u64,
     ended: bool,
     /// The position before the first batch, whose hashes are worth keeping.
-    origin: OnceLock<Position>,
-    ready: std::vec::IntoIter<Result<I>>,
-    pipeline: Option<Pipeline<Vec<Result<I>>>>,
+    start: OnceLock<Position>,
+}
+
+impl Progress {
+    fn new(selection: Selection) -> Self {
+        let units = selection.units();
+        let cuts = selection.check().and_then(|()| Cuts::new(units.count(), &selection.settings));
+        Self { selection, units, cuts, maps: 0, done: 0, ended: false, start: OnceLock::new() }
+    }
+
+    fn files(&self) -> Vec<FileIdentity> {
+        self.selection.scan.catalog.files.iter().map(|file| (file.identity, file.entry.modified)).collect()
+    }
+
+    fn position(&self) -> Position {
+        let start = || {
+            Position::start(
+                &self.selection.settings,
+                &self.files(),
+                &self.units,
+                self.selection.group_sizes(),
+            )
+        };
+        self.start.get_or_init(start).after(self.done)
+    }
+}
+
+impl<I> Stream<I> {
+    fn at(progress: Progress, make: Make<I>) -> Self {
+        Self { progress, make, ready: Default::default(), jobs: None }
+    }
 }
 
 impl<I: Send + 'static> Stream<I> {
-    pub(crate) fn new(recipe: Recipe, batch_size: Option<u64>, make: Make<I>) -> Self {
-        let plan = recipe.check().and_then(|()| {
-            let (units, settings) = (recipe.units(), &recipe.settings);
-            let cuts = batch_size.map_or(Ok(Cuts::singles(units.count(), settings)), |size| {
-                Cuts::batches(units.count(), size, settings)
-            })?;
-            Ok((units, cuts))
-        });
-        let ready = Vec::new().into_iter();
-        Self {
-            recipe,
-            batch_size,
-            plan,
-            make,
-            is_mapped: false,
-            done: 0,
-            ended: false,
-            origin: OnceLock::new(),
-            ready,
-            pipeline: None,
-        }
+    pub(crate) fn new(selection: Selection, make: Make<I>) -> Self {
+        Self::at(Progress::new(selection), make)
     }
 
-    /// The same stream with `change` run on each item, on the worker threads.
-    pub(crate) fn mapped<U>(self, change: impl Fn(I, u64) -> Result<U> + Send + Sync + 'static) -> Stream<U> {
-        let Self { recipe, batch_size, plan, make, done, ended, origin, .. } = self;
-        let make: Make<U> = Arc::new(move |shared, rows, batch| change(make(shared, rows, batch)?, batch));
-        Stream {
-            recipe,
-            batch_size,
-            plan,
-            make,
-            is_mapped: true,
-            done,
-            ended,
-            origin,
-            ready: Vec::new().into_iter(),
-            pipeline: None,
-        }
+    /// The same stream with `change` run on each item, on the worker threads. It gets the batch's number and a seed.
+    pub(crate) fn mapped<U>(
+        self,
+        change: impl Fn(I, u64, u64) -> Result<U> + Send + Sync + 'static,
+    ) -> Stream<U> {
+        let Self { progress, make, .. } = self;
+        let (settings, maps) = (progress.selection.settings, progress.maps);
+        let make: Make<U> = Arc::new(move |table, rows, batch| {
+            change(make(table, rows, batch)?, batch, settings.batch_seed(batch, maps))
+        });
+        Stream::at(Progress { maps: maps + 1, ..progress }, make)
     }
 
     pub(crate) fn position(&self) -> Position {
-        let origin = self.origin.get_or_init(|| {
-            Position::origin(
-                &self.recipe,
-                self.batch_size,
-                self.plan.as_ref().ok().map(|(units, _)| &**units),
-            )
-        });
-        origin.after(self.done)
+        self.progress.position()
     }
 
     pub(crate) fn resume(self, position: &Position) -> Result<Self> {
-        self.recipe.check()?;
-        let recipe = position.find_data(&self.recipe, self.batch_size)?;
-        let stream = Self {
-            is_mapped: self.is_mapped,
-            done: position.batches(),
-            ..Self::new(recipe, self.batch_size, self.make)
-        };
-        position.check_order(&stream.position(), stream.plan.as_ref().map_err(Error::clone)?.1.count)?;
-        Ok(stream)
+        let Self { mut progress, make, .. } = self;
+        let (selection, maps) = (&progress.selection, progress.maps);
+        selection.check().and_then(|()| position.check_settings(&selection.settings))?;
+        let files = position
+            .own_files(&progress.files())
+            .map_err(|error| error.in_file(selection.scan.catalog.store.describe("")))?;
+        if files.len() < selection.scan.catalog.files.len() {
+            progress = Progress::new(selection.restricted(&files)?);
+        }
+        position.check_order(&progress.position(), progress.cuts.clone()?.count)?;
+        Ok(Self::at(Progress { maps, done: position.batches(), ended: false, ..progress }, make))
     }
 
     pub(crate) fn remaining(&self) -> usize {
-        match &self.plan {
-            _ if self.ended => 0,
-            Ok((_, cuts)) => (cuts.count - self.done) as usize,
+        match &self.progress.cuts {
+            _ if self.progress.ended => 0,
+            Ok(cuts) => (cuts.count - self.progress.done) as usize,
             Err(_) => 1,
         }
     }
 
-    fn start(&self) -> Result<Pipeline<Vec<Result<I>>>> {
-        let ((units, cuts), recipe) = (self.plan.clone()?, &self.recipe);
-        let epoch = Epoch::new(&units, recipe.group_sizes(), &recipe.settings);
-        let (scan, span, make) = (recipe.scan.clone(), recipe.settings.span, self.make.clone());
-        let loader = Arc::new(Loader {
-            scan,
-            units,
-            span,
-            cuts,
-            make,
-            one_batch_a_job: self.is_mapped,
-            pool: Arc::new(Pool::new(READ_AHEAD_BYTES / 2)),
-        });
-        let pace = recipe.pace(!self.is_mapped);
-        let (mixes, window) = match epoch {
-            Epoch::Shuffled(mixes) => {
-                (mixes, usize::try_from(recipe.settings.window_bytes).unwrap_or(usize::MAX))
-            }
-            // With a job for each batch, each would wait for the network and fetch its neighbours' pages too.
-            Epoch::InOrder(units) if self.is_mapped && recipe.scan.catalog.store.is_remote() => {
-                let rows_a_unit = span.min(recipe.settings.stride);
-                let fit = |group| (READ_AHEAD_BYTES / 2 / loader.scan.row_bytes(group)) as u64 / rows_a_unit;
-                let end = units.end;
-                (Mix::in_order(units, |unit| loader.reach(unit..end, 1, fit).0), READ_AHEAD_BYTES)
-            }
-            Epoch::InOrder(units) => {
-                return Ok(Pipeline::new(in_order::jobs(loader, units.start, self.done), pace));
-            }
+    fn start(&self) -> Result<Jobs<I>> {
+        let Progress { selection, units, cuts, maps, done, .. } = &self.progress;
+        let (cuts, grain) = (cuts.clone()?, if *maps > 0 { Grain::OneBatch } else { Grain::Batches });
+        let (schema, span, make) =
+            (selection.scan.schema.clone(), selection.settings.span, self.make.clone());
+        // From the first batch with a fault on, there is only its error.
+        let hand_out = move |Loaded { batches, table, faults }| {
+            let (first, shared) =
+                (cuts.start(batches.start), Arc::new(SharedTable { schema: schema.clone(), table }));
+            let row = |batch| ((cuts.start(batch) - first) * span) as usize;
+            let fault = faults.into_iter().next();
+            let sound_rows = fault.as_ref().map_or(usize::MAX, |(row, _)| *row);
+            let mut items = Vec::with_capacity((batches.end - batches.start) as usize);
+            items.extend(batches.map_while(|batch| {
+                (row(batch + 1) <= sound_rows).then(|| make(&shared, row(batch)..row(batch + 1), batch))
+            }));
+            items.extend(fault.map(|(_, error)| Err(error)));
+            items
         };
-        Ok(Pipeline::new(shuffled::Jobs::new(loader, mixes, self.done, window), pace))
+        Ok(Executor::new(selection, Plan::epoch(selection, units.clone(), cuts), grain, *done)
+            .pipeline(selection.pace(grain), hand_out))
     }
 
+    /// The next item, after `finish` has run on it in this thread.
     #[inline]
-    pub(crate) fn next(&mut self) -> Option<Result<I>> {
-        let item = self.ready.next().or_else(|| self.refill());
+    pub(crate) fn next<U>(&mut self, finish: impl FnOnce(I) -> Result<U>) -> Option<Result<U>> {
+        let item = self.ready.next().or_else(|| self.refill()).map(|item| item.and_then(finish));
         match item {
-            Some(Ok(_)) => self.done += 1,
+            Some(Ok(_)) => self.progress.done += 1,
             _ => self.end(),
         }
         item
@@ -147,20 +150,20 @@ impl<I: Send + 'static> Stream<I> {
 
     fn refill(&mut self) -> Option<Result<I>> {
         // If the user's function panics in here, the stream stays ended and skips no batch.
-        if std::mem::replace(&mut self.ended, true) {
+        if std::mem::replace(&mut self.progress.ended, true) {
             return None;
         }
-        let mut pipeline = match self.pipeline.take().map_or_else(|| self.start(), Ok) {
-            Ok(pipeline) => pipeline,
+        let mut jobs = match self.jobs.take().map_or_else(|| self.start(), Ok) {
+            Ok(jobs) => jobs,
             Err(error) => return Some(Err(error)),
         };
-        self.ready = pipeline.find(|items| !items.is_empty())?.into_iter();
-        (self.pipeline, self.ended) = (Some(pipeline), false);
+        self.ready = jobs.find_map(Result::transpose)?.unwrap_or_else(|error| vec![Err(error)]).into_iter();
+        (self.jobs, self.progress.ended) = (Some(jobs), false);
         self.ready.next()
     }
 
     #[cold]
     fn end(&mut self) {
-        (self.ended, self.pipeline, self.ready) = (true, None, Vec::new().into_iter());
+        (self.progress.ended, self.jobs, self.ready) = (true, None, Default::default());
     }
 }

@@ -1,10 +1,11 @@
 //! Where a rank's units are cut into batches, so that all ranks get as many.
 
+use std::fmt::Debug;
 use std::ops::Range;
 
 use dtype_core::{Error, ErrorKind, Result};
 
-use super::Settings;
+use super::settings::Settings;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Cuts {
@@ -14,16 +15,21 @@ pub(crate) struct Cuts {
 }
 
 impl Cuts {
-    /// Single units, however many the other ranks have.
-    pub(crate) fn singles(all_units: u64, settings: &Settings) -> Self {
-        let share = settings.share(all_units);
-        let units =
-            if settings.drop_remainder { all_units / settings.world } else { share.end - share.start };
+    /// Each of `units` on its own.
+    pub(crate) fn singles(units: u64) -> Self {
         Self { size: 1, count: units, units }
     }
 
-    pub(crate) fn batches(all_units: u64, size: u64, settings: &Settings) -> Result<Self> {
-        let (share, world) = (settings.share(all_units), settings.world);
+    pub(crate) fn new(all_units: u64, settings: &Settings) -> Result<Self> {
+        let (share, Settings { world, batch_size: size, .. }) = (settings.share(all_units), *settings);
+        if size == 0 {
+            // Single units need not be as many on all ranks.
+            return Ok(Self::singles(if settings.drop_remainder {
+                all_units / world
+            } else {
+                share.end - share.start
+            }));
+        }
         if settings.drop_remainder {
             let count = all_units / world / size;
             return Ok(Self { size, count, units: count * size });

@@ -2,7 +2,7 @@
 
 /// A hash of `words`, by the SplitMix64 finaliser.
 #[inline]
-pub(crate) fn mix<const N: usize>(words: [u64; N]) -> u64 {
+pub(crate) fn hash<const N: usize>(words: [u64; N]) -> u64 {
     words.into_iter().fold(0, |state, word| {
         let state = (state ^ word).wrapping_add(0x9e37_79b9_7f4a_7c15);
         let state = (state ^ state >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
@@ -24,7 +24,7 @@ impl Permutation {
     pub(crate) fn new(len: u64, seed: u64) -> Self {
         // With very few bits, the rounds reach some orders more often than others.
         let bits = len.next_power_of_two().trailing_zeros().max(6);
-        Self { len, bits, keys: std::array::from_fn(|round| mix([seed, round as u64])) }
+        Self { len, bits, keys: std::array::from_fn(|round| hash([seed, round as u64])) }
     }
 
     /// What stands at `position`, which is below the length.

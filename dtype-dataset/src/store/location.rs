@@ -6,7 +6,8 @@ use std::sync::Arc;
 use dtype_core::{Error, ErrorKind, Result};
 use globset::{GlobBuilder, GlobMatcher};
 
-use super::{Network, Store};
+use super::Store;
+use super::network::Network;
 
 /// A file, a folder or a glob, here or on an object store.
 pub struct Location {
@@ -33,7 +34,10 @@ impl Location {
         let invalid = |error: globset::Error| {
             Error::new(ErrorKind::Usage, format!("invalid glob{shown}: {}", error.kind()))
         };
-        let glob = GlobBuilder::new(pattern).literal_separator(true).build().map_err(invalid)?;
+        let glob = GlobBuilder::new(&pattern.replace(std::path::MAIN_SEPARATOR, "/"))
+            .literal_separator(true)
+            .build()
+            .map_err(invalid)?;
         let root = if root.as_os_str().is_empty() { Path::new(".") } else { root };
         // A wildcard in a bucket's name leaves no URL in front of it.
         if is_remote && split_url(root).is_none() {
@@ -56,7 +60,7 @@ impl Location {
         Self { root, glob: None, is_remote }
     }
 
-    /// The part behind the root, if there is one.
+    /// The part after the root, if there is one.
     pub fn pattern(&self) -> Option<&str> {
         self.glob.as_ref().map(|glob| glob.glob().glob())
     }

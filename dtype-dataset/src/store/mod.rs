@@ -3,23 +3,26 @@
 mod claim;
 #[cfg(feature = "cloud")]
 mod cloud;
-mod hidden;
 mod local;
 mod location;
+mod names;
 mod network;
-mod staging;
 
+use std::fmt::Debug;
 use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::SystemTime;
 
 use dtype_core::{Error, ErrorKind, Result};
-
 pub(crate) use local::Hold;
 pub use local::walk_error;
 pub use location::Location;
+pub use names::has_parquet_name;
+pub(crate) use names::{COMMON_METADATA, next_name, part_name};
 pub use network::Network;
+
+use crate::exec::Work;
 
 /// How many names [`Store::some_names_in`] gives at most.
 const SOME_NAMES: usize = 64;
@@ -34,6 +37,23 @@ pub(crate) struct Entry {
     /// An object's ETag.
     #[cfg(feature = "cloud")]
     pub(crate) version: Option<String>,
+}
+
+/// How a store is best read.
+#[derive(Clone, Copy)]
+pub(crate) struct IoProfile {
+    /// Where to run many requests that only look something up.
+    pub(crate) lookups: Work,
+    /// Where to run many requests whose bytes are decoded.
+    pub(crate) reads: Work,
+    /// The threads of a reader, by default.
+    pub(crate) threads: usize,
+    /// The fewest bytes that are worth a job.
+    pub(crate) job_bytes: usize,
+    /// How much of a shuffle's rows one job loads.
+    pub(crate) piece_bytes: usize,
+    /// Each request costs a round trip. So ranges are announced before they are read, and no job reads two files.
+    pub(crate) has_latency: bool,
 }
 
 pub(crate) trait Store: Send + Sync {
@@ -69,8 +89,7 @@ pub(crate) trait Store: Send + Sync {
     /// The path or URL of `name`, for messages.
     fn describe(&self, name: &str) -> String;
 
-    /// Whether requests wait on a network, so that many should be under way at once.
-    fn is_remote(&self) -> bool;
+    fn profile(&self) -> IoProfile;
 
     /// Starts a data file that no reader can see yet.
     fn stage(&self, publication: Publication, durable: bool) -> Result<Box<dyn Staged>>;
@@ -127,26 +146,6 @@ pub(crate) struct Ending {
     pub(crate) footer: Vec<u8>,
     /// For a swap: another file for the new folder, with its name.
     pub(crate) companion: Option<(&'static str, Vec<u8>)>,
-}
-
-/// The name that a commit gave a file, as it stands inside `name`, and that commit's sequence number.
-pub(crate) fn part_name(name: &str) -> Option<(&str, u32)> {
-    let stem = name.get(name.rfind("part-")?..)?.get(.."part-000000-00000000".len())?;
-    let (number, suffix) = stem.strip_prefix("part-")?.split_once('-')?;
-    let is_ours = number.len() == 6 && suffix.bytes().all(|byte| byte.is_ascii_hexdigit());
-    Some((stem, number.parse().ok().filter(|_| is_ours)?))
-}
-
-/// A name that sorts after all of ours among `names`, and that no other writer will choose.
-pub(crate) fn next_name<'n>(names: impl Iterator<Item = &'n str>) -> Result<String> {
-    const LAST: u32 = 999_999;
-    match names.filter_map(part_name).map(|(_, number)| number).max() {
-        Some(LAST..) => Err(Error::new(
-            ErrorKind::Limit,
-            "a dataset holds at most a million commits; rewrite it into fewer",
-        )),
-        last => Ok(format!("part-{:06}-{:08x}.parquet", last.map_or(0, |last| last + 1), random()?)),
-    }
 }
 
 /// For the request that would have made the file `name` visible, if nobody can tell whether it did.

@@ -1,5 +1,6 @@
 //! How an object store is reached.
 
+use std::fmt::Debug;
 #[cfg(feature = "cloud")]
 use std::sync::Arc;
 use std::time::Duration;
@@ -7,7 +8,6 @@ use std::time::Duration;
 /// How long to wait for an object store, and with which client. A local folder ignores it.
 ///
 /// ```
-/// # use dtype_dataset as dtype;
 /// use std::time::Duration;
 /// use dtype::{Network, ReadOptions};
 ///

@@ -7,15 +7,16 @@ use std::sync::Arc;
 use dtype_codec::Limits;
 use dtype_core::{Error, ErrorKind, Result, Schema};
 
-use super::remap::Remap;
-use super::{Mode, WriteOptions};
+use super::options::{Mode, WriteOptions};
+use crate::catalog::commit::CommitRecord;
+use crate::catalog::listing::{Listing, Wanted};
 use crate::catalog::{Catalog, DataFile, check_whole};
-use crate::format::commit::CommitRecord;
-use crate::format::footer::{Footer, VERSION};
-use crate::layout::{Listing, Wanted, check_one_split};
+use crate::interop::splits::check_one_split;
+use crate::parquet::footer::{Footer, VERSION};
+use crate::schema::compare::Remap;
 use crate::store::{Entry, Location, Publication, Staged, Store, next_name, random};
 
-pub(super) struct Destination {
+pub(crate) struct Destination {
     store: Arc<dyn Store>,
     /// For the next commit. After the first, it is always `Append`.
     mode: Mode,
@@ -25,14 +26,19 @@ pub(super) struct Destination {
     /// The files whose footers an append has read, by name.
     known: HashMap<String, Arc<DataFile>>,
     /// The schema and format version of the dataset that is appended to, once it has a file.
-    pub(super) stored: Option<(Schema, u32)>,
+    pub(crate) stored: Option<(Schema, u32)>,
 }
 
 impl Destination {
-    pub(super) fn open(location: &Path, mode: Mode, options: &WriteOptions) -> Result<Self> {
+    pub(crate) fn open(location: &Path, mode: Mode, options: &WriteOptions) -> Result<Self> {
         let store = Location::literal(location).store(&options.network)?;
         let present = match store.list(&mut |_| true) {
-            Err(error) if is_not_found(&error) && error.file() == Some(&store.describe("")) => Vec::new(),
+            Err(error)
+                if error.io_error().is_some_and(|cause| cause.kind() == std::io::ErrorKind::NotFound)
+                    && error.file() == Some(&store.describe("")) =>
+            {
+                Vec::new()
+            }
             present => present?,
         };
         let replaced = present
@@ -52,11 +58,11 @@ impl Destination {
         Ok(destination)
     }
 
-    pub(super) fn describe(&self) -> String {
+    pub(crate) fn describe(&self) -> String {
         self.store.describe("")
     }
 
-    pub(super) fn locate(&self, error: Error) -> Error {
+    pub(crate) fn locate(&self, error: Error) -> Error {
         error.in_file(self.describe())
     }
 
@@ -65,18 +71,18 @@ impl Destination {
     }
 
     /// The format version of the files that join this dataset.
-    pub(super) fn version(&self) -> u32 {
+    pub(crate) fn version(&self) -> u32 {
         self.stored.as_ref().map_or(VERSION, |(_, version)| *version)
     }
 
-    pub(super) fn stage(&self) -> Result<Box<dyn Staged>> {
+    pub(crate) fn stage(&self) -> Result<Box<dyn Staged>> {
         // Petastorm's layout has two files, which must appear together.
         let swaps = self.mode == Mode::Replace || self.options.petastorm;
         self.store.stage(if swaps { Publication::Swap } else { Publication::Add }, self.options.durable)
     }
 
     /// Fails if a commit would now delete files that may still be read, as when a dataset is rewritten in place.
-    pub(super) fn check_not_being_read(&self) -> Result<()> {
+    pub(crate) fn check_not_being_read(&self) -> Result<()> {
         if self.replaced.values().any(|entry| self.store.is_held(entry)) {
             let message = "the old dataset is open for reading, and a commit would delete the rows that are not read yet; write all rows and call `finish`";
             return Err(self.locate(Error::new(ErrorKind::Usage, message)));
@@ -85,7 +91,7 @@ impl Destination {
     }
 
     /// The record for a file of `schema` that joins `present`; `None` if one of those has `key` already.
-    pub(super) fn prepare(
+    pub(crate) fn prepare(
         &mut self,
         present: &[Entry],
         schema: &Schema,
@@ -122,7 +128,7 @@ impl Destination {
         }))
     }
 
-    pub(super) fn after_commit(&mut self) {
+    pub(crate) fn after_commit(&mut self) {
         self.mode = Mode::Append;
         self.replaced.clear();
     }
@@ -220,9 +226,4 @@ impl Destination {
         }
         Ok(())
     }
-}
-
-fn is_not_found(error: &Error) -> bool {
-    let cause = std::error::Error::source(error).and_then(|source| source.downcast_ref::<std::io::Error>());
-    cause.is_some_and(|cause| cause.kind() == std::io::ErrorKind::NotFound)
 }

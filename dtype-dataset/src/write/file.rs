@@ -3,18 +3,20 @@
 
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, SyncSender};
-use std::thread::{self, JoinHandle};
+use std::thread::JoinHandle;
 
 use dtype_core::{Error, ErrorKind, Result};
 
-use super::group::{self, EncodedGroup};
-use super::output::Output;
-use super::segment::SpareBuffers;
-use crate::column::Table;
-use crate::layout::arrow_schema::FileSchema;
+use crate::exec;
+use crate::parquet::encode::group;
+use crate::parquet::encode::group::EncodedGroup;
+use crate::parquet::encode::output::Output;
+use crate::parquet::encode::segment::SpareBuffers;
+use crate::schema::stored::FileSchema;
 use crate::store::Staged;
+use crate::table::Table;
 
-pub(super) struct FileWriter {
+pub(crate) struct FileWriter {
     encoder: Arc<Encoder>,
     /// Here until the threads start, which a small file never needs.
     output: Option<Output>,
@@ -46,7 +48,7 @@ impl Threads {
             (mpsc::sync_channel::<Table>(0), mpsc::sync_channel::<(Result<EncodedGroup>, Table)>(0));
         let (give_back, emptied) = mpsc::channel();
         let (for_encoding, for_writing) = (encoder.clone(), encoder.clone());
-        let encoding = thread::Builder::new().name("dtype-encode".into()).spawn(move || {
+        let encoding = exec::spawn("dtype-encode", move || {
             _ = tables
                 .into_iter()
                 .try_for_each(|table| encoded.send((for_encoding.encode(&table), table)).map_err(drop));
@@ -59,12 +61,7 @@ impl Threads {
             }
             Ok(output)
         };
-        Ok(Self {
-            full,
-            emptied,
-            encoding,
-            writing: thread::Builder::new().name("dtype-write".into()).spawn(write)?,
-        })
+        Ok(Self { full, emptied, encoding, writing: exec::spawn("dtype-write", write)? })
     }
 
     fn join(self) -> Result<Output> {
@@ -77,13 +74,13 @@ impl Threads {
 }
 
 impl FileWriter {
-    pub(super) fn new(staged: Box<dyn Staged>, schema: &Arc<FileSchema>, zstd: Option<i32>) -> Self {
+    pub(crate) fn new(staged: Box<dyn Staged>, schema: &Arc<FileSchema>, zstd: Option<i32>) -> Self {
         let encoder = Arc::new(Encoder { schema: schema.clone(), zstd, spare: SpareBuffers::default() });
         Self { encoder, output: Some(Output::new(staged, schema.descriptor.clone())), threads: None }
     }
 
     /// Takes a row group, and may return an empty table to fill next. After an error, the file is lost.
-    pub(super) fn submit(&mut self, table: Table) -> Result<Option<Table>> {
+    pub(crate) fn submit(&mut self, table: Table) -> Result<Option<Table>> {
         let threads = self
             .threads
             .take()
@@ -95,7 +92,7 @@ impl FileWriter {
     }
 
     /// Takes the last row group, and waits until all are written.
-    pub(super) fn finish(mut self, last: &Table) -> Result<Output> {
+    pub(crate) fn finish(mut self, last: &Table) -> Result<Output> {
         let group = (last.len > 0).then(|| self.encoder.encode(last));
         let mut output =
             self.threads.take().map_or_else(|| self.output.take().ok_or_else(lost), Threads::join)?;

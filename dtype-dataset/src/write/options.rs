@@ -1,17 +1,17 @@
 //! The choices that a writer is opened with.
 
-use std::path::Path;
+use std::fmt::Debug;
+use std::hash::Hash;
 
-use dtype_core::{Error, ErrorKind, Result, Schema, Unischema};
+use dtype_core::{Error, ErrorKind, Result};
 
-use super::Writer;
-use super::session::Session;
-use crate::{Dynamic, Network};
+use crate::store::Network;
 
 /// What a writer does with the data that is already at its location.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Mode {
     /// Refuses a folder that holds anything.
+    #[default]
     Create,
     /// Adds rows to a dataset with the same stored schema, or starts one.
     Append,
@@ -30,12 +30,11 @@ pub enum Compression {
     Zstd(i32),
 }
 
-/// Opens a [`Writer`] with other than the default choices.
+/// Opens a [`Writer`](crate::Writer) with other than the default choices.
 ///
 /// ```
-/// # mod dtype { pub use {dtype_core::*, dtype_dataset::*}; }
 /// use dtype::{Compression, Mode, WriteOptions};
-/// # use dtype_derive::Unischema;
+/// use dtype::Unischema;
 ///
 /// #[derive(Unischema)]
 /// struct Mask { pixels: Vec<bool> }
@@ -44,18 +43,18 @@ pub enum Compression {
 /// # let path = folder.path().join("masks");
 /// let writer = WriteOptions::new().compression(Compression::Zstd(3)).open::<Mask>(&path, Mode::Create)?;
 /// writer.write_all([Mask { pixels: vec![true; 4096] }])?;
-/// # assert_eq!(dtype_dataset::Dataset::open(&path)?.len(), 1);
-/// # Ok::<(), dtype_core::Error>(())
+/// # assert_eq!(dtype::Dataset::open(&path)?.len(), 1);
+/// # Ok::<(), dtype::Error>(())
 /// ```
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct WriteOptions {
     compression: Compression,
-    pub(super) petastorm: bool,
-    pub(super) durable: bool,
-    pub(super) row_group_bytes: Option<usize>,
-    pub(super) allow_gaps: bool,
-    pub(super) network: Network,
+    pub(crate) petastorm: bool,
+    pub(crate) durable: bool,
+    pub(crate) row_group_bytes: Option<usize>,
+    pub(crate) allow_gaps: bool,
+    pub(crate) network: Network,
 }
 
 impl Default for WriteOptions {
@@ -110,32 +109,11 @@ impl WriteOptions {
         Self { network, ..self }
     }
 
-    /// Opens a writer of `T` at a path or URL.
-    ///
-    /// # Errors
-    /// As [`Writer::create`], [`Writer::append`] or [`Writer::replace`].
-    pub fn open<T: Unischema>(&self, location: impl AsRef<Path>, mode: Mode) -> Result<Writer<T>> {
-        Session::open(location.as_ref(), T::SCHEMA, mode, self).map(Writer::new)
-    }
-
-    /// [`open`](Self::open) with a schema from run time.
-    ///
-    /// # Errors
-    /// As [`open`](Self::open).
-    pub fn open_with(
-        &self,
-        location: impl AsRef<Path>,
-        mode: Mode,
-        schema: &Schema,
-    ) -> Result<Writer<Dynamic>> {
-        Session::open(location.as_ref(), schema, mode, self).map(Writer::new)
-    }
-
-    pub(super) fn zstd_level(&self) -> Option<i32> {
+    pub(crate) fn zstd_level(&self) -> Option<i32> {
         if let Compression::Zstd(level) = self.compression { Some(level) } else { None }
     }
 
-    pub(super) fn check(&self, mode: Mode) -> Result<()> {
+    pub(crate) fn check(&self, mode: Mode) -> Result<()> {
         let message = match self.zstd_level() {
             Some(level @ (..-7 | 23..)) => format!("expected a zstd level from -7 to 22, found {level}"),
             _ if self.petastorm && mode == Mode::Append => "Petastorm's layout cannot be appended to".into(),

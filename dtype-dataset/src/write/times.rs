@@ -1,12 +1,13 @@
-//! Times on their way into a file of format version 2.
+//! Refuses the times that their stored type cannot hold.
 
 use std::ops::Range;
 
-use dtype_core::__private::{Elements, cast_elements};
-use dtype_core::{Codec, DType, Error, ErrorKind, Kind, Result, Rounding, Schema, Type, Value};
+use dtype_core::raw::Elements;
+use dtype_core::{Codec, DType, Error, ErrorKind, Kind, Result, Schema, Type, Value};
 
-use crate::column::{Table, Values};
-use crate::layout::times::{NAT, stored_time};
+use crate::parquet::node::NAT;
+use crate::schema::times::stored_time;
+use crate::table::Table;
 
 /// The first of these ticks that its stored type cannot hold.
 fn first_too_far(dtype: DType, bytes: &[u8]) -> Option<i64> {
@@ -20,7 +21,7 @@ fn first_too_far(dtype: DType, bytes: &[u8]) -> Option<i64> {
 }
 
 /// Whether all times in these rows can be stored.
-pub(super) fn all_fit(table: &Table, rows: Range<usize>) -> bool {
+pub(crate) fn all_fit(table: &Table, rows: Range<usize>) -> bool {
     table.columns.iter().all(|column| {
         column.all_leaves(rows.clone(), &|values, elements| {
             first_too_far(values.dtype, values.raw(elements)).is_none()
@@ -29,7 +30,7 @@ pub(super) fn all_fit(table: &Table, rows: Range<usize>) -> bool {
 }
 
 /// Refuses a checked row with a time that cannot be stored.
-pub(super) fn check_row(schema: &Schema, values: &[Value<'_>]) -> Result<()> {
+pub(crate) fn check_row(schema: &Schema, values: &[Value<'_>]) -> Result<()> {
     schema
         .fields()
         .iter()
@@ -55,24 +56,4 @@ fn check(ty: Type<'_>, value: &Value<'_>) -> Result<()> {
         }
         _ => Ok(()),
     }
-}
-
-/// For each of `times`, whether it is `NaT`; nothing if none is.
-pub(super) fn find_nats(times: &Values) -> Vec<bool> {
-    let ticks = times.typed::<i64>();
-    if ticks.contains(&NAT) { ticks.iter().map(|ticks| *ticks == NAT).collect() } else { Vec::new() }
-}
-
-/// Checked `times` without a `NaT`, as the integers that Parquet holds for the type `stored`.
-pub(super) fn to_stored(times: &Values, stored: DType, is_date: bool) -> Result<Values> {
-    let mut ticks = Values::new(stored);
-    cast_elements(times.dtype, stored, Rounding::Exact, times.bytes.bytes(), &mut ticks.bytes)
-        .map_err(|(_, error)| error)?;
-    if !is_date {
-        return Ok(ticks);
-    }
-    let mut days = Values::new(DType::I32);
-    cast_elements(DType::I64, DType::I32, Rounding::Exact, ticks.bytes.bytes(), &mut days.bytes)
-        .map_err(|(_, error)| error)?;
-    Ok(days)
 }

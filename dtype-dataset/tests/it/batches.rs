@@ -1,10 +1,9 @@
 //! Batches, and the forms that their columns take.
 
 use arrow_array::{BinaryArray, Int64Array};
-use dtype_core::ndarray::{Array, Array2, Array3, array};
-use dtype_core::{Bytes, DType, ErrorKind, Preset, Result, Rounding, Unischema, f16};
+use dtype::ndarray::{Array, Array2, Array3, array};
+use dtype::{Bytes, DType, ErrorKind, Preset, Result, Rounding, Unischema, f16};
 use dtype_dataset::{Batch, Consolidated, Dataset, Writer};
-use dtype_derive::Unischema;
 use parquet::file::properties::WriterProperties;
 
 use crate::files::{foreign_with, read, record_batch, refused, shared, written};
@@ -123,10 +122,7 @@ fn the_first_batch_does_not_decode_the_whole_row_group() -> Result<()> {
         image: Array3<u8>,
     }
     let pixels = Array3::from_elem((32, 32, 3), 7u8);
-    let png = dtype_codec::image::from_pixels(
-        &dtype_core::Tensor::from_view(pixels.view()),
-        dtype_core::Codec::Png,
-    )?;
+    let png = dtype_codec::image::from_pixels(&dtype::Tensor::from_view(pixels.view()), dtype::Codec::Png)?;
     // Decoding a row of the second half would be an error.
     let files = (0..60_000).map(|id| if id < 30_000 { png.bytes() } else { b"no image" });
     let batch = record_batch([

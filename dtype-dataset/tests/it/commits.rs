@@ -1,8 +1,7 @@
 //! No commit costs rows, and none is made twice.
 
-use dtype_core::{ErrorKind, Result};
+use dtype::{ErrorKind, Result, Unischema};
 use dtype_dataset::{Dataset, Writer};
-use dtype_derive::Unischema;
 
 use crate::files::{entries, read, refused, written};
 

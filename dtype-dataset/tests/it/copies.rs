@@ -1,10 +1,9 @@
 //! Images that are copied from batch to writer keep their files.
 
+use dtype::ndarray::Array3;
+use dtype::{Preset, Result, Unischema};
 use dtype_codec::Encoded;
-use dtype_core::ndarray::Array3;
-use dtype_core::{Preset, Result, Unischema};
 use dtype_dataset::{Batch, Dataset, Writer};
-use dtype_derive::Unischema;
 
 use crate::files::{read, written};
 

@@ -5,9 +5,8 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use dtype_core::{ErrorKind, Result};
+use dtype::{ErrorKind, Result, Unischema};
 use dtype_dataset::{Dataset, Mode, WriteOptions, Writer};
-use dtype_derive::Unischema;
 use tempfile::TempDir;
 
 use crate::files::{entries, read};

@@ -2,10 +2,9 @@
 
 use std::fs;
 
-use dtype_core::ndarray::Array2;
-use dtype_core::{ErrorKind, Result};
+use dtype::ndarray::Array2;
+use dtype::{ErrorKind, Result, Unischema};
 use dtype_dataset::{Dataset, Mode, WriteOptions, Writer};
-use dtype_derive::Unischema;
 
 use crate::files::{entries, read, refused, written};
 use crate::stored;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, RecordBatch};
-use dtype_core::{Error, ErrorKind, Result, Unischema, UnischemaOwned};
+use dtype::{Error, ErrorKind, Result, Unischema, UnischemaOwned};
 use dtype_dataset::{Dataset, Writer};
 use parquet::arrow::ArrowWriter;
 use parquet::file::properties::WriterProperties;

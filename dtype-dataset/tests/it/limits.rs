@@ -7,11 +7,10 @@ use std::path::Path;
 use arrow_array::BinaryArray;
 use arrow_schema::{DataType, Field as ArrowField};
 use base64::prelude::{BASE64_STANDARD, Engine};
+use dtype::ndarray::Array2;
+use dtype::{Codec, DType, Error, Field, Result, Schema, Tensor, Unischema, Value};
 use dtype_codec::{Limits, image, npy};
-use dtype_core::ndarray::Array2;
-use dtype_core::{Codec, DType, Error, Field, Result, Schema, Tensor, Value};
 use dtype_dataset::Dataset;
-use dtype_derive::Unischema;
 
 use crate::files::{entries, foreign, shared, written};
 use crate::handmade::*;

@@ -4,7 +4,7 @@ use std::fs;
 
 use arrow_array::types::Int32Type;
 use arrow_array::{BooleanArray, Int64Array, ListArray, StringArray};
-use dtype_core::{Result, Schema};
+use dtype::{Result, Schema};
 use dtype_dataset::Dataset;
 use parquet::basic::Compression;
 use parquet::file::properties::{WriterProperties, WriterVersion};

@@ -5,10 +5,9 @@ use std::io::Write;
 
 use arrow_array::types::Int32Type;
 use arrow_array::{Array, Decimal64Array, FixedSizeListArray, Int64Array, RecordBatch};
-use dtype_core::ndarray::{Array1, array};
-use dtype_core::{Datetime, Decimal, ErrorKind, Result, Schema, Timedelta, unit};
+use dtype::ndarray::{Array1, array};
+use dtype::{Datetime, Decimal, ErrorKind, Result, Schema, Timedelta, Unischema, unit};
 use dtype_dataset::{Batch, Dataset, Mode, WriteOptions};
-use dtype_derive::Unischema;
 
 use crate::files::{foreign_with, read, refused, shared};
 use crate::handmade::Thrift::{Binary, I32, Struct};
@@ -114,10 +113,10 @@ fn a_map_may_have_optional_keys_as_athena_writes_them() -> Result<()> {
         column.close().unwrap();
     }
     group.close().and_then(|_| file.close()).unwrap();
-    let pair = dtype_core::Value::Struct(vec![7i32.into(), 8i32.into()]);
+    let pair = dtype::Value::Struct(vec![7i32.into(), 8i32.into()]);
     assert_eq!(
         Dataset::open(&path)?.read_all()?.get(0)?,
-        dtype_core::Value::Struct(vec![dtype_core::Value::List(vec![pair])])
+        dtype::Value::Struct(vec![dtype::Value::List(vec![pair])])
     );
     Ok(())
 }

@@ -1,7 +1,7 @@
 //! Petastorm's schema pickle. `peers/test_petastorm_schema.py` has the real Petastorm's side.
 
-use dtype_core::{Axis, Codec, DType, ErrorKind, Field, Schema};
-use dtype_dataset::__private::{read_schema, storable_schema, write_schema};
+use dtype::{Axis, Codec, DType, ErrorKind, Field, Schema};
+use dtype_dataset::petastorm::{read_schema, storable_schema, write_schema};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 

@@ -3,7 +3,7 @@
 use std::fs::File;
 
 use arrow_array::RecordBatch;
-use dtype_core::{Result, Schema, Value};
+use dtype::{Result, Schema, Value};
 use dtype_dataset::{Batch, Compression, Dataset, Mode, WriteOptions};
 use parquet::arrow::ArrowSchemaConverter;
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;

@@ -1,6 +1,6 @@
 //! Random schemas, and rows for them whose values invite each encoding.
 
-use dtype_core::{Axis, Codec, DType, Field, Kind, Schema, Tensor, Type, Value};
+use dtype::{Axis, Codec, DType, Field, Kind, Schema, Tensor, Type, Value};
 use proptest::collection::{btree_map, vec};
 use proptest::prelude::*;
 use proptest::sample::select;
@@ -124,10 +124,8 @@ impl Maker {
                 (i128::from(number as i64) << 60) % 10i128.pow(precision.into())
             }
             // Within what Parquet's dates and milliseconds hold.
-            DType::Datetime(step) if step.unit == dtype_core::TimeUnit::Days => (number as i32 / 2).into(),
-            DType::Datetime(step) if step.unit == dtype_core::TimeUnit::Seconds => {
-                (number as i64 / 1024).into()
-            }
+            DType::Datetime(step) if step.unit == dtype::TimeUnit::Days => (number as i32 / 2).into(),
+            DType::Datetime(step) if step.unit == dtype::TimeUnit::Seconds => (number as i64 / 1024).into(),
             _ => i128::from(number) << 64 | i128::from(number),
         };
         match (dtype, dtype.size()) {

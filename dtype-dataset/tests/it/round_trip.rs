@@ -1,10 +1,9 @@
 //! Every field type comes back as it was written.
 
+use dtype::ndarray::{Array, Array1, Array2, Array3, Array4};
+use dtype::{Bytes, Complex, Datetime, Decimal, F8E4M3, Result, Timedelta, Unischema, bf16, f16, unit};
 use dtype_codec::Encoded;
-use dtype_core::ndarray::{Array, Array1, Array2, Array3, Array4};
-use dtype_core::{Bytes, Complex, Datetime, Decimal, F8E4M3, Result, Timedelta, bf16, f16, unit};
 use dtype_dataset::{Batch, Compression, Dataset, Mode, WriteOptions};
-use dtype_derive::Unischema;
 
 #[derive(Unischema, Clone, Copy, Debug, PartialEq)]
 enum Weather {

@@ -4,8 +4,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use dtype::{Codec, DType, Kind, Result, Schema, Tensor, Type, Value};
 use dtype_codec::Limits;
-use dtype_core::{Codec, DType, Kind, Result, Schema, Tensor, Type, Value};
 use dtype_dataset::{Compression, Dataset, Mode, WriteOptions, Writer};
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 

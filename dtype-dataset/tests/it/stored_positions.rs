@@ -3,10 +3,9 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use dtype_core::ndarray::Array2;
-use dtype_core::{ErrorKind, Result};
+use dtype::ndarray::Array2;
+use dtype::{ErrorKind, Result, Unischema};
 use dtype_dataset::{Batch, Batches, Dataset, Position, Reader, Writer};
-use dtype_derive::Unischema;
 use serde::Deserialize;
 
 use crate::files::refused;
@@ -110,4 +109,29 @@ fn a_position_over_keys_that_have_changed_sides_is_refused() -> Result<()> {
     let batches = split_by_floats(&Dataset::open(folder().join("steps"))?)?;
     refused(batches.resume(&stored("split by floats").position), ErrorKind::Usage, "other filters, splits");
     Ok(())
+}
+
+#[test]
+fn a_position_has_a_version_and_its_settings_as_data() -> Result<()> {
+    let batches = Dataset::open(folder().join("steps"))?.read::<Step>()?.shuffle(u64::MAX).batches(16);
+    let mut json = serde_json::to_value(batches.position()).unwrap();
+    assert_eq!((&json["version"], &json["settings"]["batch_size"]), (&"2".into(), &16.into()));
+    assert_eq!(json["settings"]["seed"], u64::MAX.to_string());
+    assert_eq!(serde_json::from_value::<Position>(json.clone()).unwrap(), batches.position());
+    (json["version"], json["settings"]) = ("3".into(), 7.into());
+    assert!(serde_json::from_value::<Position>(json).unwrap_err().to_string().contains("upgrade dtype"));
+    Ok(())
+}
+
+#[test]
+fn both_versions_read_from_a_format_without_field_names() {
+    let old =
+        ("epoch(0).shard(1, 2).batches(16)", 0u64, 3u64, 3usize, "7a84a841f7e6c53e", "1938864f23ff9fee");
+    let position = stored("in order").position;
+    for bytes in [postcard::to_allocvec(&(old, "after")), postcard::to_allocvec(&(&position, "after"))] {
+        assert_eq!(
+            postcard::from_bytes::<(Position, &str)>(&bytes.unwrap()).unwrap(),
+            (position.clone(), "after")
+        );
+    }
 }

@@ -4,10 +4,9 @@ use std::fs;
 use std::sync::{Arc, Mutex};
 
 use arrow_array::{ArrayRef, Int32Array, NullArray};
-use dtype_core::ndarray::{Array2, ArrayD};
-use dtype_core::{ErrorKind, Result};
+use dtype::ndarray::{Array2, ArrayD};
+use dtype::{ErrorKind, Result, Unischema};
 use dtype_dataset::{Batch, Dataset, Writer};
-use dtype_derive::Unischema;
 use rayon::prelude::*;
 
 use crate::files::write_plain;

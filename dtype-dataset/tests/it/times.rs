@@ -5,10 +5,9 @@ use std::fs::File;
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Date32Type, TimestampMillisecondType};
 use arrow_array::{Array, TimestampMicrosecondArray};
-use dtype_core::unit::{Days, Micros, Millis, Months, Nanos, Picos, Seconds};
-use dtype_core::{Datetime, ErrorKind, Result, Timedelta};
+use dtype::unit::{Days, Micros, Millis, Months, Nanos, Picos, Seconds};
+use dtype::{Datetime, ErrorKind, Result, Timedelta, Unischema};
 use dtype_dataset::{Batch, Dataset, Mode, WriteOptions, Writer};
-use dtype_derive::Unischema;
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 
 use crate::files::{entries, read, refused, shared, write_plain, written};

@@ -6,10 +6,9 @@ use arrow_array::{
     BinaryArray, FixedSizeListArray, Int32Array, Int64Array, IntervalYearMonthArray, ListArray, NullArray,
     StringArray, StructArray,
 };
-use dtype_core::ndarray::{Array0, Array1, Array2, arr0, array};
-use dtype_core::{Axis, Complex, DType, ErrorKind, Field, Result, Schema, Tensor, Value, f16};
+use dtype::ndarray::{Array0, Array1, Array2, arr0, array};
+use dtype::{Axis, Complex, DType, ErrorKind, Field, Result, Schema, Tensor, Unischema, Value, f16};
 use dtype_dataset::{Batch, Dataset, Writer};
-use dtype_derive::Unischema;
 
 use crate::files::{foreign, read, record_batch, refused, shared, written};
 
@@ -92,7 +91,7 @@ fn a_cell_of_another_dtype_or_shape_is_refused() -> Result<()> {
         let mut cell = Vec::new();
         dtype_codec::npy::encode_tensor(stored.as_tensor().unwrap(), &mut cell)?;
         let folder = foreign([("pose", shared(BinaryArray::from_vec(vec![&cell])))]);
-        let field = Field::tensor("pose", wanted, "[3]".parse()?).with_codec(dtype_core::Codec::Npy);
+        let field = Field::tensor("pose", wanted, "[3]".parse()?).with_codec(dtype::Codec::Npy);
         let reader = Dataset::open(&folder)?.read_with(&Schema::new("Row", [field])?)?;
         refused(reader.get(0), kind, &format!("row 0, `pose`: expected {text}"));
     }

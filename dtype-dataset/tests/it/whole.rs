@@ -4,9 +4,8 @@ use std::fs;
 use std::path::Path;
 
 use arrow_array::Int64Array;
-use dtype_core::{ErrorKind, Result};
+use dtype::{ErrorKind, Result, Unischema};
 use dtype_dataset::{Dataset, Mode, ReadOptions, WriteOptions, Writer};
-use dtype_derive::Unischema;
 use tempfile::TempDir;
 
 use crate::files::{copy_of, entries, refused, shared, write_plain, written};

@@ -4,10 +4,9 @@ use std::fs;
 use std::ops::Range;
 
 use arrow_array::Int64Array;
-use dtype_core::ndarray::{Array2, ArrayView2, array};
-use dtype_core::{DType, ErrorKind, Field, Result, Schema, Unischema, Value};
+use dtype::ndarray::{Array2, ArrayView2, array};
+use dtype::{DType, ErrorKind, Field, Result, Schema, Unischema, Value};
 use dtype_dataset::{Batch, Compression, Dataset, Mode, WriteOptions, Writer};
-use dtype_derive::Unischema;
 
 use crate::files::{entries, foreign, read, refused, shared, written};
 use crate::trials::{child, job};
@@ -159,7 +158,7 @@ fn senseless_options_and_schemas_are_refused() -> Result<()> {
 fn labels_and_fields_are_matched_by_name() -> Result<()> {
     let schema = |labels: &[&str], flipped: bool| {
         let label = Field::label("pet", labels.iter().copied());
-        let mut fields = [label.clone(), label.with_name("pets").list(dtype_core::Axis::Any)];
+        let mut fields = [label.clone(), label.with_name("pets").list(dtype::Axis::Any)];
         fields.rotate_left(flipped.into());
         Schema::new("Row", fields).unwrap()
     };
@@ -274,7 +273,7 @@ fn a_row_that_would_grow_too_large_is_refused_at_once_and_alone() -> Result<()> 
     #[derive(Unischema, Clone, Debug, PartialEq)]
     struct Page {
         #[unischema(codec = npy)]
-        words: dtype_core::ndarray::Array1<String>,
+        words: dtype::ndarray::Array1<String>,
         empty: Array2<u8>,
     }
     let good = Page { words: array!["a".into()], empty: Array2::zeros((2, 0)) };

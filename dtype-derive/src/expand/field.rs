@@ -5,7 +5,7 @@ use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
 
 use super::{Target, unlinted};
-use crate::attr::{Attrs, Axis, Codec};
+use crate::attr::{Attrs, Axis};
 use crate::check::constant_as_axis_name;
 use crate::generics::{Mentions, detached};
 use crate::model::Field;
@@ -49,8 +49,8 @@ impl Target<'_> {
     pub(super) fn declare(&self, field: &Field<'_>, index: usize, checks: &mut Checks) -> TokenStream {
         let (dtype, of_type) = (self.dtype(), self.as_field_type(field));
         let info = quote!(#of_type::INFO);
-        let Some(attributes) = self.attributes(&field.attrs) else {
-            let check = |info| self.call_at(&field.ty.to_token_stream(), "assert_type", info);
+        let Some(declared) = self.declared(&info, &field.attrs) else {
+            let check = |info| self.call_at(&field.ty.to_token_stream(), &["assert_type"], info);
             if Mentions::of(self.input, field.ty).are_generic() {
                 let check = check(info.clone());
                 return quote!({ #check #info });
@@ -59,7 +59,6 @@ impl Target<'_> {
             return info;
         };
         checks.items.extend(constants_as_axis_names(&field.attrs));
-        let declared = quote!(&#dtype::__private::Declared::new(#info, #attributes));
         let asserts = self.asserts(field);
         if Mentions::of(self.input, &declared).are_generic() {
             return quote!(const { &{ let __declared = const { #declared }; #asserts __declared.info() } });
@@ -73,14 +72,8 @@ impl Target<'_> {
         quote!(&#name.info())
     }
 
-    /// `None` if no attribute bears on the type.
-    fn attributes(&self, attrs: &Attrs) -> Option<TokenStream> {
-        let to_rgb = attrs.convert.is_some();
-        let default_value = attrs.default.as_ref().is_some_and(|default| default.value.is_some());
-        if attrs.shape.is_none() && attrs.codec.is_none() && attrs.zone.is_none() && !to_rgb && !default_value
-        {
-            return None;
-        }
+    /// An expression for the `&Declared` of a type with attributes; `None` if none bears on the type.
+    fn declared(&self, info: &TokenStream, attrs: &Attrs) -> Option<TokenStream> {
         let dtype = self.dtype();
         let axes = attrs.shape.as_ref().map(|shape| &shape.value);
         let rank = axes.map_or(0, Vec::len);
@@ -96,19 +89,18 @@ impl Target<'_> {
             });
             quote!([#(#dtype::Axis::#axes),*])
         }));
-        let codec = option(attrs.codec.as_ref().map(|codec| match codec.value {
-            Codec::Npy => quote!(#dtype::Codec::Npy),
-            Codec::Npz => quote!(#dtype::Codec::Npz),
-            Codec::Png => quote!(#dtype::Codec::Png),
-            Codec::Jpeg { quality } => quote!(#dtype::Codec::Jpeg { quality: #quality }),
-            Codec::Image => quote!(#dtype::Codec::Image),
-        }));
-        let zone = option(attrs.zone.as_ref().map(|zone| zone.value.to_token_stream()));
-        Some(quote! {
-            #dtype::__private::Attributes::<#rank> {
-                shape: #shape, codec: #codec, to_rgb: #to_rgb, zone: #zone, default_value: #default_value,
-            }
-        })
+        let codec =
+            attrs.codec.as_ref().map(|codec| &codec.value).map(|codec| quote!(.codec(#dtype::Codec::#codec)));
+        let convert = attrs.convert.as_ref().map(|_| quote!(.convert()));
+        let zone = attrs.zone.as_ref().map(|zone| &zone.value).map(|zone| quote!(.zone(#zone)));
+        let default = attrs
+            .default
+            .as_ref()
+            .and_then(|default| default.value.as_ref())
+            .map(|_| quote!(.default_value()));
+        let settings = quote!(#codec #convert #zone #default);
+        (axes.is_some() || !settings.is_empty())
+            .then(|| quote!(&#dtype::__private::Declared::<#rank>::new(#info, #shape) #settings))
     }
 
     /// Statements that report each aspect of `__declared` at its own tokens.
@@ -125,7 +117,7 @@ impl Target<'_> {
         let asserts = aspects.into_iter().filter_map(|(aspect, tokens)| {
             Some(self.call_at(
                 tokens?,
-                "assert_aspect",
+                &["Declared", "assert"],
                 quote!(__declared, #dtype::__private::Aspect::#aspect),
             ))
         });
@@ -133,13 +125,14 @@ impl Target<'_> {
     }
 
     /// A call that spans `tokens`, so that its panic underlines them.
-    fn call_at(&self, tokens: &TokenStream, function: &str, arguments: TokenStream) -> TokenStream {
+    fn call_at(&self, tokens: &TokenStream, path: &[&str], arguments: TokenStream) -> TokenStream {
         let mut spans = tokens.clone().into_iter().map(|token| token.span());
         let first = spans.next().unwrap_or_else(Span::call_site);
         let mut arguments = Group::new(Delimiter::Parenthesis, arguments);
         arguments.set_span(spans.last().unwrap_or(first));
-        let (dtype, function) = (self.dtype_at(first), format_ident!("{function}", span = first));
-        quote_spanned!(first=> #dtype::__private::#function #arguments;)
+        let (dtype, path) =
+            (self.dtype_at(first), path.iter().map(|part| format_ident!("{part}", span = first)));
+        quote_spanned!(first=> #dtype::__private #(::#path)* #arguments;)
     }
 }
 

@@ -28,7 +28,7 @@ impl Target<'_> {
                 })
             },
         };
-        let field_type = self.field_type(&self.bounded([].into_iter(), true), methods, quote!());
+        let field_type = self.field_type(&self.bounded([].into_iter(), true), methods, None);
         let column_type = self.column_of(quote!(::core::primitive::i64));
         quote!(#field_type #column_type)
     }

@@ -6,17 +6,20 @@ mod newtype;
 mod record;
 
 use proc_macro_crate::{FoundCrate, crate_name};
-use proc_macro2::{Ident, Span, TokenStream};
-use quote::{quote, quote_spanned};
-use syn::{DeriveInput, Error, Generics, Lifetime, Result, parse_quote};
+use proc_macro2::{Ident, Span, TokenStream, TokenTree};
+use quote::{ToTokens, quote};
+use syn::{DeriveInput, Error, Generics, Lifetime, Path, Result, parse_quote};
 
+use crate::attr::TypeAttrs;
 use crate::generics::Mentions;
 use crate::model::{Body, Field};
 
 /// The type that is derived, and the name by which its crate knows dtype.
 pub(crate) struct Target<'a> {
     pub(crate) input: &'a DeriveInput,
-    krate: Ident,
+    krate: Path,
+    /// The name of the constant that lists the fields.
+    fields: Ident,
 }
 
 /// The lifetime of the data that a value is made from.
@@ -31,25 +34,31 @@ pub(crate) fn unlinted(ident: &Ident) -> Ident {
     ident
 }
 
+/// The name under which the deriving crate depends on `dtype`, or else on `dtype-core`.
+fn find_crate() -> Result<Path> {
+    let find = |package: &str| {
+        crate_name(package).map(|found| match found {
+            FoundCrate::Name(name) => name,
+            FoundCrate::Itself => package.replace('-', "_"),
+        })
+    };
+    let name = match find("dtype").or_else(|_| find("dtype-core")) {
+        Ok(name) => name,
+        Err(proc_macro_crate::Error::CrateNotFound { .. }) => {
+            let message = "this derive needs `dtype`; add it to Cargo.toml, or name it with `#[unischema(crate = path)]`";
+            return Err(Error::new(Span::call_site(), message));
+        }
+        // A build without Cargo has no manifest, and so no renamed crates.
+        Err(_) => "dtype".into(),
+    };
+    let name = Ident::new_raw(&name, Span::call_site());
+    Ok(parse_quote!(::#name))
+}
+
 impl<'a> Target<'a> {
-    pub(crate) fn new(input: &'a DeriveInput) -> Result<Self> {
-        // A crate that has both often has the facade only for its tests.
-        let find = |package: &str| {
-            crate_name(package).map(|found| match found {
-                FoundCrate::Name(name) => name,
-                FoundCrate::Itself => package.replace('-', "_"),
-            })
-        };
-        let name = match find("dtype-core").or_else(|_| find("dtype")) {
-            Ok(name) => name,
-            Err(proc_macro_crate::Error::CrateNotFound { .. }) => {
-                let message = "this derive needs `dtype` or `dtype-core`; add one to Cargo.toml";
-                return Err(Error::new(Span::call_site(), message));
-            }
-            // A build without Cargo has no manifest, and so no renamed crates.
-            Err(_) => "dtype".into(),
-        };
-        Ok(Self { input, krate: Ident::new_raw(&name, Span::call_site()) })
+    pub(crate) fn new(input: &'a DeriveInput, attrs: TypeAttrs) -> Result<Self> {
+        let fields = attrs.fields.unwrap_or_else(|| Ident::new("FIELDS", Span::call_site()));
+        Ok(Self { input, krate: attrs.krate.map_or_else(find_crate, Ok)?, fields })
     }
 
     pub(crate) fn expand(&self, body: &Body<'_>) -> TokenStream {
@@ -66,9 +75,14 @@ impl<'a> Target<'a> {
     }
 
     fn dtype_at(&self, span: Span) -> TokenStream {
-        let mut krate = self.krate.clone();
-        krate.set_span(span);
-        quote_spanned!(span=> ::#krate)
+        let respanned = |mut token: TokenTree| {
+            // `$crate` means nothing with another span.
+            if token.to_string() != "$crate" {
+                token.set_span(span);
+            }
+            token
+        };
+        self.krate.to_token_stream().into_iter().map(respanned).collect()
     }
 
     /// The type with its arguments.
@@ -109,16 +123,29 @@ impl<'a> Target<'a> {
         generics
     }
 
-    /// `impl FieldType`, with any `hooks` beside the required items.
+    /// `impl FieldType`. `fast_path` is the bodies of `write_to` and `read_from`, which take `__sink` and `__source`.
     pub(crate) fn field_type(
         &self,
         generics: &Generics,
         methods: Methods,
-        hooks: TokenStream,
+        fast_path: Option<[TokenStream; 2]>,
     ) -> TokenStream {
         let (dtype, ty, de) = (self.dtype(), self.ty(), data_lifetime());
         let (parameters, _, bounds) = generics.split_for_impl();
         let Methods { info, to_value, from_value } = methods;
+        let fast_path = fast_path.map(|[write_to, read_from]| {
+            quote! {
+                #[inline]
+                fn write_to(&self, __sink: &mut impl #dtype::__private::Sink) {
+                    #write_to
+                }
+
+                #[inline]
+                fn read_from(__source: &mut impl #dtype::__private::Source<#de>) -> #dtype::Result<Self> {
+                    #read_from
+                }
+            }
+        });
         quote! {
             #[automatically_derived]
             impl #parameters #dtype::FieldType<#de> for #ty #bounds {
@@ -134,7 +161,7 @@ impl<'a> Target<'a> {
                     #from_value
                 }
 
-                #hooks
+                #fast_path
             }
         }
     }

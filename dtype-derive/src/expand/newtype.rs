@@ -4,12 +4,12 @@ use proc_macro2::TokenStream;
 use quote::quote;
 
 use super::field::Checks;
-use super::{Methods, Target, data_lifetime};
+use super::{Methods, Target};
 use crate::model::Field;
 
 impl Target<'_> {
     pub(super) fn newtype(&self, field: &Field<'_>) -> TokenStream {
-        let (dtype, de, inner) = (self.dtype(), data_lifetime(), self.as_field_type(field));
+        let inner = self.as_field_type(field);
         let mut checks = Checks::default();
         let methods = Methods {
             // A bare type is checked where it is used, since that field may still add a shape.
@@ -20,47 +20,9 @@ impl Target<'_> {
             to_value: quote!(#inner::to_value(&self.0)),
             from_value: quote!(#inner::from_value(__value).map(Self)),
         };
-        let hooks = quote! {
-            #[inline]
-            fn read_field(__fields: &mut impl #dtype::__private::FieldSource<#de>) -> #dtype::Result<Self> {
-                #inner::read_field(__fields).map(Self)
-            }
-
-            #[inline]
-            fn write_field(&self, __fields: &mut impl #dtype::__private::FieldSink) {
-                #inner::write_field(&self.0, __fields)
-            }
-
-            #[inline]
-            fn write_elements(&self, __bytes: &mut [::core::primitive::u8]) {
-                #inner::write_elements(&self.0, __bytes)
-            }
-
-            #[inline]
-            fn read_elements(__bytes: &[::core::primitive::u8]) -> Self {
-                Self(#inner::read_elements(__bytes))
-            }
-
-            #[inline]
-            fn from_elements(
-                __tensor: #dtype::Tensor<#de>,
-                __count: ::core::primitive::usize,
-            ) -> #dtype::Result<::std::vec::Vec<Self>> {
-                #dtype::__private::wrap_all(#inner::from_elements(__tensor, __count), Self)
-            }
-
-            fn items(&self) -> ::core::option::Option<#dtype::__private::Items<'_>> {
-                #inner::items(&self.0)
-            }
-
-            fn from_items(
-                __shape: &[::core::primitive::usize],
-                __items: &mut dyn ::core::iter::Iterator<Item = #dtype::Result<#dtype::Value<#de>>>,
-            ) -> #dtype::Result<Self> {
-                #inner::from_items(__shape, __items).map(Self)
-            }
-        };
-        let field_type = self.field_type(&self.bounded([field].into_iter(), true), methods, hooks);
+        let fast_path =
+            [quote!(#inner::write_to(&self.0, __sink)), quote!(#inner::read_from(__source).map(Self))];
+        let field_type = self.field_type(&self.bounded([field].into_iter(), true), methods, Some(fast_path));
         let column_type = self.column_as(field.ty);
         quote!(#checks #field_type #column_type)
     }

@@ -26,7 +26,7 @@ impl Target<'_> {
         let row = quote!(#dtype::Value::Struct(::std::vec![#(#values),*]));
         let writes = stored().map(|Named { ident, item, .. }| {
             let of_type = self.as_field_type(item);
-            quote!(#of_type::write_field(&self.#ident, __fields);)
+            quote!(#of_type::write_to(&self.#ident, __fields);)
         });
         let unischema =
             self.unischema(&generics(false), quote!(#(#declarations),*), row, quote!(#(#writes)*));
@@ -37,39 +37,30 @@ impl Target<'_> {
         let methods = Methods {
             info: quote!(&#dtype::__private::TypeInfo::record(#schema, &[#(#types::INFO),*])),
             to_value: quote!(<Self as #dtype::Unischema>::to_row(self)),
-            from_value: quote!(<Self as #dtype::FieldType<#de>>::read_fields(&mut #dtype::__private::FieldReader::new(#schema, __value)?)),
+            from_value: quote!(<Self as #dtype::__private::Record<#de>>::read_fields(&mut #dtype::__private::FieldReader::new(#schema, __value)?)),
         };
-        let (reads, packing) = (self.read_fields(fields), self.packing(fields));
-        let field_type = self.field_type(&generics(true), methods, quote!(#reads #packing));
+        let fast_path = [
+            quote!(#dtype::__private::Sink::record(__sink, self)),
+            quote!(#dtype::__private::Source::record(__source)),
+        ];
+        let field_type = self.field_type(&generics(true), methods, Some(fast_path));
+        let record = self.record_impl(&generics(true), self.read_fields(fields));
         let column_type = self.column_of(quote!(Self));
         let field_refs = self.field_refs(stored().map(|field| (field.item.vis, field.ident, field.item.ty)));
-        quote!(#checks #unischema #field_type #column_type #field_refs)
+        quote!(#checks #unischema #field_type #record #column_type #field_refs)
     }
 
-    /// The hooks that copy a struct of plain numbers to and from a structured array.
-    fn packing(&self, fields: &[Named<'_, Field<'_>>]) -> TokenStream {
-        let dtype = self.dtype();
-        let writes = fields.iter().filter(|field| field.item.is_stored()).map(|Named { ident, item, .. }| {
-            let of_type = self.as_field_type(item);
-            quote!(#of_type::write_elements(&self.#ident, #dtype::__private::next_packed_mut(&mut __bytes, #of_type::INFO));)
-        });
-        let members = fields.iter().map(|Named { ident, item, .. }| {
-            let of_type = self.as_field_type(item);
-            let value = match item.is_stored() {
-                true => quote!(#of_type::read_elements(#dtype::__private::next_packed(&mut __bytes, #of_type::INFO))),
-                false => self.default_value(item),
-            };
-            quote!(#ident: #value)
-        });
+    /// `impl Record`, where `body` reads from `__fields`.
+    pub(crate) fn record_impl(&self, generics: &Generics, body: TokenStream) -> TokenStream {
+        let (dtype, ty, de) = (self.dtype(), self.ty(), data_lifetime());
+        let (parameters, _, bounds) = generics.split_for_impl();
         quote! {
-            #[inline]
-            fn write_elements(&self, mut __bytes: &mut [::core::primitive::u8]) {
-                #(#writes)*
-            }
-
-            #[inline]
-            fn read_elements(mut __bytes: &[::core::primitive::u8]) -> Self {
-                Self { #(#members),* }
+            #[automatically_derived]
+            impl #parameters #dtype::__private::Record<#de> for #ty #bounds {
+                #[inline]
+                fn read_fields(__fields: &mut impl #dtype::__private::Source<#de>) -> #dtype::Result<Self> {
+                    #body
+                }
             }
         }
     }
@@ -84,19 +75,18 @@ impl Target<'_> {
                 #dtype::Value::into_owned(#of_type::to_value(&__default))
             })
         }));
-        quote!(#dtype::Field::from_static(#name, #description, *#info, #default))
+        quote!(#dtype::__private::TypeInfo::named(#info, #name, #description, #default))
     }
 
     /// Reads each field in a statement of its own. Early returns from inside the struct expression would
     /// each get a copy of all the drops before them, which is quadratic. A `match` builds faster than `?`.
     fn read_fields(&self, fields: &[Named<'_, Field<'_>>]) -> TokenStream {
-        let (dtype, de) = (self.dtype(), data_lifetime());
         let (mut reads, mut members) = (TokenStream::new(), TokenStream::new());
         for (index, Named { ident, item: field, .. }) in fields.iter().enumerate() {
             let value = if field.is_stored() {
                 let (local, of_type) = (format_ident!("__field_{index}"), self.as_field_type(field));
                 reads.extend(quote! {
-                    let #local = match #of_type::read_field(__fields) {
+                    let #local = match #of_type::read_from(__fields) {
                         __Ok(__value) => __value,
                         __Err(__error) => return __Err(__error),
                     };
@@ -108,12 +98,9 @@ impl Target<'_> {
             members.extend(quote!(#ident: #value,));
         }
         quote! {
-            #[inline]
-            fn read_fields(__fields: &mut impl #dtype::__private::FieldSource<#de>) -> #dtype::Result<Self> {
-                use ::core::result::Result::{Err as __Err, Ok as __Ok};
-                #reads
-                __Ok(Self { #members })
-            }
+            use ::core::result::Result::{Err as __Err, Ok as __Ok};
+            #reads
+            __Ok(Self { #members })
         }
     }
 
@@ -133,7 +120,7 @@ impl Target<'_> {
 
             #[automatically_derived]
             impl #parameters #dtype::Unischema for #ty #bounds {
-                const SCHEMA: &'static #dtype::Schema = &#dtype::Schema::from_static(#name, const { &[#fields] });
+                const SCHEMA: &'static #dtype::Schema = &#dtype::__private::schema(#name, const { &[#fields] });
 
                 type Family = #family;
 
@@ -143,7 +130,7 @@ impl Target<'_> {
                 }
 
                 #[inline]
-                fn write_fields(&self, __fields: &mut impl #dtype::__private::FieldSink) {
+                fn write_fields(&self, __fields: &mut impl #dtype::__private::Sink) {
                     #writes
                 }
             }
@@ -182,10 +169,11 @@ impl Target<'_> {
                     (unlinted(ident), without_self(self.input, field_ty.to_token_stream()));
                 (
                     quote!(#vis #ident: #dtype::FieldRef<#ty, #field_ty>),
-                    quote!(#ident: #dtype::FieldRef::new(#index)),
+                    quote!(#ident: #dtype::__private::field_ref(#index)),
                 )
             })
             .unzip();
+        let constant = &self.fields;
         let header = without_self(self.input, quote!(#parameters #bounds));
         quote! {
             #[doc(hidden)]
@@ -193,7 +181,7 @@ impl Target<'_> {
 
             impl #parameters #ty #bounds {
                 /// A typed name for each stored field, to pick a column by.
-                #vis const FIELDS: __Fields #arguments = __Fields { #(#values),* };
+                #vis const #constant: __Fields #arguments = __Fields { #(#values),* };
             }
         }
     }

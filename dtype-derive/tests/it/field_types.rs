@@ -1,7 +1,7 @@
 //! Every kind of field, in one row each.
 
-use dtype_core::ndarray::{ArcArray2, Array0, Array1, Array2, Array6, ArrayD, IxDyn, arr0, array};
-use dtype_core::{Bytes, Complex, Datetime, Decimal, F8E4M3, F8E5M2, Timedelta, bf16, f16, unit, validate};
+use dtype::ndarray::{ArcArray2, Array0, Array1, Array2, Array6, ArrayD, IxDyn, arr0, array};
+use dtype::{Bytes, Complex, Datetime, Decimal, F8E4M3, F8E5M2, Timedelta, bf16, f16, unit, validate};
 use dtype_derive::Unischema;
 
 use crate::{assert_round_trip, fields};

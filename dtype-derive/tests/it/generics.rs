@@ -3,9 +3,8 @@
 use std::borrow::Cow;
 use std::marker::PhantomData;
 
-use dtype_core::ndarray::{Array, Array1, ArrayView1, ArrayView2, CowArray, Dimension, Ix1, Ix2, array};
-use dtype_core::{Element, FieldType, Unischema};
-use dtype_derive::Unischema;
+use dtype::ndarray::{Array, Array1, ArrayView1, ArrayView2, CowArray, Dimension, Ix1, Ix2, array};
+use dtype::{Element, FieldType, Unischema};
 
 use crate::{assert_round_trip, fields};
 

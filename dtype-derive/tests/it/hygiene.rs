@@ -75,3 +75,23 @@ fn derives_among_misleading_names() {
     let expected = ["item: float32[N]", "camelCase: label (Item, Elem, Dim, type)"];
     assert_eq!(crate::fields::<shadowed::Value>(), expected);
 }
+
+/// A crate that only re-exports dtype.
+mod wrapper {
+    pub(crate) use ::dtype as inner;
+}
+
+#[derive(::dtype::Unischema)]
+#[unischema(crate = wrapper::inner, fields = COLUMNS)]
+struct OwnFields {
+    id: u8,
+}
+
+impl OwnFields {
+    const FIELDS: usize = 1;
+}
+
+#[test]
+fn the_crate_and_the_constant_of_fields_can_have_other_names() {
+    ::std::assert_eq!((OwnFields::COLUMNS.id.field().name(), OwnFields::FIELDS), ("id", 1));
+}

@@ -1,6 +1,6 @@
 //! Enums without fields.
 
-use dtype_core::{ErrorKind, FieldType, Value};
+use dtype::{ErrorKind, FieldType, Value};
 use dtype_derive::Unischema;
 
 use crate::{assert_round_trip, fields};

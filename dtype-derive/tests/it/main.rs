@@ -1,4 +1,4 @@
-//! The derive, tested with `dtype-core` alone.
+//! The derive, as users of `dtype` have it.
 
 mod compile_errors;
 mod field_types;
@@ -10,7 +10,7 @@ mod records;
 
 use std::fmt::Debug;
 
-use dtype_core::{FieldType, Unischema, UnischemaOwned};
+use dtype::{FieldType, Unischema, UnischemaOwned};
 
 /// Each field as it prints.
 fn fields<T: Unischema>() -> Vec<String> {

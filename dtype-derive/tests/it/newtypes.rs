@@ -1,7 +1,7 @@
 //! Tuple structs of one field, and aliases.
 
-use dtype_core::ndarray::{Array2, Array3, ArrayD, Ix0, Ix2, array, s};
-use dtype_core::{ColumnType, FieldType, Value};
+use dtype::ndarray::{Array2, Array3, ArrayD, Ix0, Ix2, array, s};
+use dtype::{ColumnType, FieldType, Value};
 use dtype_derive::Unischema;
 
 use crate::{assert_round_trip, fields};
@@ -73,15 +73,6 @@ fn newtypes_stack_into_the_tensor_of_their_elements() {
     assert_eq!(points.to_value(), Value::from(numbers.view()));
     let reversed = numbers.mapv(Meters).slice_move(s![..;-1, ..]);
     assert_eq!(reversed.to_value(), Value::from(numbers.slice(s![..;-1, ..])));
-}
-
-#[test]
-fn a_newtype_of_a_list_hands_out_its_items() {
-    #[derive(Unischema, Debug, PartialEq)]
-    struct Names(Vec<Name>);
-    let names = Names(vec![Name("a".into()), Name("b".into())]);
-    let (shape, items) = names.items().unwrap();
-    assert_eq!(Names::from_items(&shape, &mut items.map(Ok)).unwrap(), names);
 }
 
 // A column of a newtype is that of its field, a label's is its index, and a struct's is itself.

@@ -1,8 +1,7 @@
 //! Structs, their attributes and their constants.
 
-use dtype_core::ndarray::{Array2, Array3, ArrayD, array};
-use dtype_core::{ErrorKind, FieldRef, FieldType, Schema, Unischema, Value, f16, validate};
-use dtype_derive::Unischema;
+use dtype::ndarray::{Array2, Array3, ArrayD, array};
+use dtype::{ErrorKind, FieldRef, FieldType, Schema, Unischema, Value, f16, validate};
 
 use crate::{assert_round_trip, fields};
 

@@ -1,6 +1,5 @@
-use dtype_core::ndarray::Array3;
-use dtype_core::Unischema;
-use dtype_derive::Unischema;
+use dtype::ndarray::Array3;
+use dtype::Unischema;
 
 #[derive(Unischema)]
 struct Frame {

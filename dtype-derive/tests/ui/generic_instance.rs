@@ -1,6 +1,5 @@
-use dtype_core::ndarray::Array2;
-use dtype_core::Unischema;
-use dtype_derive::Unischema;
+use dtype::ndarray::Array2;
+use dtype::Unischema;
 
 #[derive(Unischema)]
 struct Frame<T> {
@@ -8,7 +7,7 @@ struct Frame<T> {
     depth: Array2<T>,
 }
 
-const SCHEMA: &dtype_core::Schema = Frame::<f32>::SCHEMA;
+const SCHEMA: &dtype::Schema = Frame::<f32>::SCHEMA;
 
 fn main() {
     println!("{}", SCHEMA);

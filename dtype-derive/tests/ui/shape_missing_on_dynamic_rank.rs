@@ -1,6 +1,5 @@
-use dtype_core::ndarray::ArrayD;
-use dtype_core::Unischema;
-use dtype_derive::Unischema;
+use dtype::ndarray::ArrayD;
+use dtype::Unischema;
 
 #[derive(Unischema)]
 struct Frame {

@@ -1,5 +1,4 @@
-use dtype_core::{Decimal, Unischema};
-use dtype_derive::Unischema;
+use dtype::{Decimal, Unischema};
 
 #[derive(Unischema)]
 struct Frame {

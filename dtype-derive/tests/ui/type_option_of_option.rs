@@ -1,5 +1,4 @@
-use dtype_core::Unischema;
-use dtype_derive::Unischema;
+use dtype::Unischema;
 
 #[derive(Unischema)]
 struct Frame {

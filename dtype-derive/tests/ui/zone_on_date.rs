@@ -1,5 +1,4 @@
-use dtype_core::{Datetime, Unischema as _, unit};
-use dtype_derive::Unischema;
+use dtype::{Datetime, Unischema, unit};
 
 #[derive(Unischema)]
 struct Frame {

@@ -1,6 +1,6 @@
 //! `read PICKLE` prints the fields of Petastorm's schema; `write JSON` prints the pickle of ours.
 
-use dtype_dataset::__private::{read_schema, storable_schema, write_schema};
+use dtype_dataset::petastorm::{read_schema, storable_schema, write_schema};
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let [_, command, path] = &std::env::args().collect::<Vec<_>>()[..] else {

@@ -11,7 +11,6 @@ use std::time::Instant;
 
 use dtype::{Batch, Compression, Dataset, Mode, Reader, Result, Row, UnischemaOwned, WriteOptions};
 use dtype_bench::{report, report_peak_memory, time_with_setup};
-
 use rows::{Embedding, Lidar, Photo, PhotoFile, Pixels, Record, Summed, Tokens};
 
 fn main() -> Result<()> {

@@ -5,7 +5,7 @@ mod png;
 
 use std::fmt::Display;
 
-use dtype_core::__private::{Elements, TensorView};
+use dtype_core::raw::{Elements, TensorView};
 use dtype_core::{Codec, Error, ErrorKind, ImageFormat, ImageHeader, Result};
 
 use crate::bytes::malformed;
@@ -22,7 +22,7 @@ pub(super) fn header(bytes: &[u8]) -> Result<ImageHeader> {
 pub(super) fn check_end(bytes: &[u8], header: &ImageHeader) -> Result<()> {
     match header.format {
         ImageFormat::Jpeg => jpeg::check_end(bytes),
-        _ => png::check_end(bytes),
+        ImageFormat::Png => png::check_end(bytes),
     }
 }
 
@@ -31,7 +31,7 @@ pub(super) fn check_length(bytes: &[u8], header: &ImageHeader) -> Result<()> {
     check_end(bytes, header)?;
     let most_pixels_a_byte = match header.format {
         ImageFormat::Jpeg => jpeg::MOST_PIXELS_A_BYTE,
-        _ => png::MOST_PIXELS_A_BYTE,
+        ImageFormat::Png => png::MOST_PIXELS_A_BYTE,
     };
     if header.height.saturating_mul(header.width) / most_pixels_a_byte <= bytes.len() {
         return Ok(());
@@ -49,7 +49,10 @@ pub(super) fn encode(codec: Codec, pixels: TensorView<'_>, out: &mut Vec<u8>) ->
     let header = |format| ImageHeader { format, dtype: pixels.dtype, height, width, channels };
     match codec {
         Codec::Jpeg { quality } => jpeg::encode(&header(ImageFormat::Jpeg), samples, quality, out),
-        _ => {
+        Codec::Native | Codec::Npy | Codec::Npz => {
+            Err(Error::new(ErrorKind::Usage, format!("`{codec}` is no image codec")))
+        }
+        Codec::Png | Codec::Image => {
             png::encode(&header(ImageFormat::Png), samples, out);
             Ok(())
         }
@@ -60,7 +63,7 @@ pub(super) fn encode(codec: Codec, pixels: TensorView<'_>, out: &mut Vec<u8>) ->
 pub(super) fn decode(bytes: &[u8], header: &ImageHeader, channels: usize, out: &mut [u8]) -> Result<()> {
     match header.format {
         ImageFormat::Jpeg => jpeg::decode(bytes, channels, out),
-        _ => png::decode(bytes, header, channels, out),
+        ImageFormat::Png => png::decode(bytes, header, channels, out),
     }
 }
 

@@ -12,7 +12,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::Prefix;
 use super::errors::failed;
-use super::runtime::{Task, wait};
+use crate::exec::{Task, wait};
 use crate::store::claim::{CLAIM_PREFIX, Claims};
 use crate::store::random;
 
@@ -43,7 +43,7 @@ impl Claims for ObjectClaims<'_> {
     fn add(&self) -> Result<(String, Lease)> {
         let life = self.prefix.patience.saturating_add(4 * RENEW_EVERY).as_secs();
         let name = format!("{}{:08x}-{life}", self.stem(), random()?);
-        let (client, key) = (self.prefix.client.clone(), self.prefix.key(&name)?);
+        let (client, key) = (self.prefix.client()?, self.prefix.key(&name)?);
         let ((stop, mut stopped), (report, added)) = (oneshot::channel(), oneshot::channel());
         // One task does it all, so that no renewal can arrive after the deletion.
         let task = Task::start(async move {
@@ -74,8 +74,7 @@ impl Claims for ObjectClaims<'_> {
     }
 
     fn remove(&self, name: &str) {
-        if let Ok(key) = self.prefix.key(name) {
-            let client = self.prefix.client.clone();
+        if let (Ok(client), Ok(key)) = (self.prefix.client(), self.prefix.key(name)) {
             _ = wait(async move { client.delete(&key).await.map_err(failed) });
         }
     }

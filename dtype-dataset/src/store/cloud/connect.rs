@@ -12,7 +12,7 @@ use object_store::{ClientConfigKey, ObjectStore};
 use super::errors::failed;
 use super::profile;
 use super::retry::Retries;
-use crate::store::Network;
+use crate::store::network::Network;
 
 pub(super) fn client(scheme: &str, bucket: &str, network: &Network) -> Result<Arc<dyn ObjectStore>> {
     if let Some(client) = &network.client {

@@ -5,7 +5,6 @@ mod connect;
 mod errors;
 mod profile;
 mod retry;
-mod runtime;
 mod source;
 mod upload;
 
@@ -19,16 +18,28 @@ use object_store::path::Path;
 use object_store::{ObjectMeta, ObjectStore, ObjectStoreExt};
 
 use self::errors::failed;
-use self::runtime::wait;
-use super::{Entry, Network, Publication, Source, Staged, Store};
+use super::network::Network;
+use super::{Entry, IoProfile, Publication, Staged, Store};
+use crate::exec;
+use crate::exec::{PerProcess, Work, wait};
+use crate::store::Source;
+
+struct Bucket {
+    connect: Box<dyn Fn() -> Result<Arc<dyn ObjectStore>> + Send + Sync>,
+    connection: PerProcess<Result<Connection>>,
+}
+
+struct Connection {
+    client: Arc<dyn ObjectStore>,
+    tails: Arc<source::Tails>,
+}
 
 /// The objects below one key of a bucket.
 #[derive(Clone)]
 pub(super) struct Prefix {
-    client: Arc<dyn ObjectStore>,
+    bucket: Arc<Bucket>,
     root: Path,
     url: String,
-    tails: Arc<source::Tails>,
     /// The longest that a request is tried during an outage.
     patience: std::time::Duration,
 }
@@ -46,9 +57,22 @@ impl Prefix {
         }
         let url = format!("{scheme}://{}", rest.trim_end_matches('/'));
         let root = Path::parse(key).map_err(|error| Error::new(ErrorKind::Usage, error).in_file(&url))?;
-        let client = connect::client(scheme, bucket, network).map_err(|error| error.in_file(&url))?;
         let patience = network.retry_for.saturating_add(network.stall_timeout.saturating_mul(2));
-        Ok(Self { client, root, url, tails: Arc::default(), patience })
+        let (scheme, bucket, network) = (scheme.to_owned(), bucket.to_owned(), network.clone());
+        let connect = Box::new(move || connect::client(&scheme, &bucket, &network));
+        let prefix =
+            Self { bucket: Arc::new(Bucket { connect, connection: PerProcess::new() }), root, url, patience };
+        prefix.client().map_err(|error| prefix.locate(error))?;
+        Ok(prefix)
+    }
+
+    fn connection(&self) -> Result<&Connection> {
+        let connect = || (self.bucket.connect)().map(|client| Connection { client, tails: Arc::default() });
+        self.bucket.connection.get(connect).as_ref().map_err(Error::clone)
+    }
+
+    fn client(&self) -> Result<Arc<dyn ObjectStore>> {
+        self.connection().map(|connection| connection.client.clone())
     }
 
     fn locate(&self, error: Error) -> Error {
@@ -66,8 +90,8 @@ impl Prefix {
 
     /// All objects below the root, hidden ones too.
     fn objects(&self) -> impl Future<Output = Result<Vec<ObjectMeta>>> + use<> {
-        let (client, root) = (self.client.clone(), self.root.clone());
-        async move { client.list(Some(&root)).try_collect().await.map_err(failed) }
+        let (client, root) = (self.client(), self.root.clone());
+        async move { client?.list(Some(&root)).try_collect().await.map_err(failed) }
     }
 
     fn entry(&self, object: &ObjectMeta) -> Entry {
@@ -101,7 +125,7 @@ impl Prefix {
 impl Store for Prefix {
     fn list(&self, wanted: &mut dyn FnMut(&std::path::Path) -> bool) -> Result<Vec<Entry>> {
         // Both at once, so that a single file costs no second round trip and needs no right to list.
-        let (client, root) = (self.client.clone(), self.root.clone());
+        let (client, root) = (self.client()?, self.root.clone());
         let itself = async move { if root.is_root() { None } else { client.head(&root).await.ok() } };
         let both = join(self.objects(), itself);
         let (below, itself) = wait(async { Ok(both.await) }).map_err(|error| self.locate(error))?;
@@ -122,13 +146,13 @@ impl Store for Prefix {
     }
 
     fn find(&self, name: &str) -> Option<Entry> {
-        let (client, key) = (self.client.clone(), self.key(name).ok()?);
+        let (client, key) = (self.client().ok()?, self.key(name).ok()?);
         wait(async move { client.head(&key).await.map_err(failed) }).ok().map(|object| self.entry(&object))
     }
 
     fn some_names_in(&self, folder: &str) -> Vec<String> {
-        let Ok(key) = self.key(folder) else { return Vec::new() };
-        let listing = self.client.list(Some(&key)).take(super::SOME_NAMES).try_collect();
+        let (Ok(client), Ok(key)) = (self.client(), self.key(folder)) else { return Vec::new() };
+        let listing = client.list(Some(&key)).take(super::SOME_NAMES).try_collect();
         let objects: Vec<_> = wait(async { listing.await.map_err(failed) }).unwrap_or_default();
         objects.iter().filter_map(|object| object.location.filename().map(String::from)).collect()
     }
@@ -145,8 +169,16 @@ impl Store for Prefix {
         }
     }
 
-    fn is_remote(&self) -> bool {
-        true
+    fn profile(&self) -> IoProfile {
+        IoProfile {
+            lookups: Work::Wait,
+            reads: Work::Wait,
+            threads: exec::cores().max(32),
+            job_bytes: 4 << 20,
+            // Many are fetched at once, and each lies in memory twice while it is decoded.
+            piece_bytes: 1 << 20,
+            has_latency: true,
+        }
     }
 
     fn stage(&self, publication: Publication, _durable: bool) -> Result<Box<dyn Staged>> {

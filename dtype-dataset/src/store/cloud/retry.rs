@@ -4,9 +4,11 @@
 //! that breaks off. They are left to resume the body of a ranged read.
 
 use std::collections::HashMap;
-use std::sync::{LazyLock, Mutex, PoisonError};
+use std::fmt::Debug;
+use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
+use dtype_core::Result;
 use object_store::client::{
     HttpClient, HttpConnector, HttpError, HttpErrorKind, HttpRequest, HttpResponse, HttpService,
     ReqwestConnector,
@@ -14,7 +16,9 @@ use object_store::client::{
 use object_store::{BackoffConfig, ClientOptions, RetryConfig};
 use tokio::sync::OnceCell;
 
-use crate::store::{Network, random};
+use crate::exec::PerProcess;
+use crate::store::network::Network;
+use crate::store::random;
 
 /// How long a request is tried on a host that has never answered, or after an outage was given up.
 const BRIEFLY: Duration = Duration::from_secs(2);
@@ -61,9 +65,9 @@ struct Host {
 }
 
 fn with_host<T>(request: &HttpRequest, then: impl FnOnce(&mut Host) -> T) -> T {
-    static HOSTS: LazyLock<Mutex<HashMap<String, Host>>> = LazyLock::new(Mutex::default);
+    static HOSTS: PerProcess<Mutex<HashMap<String, Host>>> = PerProcess::new();
     let name = request.uri().authority().map(ToString::to_string).unwrap_or_default();
-    then(HOSTS.lock().unwrap_or_else(PoisonError::into_inner).entry(name).or_default())
+    then(HOSTS.get(Mutex::default).lock().unwrap_or_else(PoisonError::into_inner).entry(name).or_default())
 }
 
 #[derive(Debug)]

@@ -1,22 +1,23 @@
 //! Reading one object in few round trips.
 
 use std::collections::HashMap;
+use std::hash::Hash;
 use std::ops::Range;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use dtype_core::__private::{memory, memory::room};
+use dtype_core::raw::memory;
+use dtype_core::raw::memory::scratch_slice;
 use dtype_core::{Error, ErrorKind, Result};
 use futures_util::TryStreamExt;
 use futures_util::future::try_join_all;
 use object_store::path::Path;
 use object_store::{GetOptions, ObjectStore};
-use tokio::sync::Semaphore;
 
-use super::Prefix;
 use super::errors::failed;
-use super::runtime::wait;
+use super::{Connection, Prefix};
+use crate::exec;
+use crate::exec::wait;
 use crate::store::{Entry, Source};
-use crate::workers::MOST_REQUESTS;
 
 /// One connection is slow, so more than this is fetched over several.
 const MOST_REQUEST_BYTES: u64 = 8 << 20;
@@ -25,8 +26,6 @@ const FREE_GAP: u64 = 1 << 10;
 /// A gap that takes about as long to fetch as a round trip.
 const WIDEST_GAP: u64 = 1 << 20;
 const MOST_TAIL_BYTES: usize = 16 << 20;
-
-static REQUESTS: Semaphore = Semaphore::const_new(MOST_REQUESTS);
 
 /// Fetched bytes of an object, in ascending pieces that do not overlap.
 #[derive(Default)]
@@ -53,7 +52,7 @@ impl Pieces {
 }
 
 fn copy<'a>(pieces: &[(u64, Vec<u8>)], range: Range<u64>, scratch: &'a mut Vec<u8>) -> Result<&'a [u8]> {
-    let target = room(scratch, (range.end - range.start) as usize)?;
+    let target = scratch_slice(scratch, (range.end - range.start) as usize)?;
     for (start, bytes) in pieces {
         let (from, to) = (range.start.max(*start), range.end.min(start + bytes.len() as u64));
         target[(from - range.start) as usize..(to - range.start) as usize]
@@ -116,10 +115,11 @@ pub(super) struct Object {
 impl Object {
     pub(super) fn new(prefix: &Prefix, entry: &Entry) -> Result<Self> {
         let version = Version { key: prefix.key(&entry.name)?, size: entry.size, tag: entry.version.clone() };
+        let Connection { client, tails } = prefix.connection()?;
         Ok(Self {
-            client: prefix.client.clone(),
-            tails: prefix.tails.clone(),
-            tail: prefix.tails.get(&version),
+            client: client.clone(),
+            tails: tails.clone(),
+            tail: tails.get(&version),
             version: Arc::new(version),
             prefetched: Pieces::default(),
             latest: Mutex::default(),
@@ -172,7 +172,7 @@ async fn get(
         object_store::Error::NotFound { .. } | object_store::Error::Precondition { .. } => changed(),
         error => failed(error),
     };
-    let _permit = REQUESTS.acquire().await;
+    let _permit = exec::request_permit().await;
     let options =
         GetOptions { if_match: version.tag.clone(), range: Some(range.clone().into()), ..Default::default() };
     let answer = client.get_opts(&version.key, options).await.map_err(explain)?;

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::mem;
 
-use dtype_core::__private::memory;
+use dtype_core::raw::memory;
 use dtype_core::{Error, Result};
 use object_store::path::Path;
 use object_store::{MultipartUpload, ObjectStoreExt};
@@ -11,9 +11,10 @@ use object_store::{MultipartUpload, ObjectStoreExt};
 use super::Prefix;
 use super::claim::ObjectClaims;
 use super::errors::failed;
-use super::runtime::{Task, wait};
+use crate::exec::{Task, wait};
 use crate::store::claim::Claims;
-use crate::store::{Commit, Entry, Staged, next_name, unconfirmed};
+use crate::store::names::next_name;
+use crate::store::{Commit, Entry, Staged, unconfirmed};
 
 /// At least two parts are in flight, so large parts exceed this.
 const BYTES_IN_FLIGHT: usize = 48 << 20;
@@ -43,7 +44,7 @@ struct Parts {
 impl Parts {
     fn start(prefix: &Prefix) -> Result<Self> {
         let key = prefix.key(&next_name(files(prefix)?.iter().map(|file| &*file.name))?)?;
-        let (client, target) = (prefix.client.clone(), key.clone());
+        let (client, target) = (prefix.client()?, key.clone());
         let upload = wait(async move { client.put_multipart(&target).await.map_err(failed) })?;
         Ok(Self { key, upload: Some(upload), started: 0, in_flight: VecDeque::new() })
     }
@@ -127,7 +128,7 @@ impl Upload {
                 parts.complete()
             }
             None => {
-                let (client, target) = (self.prefix.client.clone(), key.clone());
+                let (client, target) = (self.prefix.client()?, key.clone());
                 wait(async move { client.put(&target, last.into()).await.map(drop).map_err(failed) })
             }
         };
@@ -136,7 +137,7 @@ impl Upload {
 
     /// The request that failed may have been carried out, and only its answer lost.
     fn settle(&self, key: Path, error: Error) -> Result<()> {
-        let (client, target) = (self.prefix.client.clone(), key.clone());
+        let (client, target) = (self.prefix.client()?, key.clone());
         match wait(async move { Ok(client.head(&target).await) })? {
             Ok(_) => Ok(()),
             Err(object_store::Error::NotFound { .. }) => Err(error),

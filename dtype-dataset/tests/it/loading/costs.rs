@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use dtype_core::{DType, Field, Schema, Value};
+use dtype::{DType, Field, Schema, Value};
 use dtype_dataset::Writer;
 
 use super::*;

@@ -6,7 +6,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Barrier;
 use std::{fs, io};
 
-use dtype_core::{Error, ErrorKind};
+use dtype::{Error, ErrorKind};
 use dtype_dataset::Batches;
 
 use super::*;
@@ -95,4 +95,14 @@ fn a_failed_read_ends_the_epoch_at_a_position_to_resume_from() {
         let rest = reader.batches(2).resume(&batches.position()).unwrap();
         assert_eq!([ids(before), ids(rest)].concat(), ids(reader.batches(2)));
     }
+}
+
+#[test]
+fn each_map_of_a_chain_gets_its_own_seed() {
+    let folder = dataset_of((0..4).map(step));
+    let seeds = steps(&folder)
+        .batches(2)
+        .par_map(|_, seed| Result::<_>::Ok(seed))
+        .par_map(|first, second| Result::<_>::Ok([first, second]));
+    assert_eq!(std::collections::HashSet::<u64>::from_iter(seeds.flat_map(Result::unwrap)).len(), 4);
 }

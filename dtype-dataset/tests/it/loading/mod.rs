@@ -2,6 +2,8 @@
 
 #[cfg(target_os = "linux")]
 mod costs;
+#[cfg(unix)]
+mod fork;
 mod map;
 mod order;
 mod properties;
@@ -15,9 +17,8 @@ use std::process::Command;
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, Int64Array, RecordBatch};
-use dtype_core::{Result, Unischema};
+use dtype::{Result, Unischema};
 use dtype_dataset::{Batch, Dataset, Mode, Reader, WriteOptions};
-use dtype_derive::Unischema;
 use parquet::arrow::ArrowWriter;
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use tempfile::TempDir;

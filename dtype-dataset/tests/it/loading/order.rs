@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::fs;
 
-use dtype_core::ErrorKind;
+use dtype::ErrorKind;
 
 use super::*;
 

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use dtype_core::ErrorKind;
+use dtype::ErrorKind;
 use dtype_dataset::{Batches, Position};
 
 use super::*;

@@ -78,13 +78,13 @@ fn the_split_is_pinned_and_ignores_an_integers_width() {
 }
 
 #[test]
-fn a_named_key_reads_a_label_as_text_and_refuses_an_unknown_column() -> dtype_core::Result<()> {
-    #[derive(dtype_derive::Unischema)]
+fn a_named_key_reads_a_label_as_text_and_refuses_an_unknown_column() -> dtype::Result<()> {
+    #[derive(dtype::Unischema)]
     enum Bird {
         Owl,
         Wren,
     }
-    #[derive(dtype_derive::Unischema)]
+    #[derive(dtype::Unischema)]
     struct Sighting {
         bird: Bird,
     }

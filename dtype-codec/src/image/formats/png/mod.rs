@@ -6,10 +6,9 @@ mod write;
 
 use std::io::Cursor;
 
-use dtype_core::__private::memory;
+use dtype_core::raw::memory;
 use dtype_core::{DType, Error, ImageFormat, ImageHeader, Result};
 use png::{BitDepth, ColorType, Transformations};
-
 pub(super) use write::encode;
 
 use super::{cut, damaged};

@@ -1,0 +1,20 @@
+//! How a value is spelled in JSON. A schema's defaults need this, and the JSON codec builds its rows on it.
+
+mod digits;
+mod empty_axes;
+mod floats;
+mod iso8601;
+mod number;
+mod numbers;
+mod parse;
+mod parse_element;
+mod print;
+mod scan;
+mod text;
+mod verbatim;
+
+pub use numbers::{Run, print_elements};
+pub use parse::Parser;
+pub(crate) use parse::parse_default;
+pub use print::{Printer, SPILL_BYTES};
+pub use text::{escape, quote};

@@ -1,0 +1,9 @@
+//! What users call: datasets, readers, batches and writers.
+
+pub(crate) mod batch;
+pub(crate) mod dataset;
+pub(crate) mod read_options;
+pub(crate) mod reader;
+pub(crate) mod row;
+mod time_units;
+pub(crate) mod writer;

@@ -1,0 +1,78 @@
+//! The columns of one file, and the fields that they stand for.
+
+use dtype_core::{Error, ErrorKind, Field, Result, Schema};
+use parquet::arrow::ARROW_SCHEMA_META_KEY;
+
+use crate::interop::infer::{Facts, column_field};
+use crate::interop::{apply_extension, huggingface};
+use crate::parquet::arrow_types::Hints;
+use crate::parquet::damaged;
+use crate::parquet::footer::{Footer, SCHEMA_KEY};
+use crate::parquet::node::Node;
+use crate::schema::stored::FileSchema;
+
+/// The columns that some of a dataset's files have in common.
+#[derive(PartialEq)]
+pub(crate) struct Layout {
+    pub(crate) nodes: Vec<Node>,
+    /// The schema that we stored, in files that we wrote.
+    pub(crate) stored: Option<Schema>,
+    /// The format version of files that we wrote.
+    pub(crate) version: u32,
+    pub(super) features: serde_json::Value,
+}
+
+impl Layout {
+    pub(crate) fn new(footer: &Footer) -> Result<Self> {
+        let file = footer.metadata.file_metadata();
+        if !footer.sealed {
+            let hints = Hints::parse(footer.key_values.get(ARROW_SCHEMA_META_KEY));
+            let nodes = Node::roots(file.schema_descr(), hints.as_ref(), apply_extension);
+            let features = hints
+                .as_ref()
+                .and_then(|hints| hints.schema.metadata().get(huggingface::KEY))
+                .map(|note| note.as_bytes());
+            let features = features.or(footer.key_values.get(huggingface::KEY).map(Vec::as_slice));
+            return Ok(Self { nodes, stored: None, version: 0, features: huggingface::features(features) });
+        }
+        let json = footer.key_values.get(SCHEMA_KEY).and_then(|note| str::from_utf8(note).ok());
+        let schema = Schema::from_json(json.ok_or_else(|| damaged("the footer has no schema"))?)?;
+        let (nodes, version) = (Node::of_ours(file.schema_descr(), &schema, footer.version), footer.version);
+        // Reading trusts that the columns are those that this version has for this schema.
+        if nodes != FileSchema::new(&schema, version)?.nodes {
+            return Err(damaged("the footer's schema does not describe its columns"));
+        }
+        Ok(Self { nodes, stored: Some(schema), version, features: serde_json::Value::Null })
+    }
+
+    /// Tells each column of labels the names that all files have together, as in `merged`.
+    pub(crate) fn renumbered(mut self, merged: &Schema) -> Self {
+        self.nodes.iter_mut().for_each(|node| node.renumber(merged));
+        self
+    }
+
+    pub(crate) fn node(&self, name: &str) -> Option<&Node> {
+        self.nodes.iter().find(|node| node.name == name)
+    }
+
+    /// A field for each column that can hold all of its values, or why there is none.
+    pub(crate) fn fields(&mut self, facts: &Facts) -> Vec<Result<Field>> {
+        if let Some(schema) = &self.stored {
+            return schema.fields().iter().cloned().map(Ok).collect();
+        }
+        let mut seen = std::collections::HashSet::new();
+        let repeated: std::collections::HashSet<_> = self
+            .nodes
+            .iter()
+            .map(|node| node.name.clone())
+            .filter(|name| !seen.insert(name.clone()))
+            .collect();
+        let field = |node: &mut Node| {
+            if repeated.contains(&node.name) {
+                return Err(Error::new(ErrorKind::Unsupported, "two columns have this name"));
+            }
+            column_field(node, &self.features, facts)
+        };
+        self.nodes.iter_mut().map(field).collect()
+    }
+}

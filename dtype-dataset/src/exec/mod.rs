@@ -1,0 +1,61 @@
+//! The threads and the read-ahead budget of this process. No other module starts a thread.
+//!
+//! A forked child has none of its parent's threads, so it gets a runtime of its own.
+
+mod map;
+#[cfg(feature = "cloud")]
+mod network;
+mod pipeline;
+mod process;
+
+use std::sync::OnceLock;
+use std::sync::atomic::AtomicUsize;
+use std::thread::{self, JoinHandle};
+
+use dtype_core::Result;
+pub(crate) use map::{Work, map};
+#[cfg(feature = "cloud")]
+pub(crate) use network::{Task, request_permit, wait};
+pub use pipeline::{Job, in_order};
+pub(crate) use pipeline::{Pace, Pipeline};
+pub(crate) use process::{PerProcess, Process};
+
+/// Over the whole process, to stay well below the usual limit of open files.
+const MOST_REQUESTS: usize = 128;
+
+struct Runtime {
+    cores: usize,
+    /// Not rayon's global pool, whose threads may be the callers that wait for this one.
+    pool: OnceLock<Result<rayon::ThreadPool>>,
+    #[cfg(feature = "cloud")]
+    network: OnceLock<Result<network::NetworkThreads>>,
+    /// What all pipelines together have read ahead.
+    bytes_ahead: AtomicUsize,
+}
+
+fn runtime() -> &'static Runtime {
+    static RUNTIME: PerProcess<Runtime> = PerProcess::new();
+    RUNTIME.get(|| Runtime {
+        cores: thread::available_parallelism().map_or(1, usize::from),
+        pool: OnceLock::new(),
+        #[cfg(feature = "cloud")]
+        network: OnceLock::new(),
+        bytes_ahead: AtomicUsize::new(0),
+    })
+}
+
+pub(crate) fn cores() -> usize {
+    runtime().cores
+}
+
+/// What a pipeline of this many busy threads may hold ahead of its consumer.
+pub(crate) fn read_ahead_bytes(threads: usize) -> usize {
+    threads.max(2) * (24 << 20)
+}
+
+pub(crate) fn spawn<T: Send + 'static>(
+    name: &str,
+    work: impl FnOnce() -> T + Send + 'static,
+) -> Result<JoinHandle<T>> {
+    Ok(thread::Builder::new().name(name.into()).spawn(work)?)
+}

@@ -1,0 +1,5 @@
+//! Arrow's record batches and extension types.
+
+pub(crate) mod export;
+pub(crate) mod import;
+pub(crate) mod tensor_types;

@@ -1,0 +1,97 @@
+//! Hive partitions: columns that exist only as folders called `name=value`.
+
+use std::fmt::Debug;
+
+use dtype_core::{DType, Error, ErrorKind, Field, Kind, Result, Rounding, Value};
+use percent_encoding::percent_decode_str;
+
+use super::version_in;
+
+/// The values that one file's folders give; `None` is null.
+#[derive(Debug, Default)]
+pub(crate) struct Partitions(Vec<(String, Option<String>)>);
+
+impl Partitions {
+    pub(crate) fn of(file_name: &str, created_by: Option<&str>) -> Result<Self> {
+        let duckdb = created_by.and_then(|writer| writer.strip_prefix("DuckDB"));
+        let is_old_duckdb = duckdb.is_some_and(|version| version_in(version) < (1, 5));
+        let is_null = |value| value == "__HIVE_DEFAULT_PARTITION__" || is_old_duckdb && value == "NULL";
+        let decode = |text| {
+            percent_decode_str(text)
+                .decode_utf8()
+                .map(String::from)
+                .map_err(|_| Error::new(ErrorKind::Format, "a partition folder's name is not UTF-8"))
+        };
+        let folders = file_name
+            .rsplit('/')
+            .skip(1)
+            .filter_map(|folder| folder.split_once('='))
+            .filter(|(name, _)| !name.is_empty());
+        let values = folders
+            .map(|(name, value)| Ok((decode(name)?, (!is_null(value)).then(|| decode(value)).transpose()?)));
+        let mut values = values.collect::<Result<Vec<_>>>()?;
+        values.reverse();
+        Ok(Self(values))
+    }
+
+    pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().map(|(name, _)| name.as_str())
+    }
+
+    fn text(&self, name: &str) -> Option<&str> {
+        self.0.iter().rfind(|(known, _)| known == name)?.1.as_deref()
+    }
+
+    /// An integer field if every value is spelled as an integer prints, so that `007` stays text.
+    pub(crate) fn infer<'p>(name: &str, files: impl Iterator<Item = &'p Self> + Clone) -> Field {
+        let mut texts = files.map(|file| file.text(name));
+        let integers = texts
+            .clone()
+            .flatten()
+            .all(|text| text.parse::<i64>().is_ok_and(|number| number.to_string() == text));
+        let field = Field::scalar(name, if integers { DType::I64 } else { DType::Str });
+        if texts.any(|text| text.is_none()) { field.nullable() } else { field }
+    }
+
+    /// This file's value for `field`. The error's path starts below the field.
+    pub(crate) fn value(&self, field: &Field) -> Result<Value<'static>> {
+        let Some(text) = self.text(field.name()) else {
+            return dtype_core::rules::check_null(field.ty()).map(|()| Value::Null);
+        };
+        let quoted = || serde_json::Value::from(text).to_string();
+        let is_integer = |text: &str| text.parse::<i128>().is_ok();
+        let refusal =
+            |error: Error| Error::new(error.kind(), format!("in the partition folder: {}", error.message()));
+        let json = match field.ty().kind() {
+            // An engine that partitions by a label sees only its index.
+            Kind::Label(names)
+                if !names.iter().any(|name| is_integer(name))
+                    && let Some(index) = text.parse().ok().filter(|index| *index < names.len()) =>
+            {
+                return Ok(Value::Label(index));
+            }
+            Kind::Tensor { dtype: DType::Datetime(_), .. } if is_integer(text) => {
+                let message = format!("{text} may be a year, a date or a count; read it as an integer");
+                return Err(refusal(Error::new(ErrorKind::Value, message)));
+            }
+            Kind::Tensor { dtype: DType::Datetime(_), .. } => quoted().replacen(' ', "T", 1),
+            Kind::Tensor { dtype: DType::Bytes, shape } if shape.is_empty() => {
+                return Ok(Value::Bytes(text.as_bytes().to_vec().into()));
+            }
+            Kind::Tensor { dtype: DType::Bool, .. } if ["true", "false"].contains(&&*text.to_lowercase()) => {
+                text.to_lowercase()
+            }
+            Kind::Tensor { dtype, .. } if dtype.is_numeric() || matches!(dtype, DType::Timedelta(_)) => {
+                match text.parse::<i128>() {
+                    Ok(integer) => integer.to_string(),
+                    Err(_) if text.parse::<serde_json::Number>().is_ok() => text.to_owned(),
+                    Err(_) => quoted(),
+                }
+            }
+            _ => quoted(),
+        };
+        dtype_codec::json::parse_value(field.ty(), &json, Rounding::Exact)
+            .map(Value::into_owned)
+            .map_err(refusal)
+    }
+}

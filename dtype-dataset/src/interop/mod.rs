@@ -1,0 +1,55 @@
+//! What other tools put in their files, and what they need in ours.
+
+pub(crate) mod arrow;
+pub(crate) mod hive;
+pub(crate) mod huggingface;
+pub(crate) mod infer;
+pub(crate) mod pandas;
+pub(crate) mod petastorm;
+pub(crate) mod shards;
+pub(crate) mod splits;
+pub(crate) mod table_logs;
+
+use std::collections::HashMap;
+
+use arrow_schema::Field as ArrowField;
+use dtype_core::Schema;
+use parquet::arrow::{ARROW_SCHEMA_META_KEY, encode_arrow_schema};
+use parquet::file::metadata::KeyValue;
+
+use self::arrow::tensor_types::tensor_extension;
+use crate::parquet::node::NodeKind;
+use crate::parquet::plain::Physical;
+use crate::schema::stored::FileSchema;
+
+/// Adds what an extension type of Arrow, Hugging Face or pandas says of a column.
+pub(crate) fn apply_extension(field: &ArrowField, column: &mut NodeKind) {
+    match column {
+        NodeKind::List { tensor, .. } => *tensor = tensor_extension(field),
+        NodeKind::Leaf(leaf) if leaf.physical == Physical::Int64 => {
+            leaf.dtype = pandas::period_dtype(field).unwrap_or(leaf.dtype)
+        }
+        _ => {}
+    }
+}
+
+/// The footer's key-value pairs that tell Arrow readers the fixed sizes, and Hugging Face the features.
+pub(crate) fn key_values(schema: &Schema, file: &FileSchema) -> Vec<KeyValue> {
+    let features =
+        huggingface::describe(schema, file.arrow.fields()).map(|json| (huggingface::KEY.to_owned(), json));
+    let arrow = file.arrow.clone().with_metadata(HashMap::from_iter(features.clone()));
+    // Arrow readers refuse a schema that nests 64 deep, but do well without one.
+    let is_shallow = file
+        .descriptor
+        .columns()
+        .iter()
+        .all(|column| column.path().parts().len() - (column.max_rep_level() as usize) < 60);
+    let hints = is_shallow.then(|| (ARROW_SCHEMA_META_KEY.to_owned(), encode_arrow_schema(&arrow)));
+    features.into_iter().chain(hints).map(|(key, value)| KeyValue::new(key, value)).collect()
+}
+
+/// The first two numbers in a text such as `version v1.4.1`; zeros if it has none.
+fn version_in(text: &str) -> (u32, u32) {
+    let mut numbers = text.split(|c: char| !c.is_ascii_digit()).filter_map(|number| number.parse().ok());
+    (numbers.next().unwrap_or(0), numbers.next().unwrap_or(0))
+}

@@ -1,0 +1,58 @@
+//! What pandas keeps in notes and not in columns: an index that counts, and the units of periods.
+
+use std::fmt::Debug;
+
+use arrow_schema::Field as ArrowField;
+use dtype_core::{DType, TimeStep, TimeUnit};
+use serde::Deserialize;
+
+use crate::parquet::footer::Footer;
+
+/// A named index of evenly spaced integers, which pandas stores as three numbers.
+#[derive(Debug, Deserialize)]
+pub(crate) struct RangeIndex {
+    pub(crate) name: String,
+    start: i64,
+    stop: i64,
+    step: i64,
+}
+
+impl RangeIndex {
+    /// As in pandas, a note that was made for another number of rows does not count.
+    pub(crate) fn of(footer: &Footer, rows: u64) -> Option<Self> {
+        #[derive(Deserialize)]
+        struct Note {
+            index_columns: (RangeIndex,),
+        }
+        let Note { index_columns: (index,) } =
+            serde_json::from_slice(footer.key_values.get("pandas")?).ok()?;
+        let (span, step) = (i128::from(index.stop) - i128::from(index.start), i128::from(index.step));
+        let len = (span + step - step.signum()).checked_div(step)?.max(0);
+        (len == i128::from(rows)).then_some(index)
+    }
+
+    /// The index of a row of the file.
+    pub(crate) fn at(&self, row: u64) -> i64 {
+        // It lies between `start` and `stop`, though the product alone may not fit.
+        self.start.wrapping_add(self.step.wrapping_mul(row as i64))
+    }
+}
+
+/// The `datetime64` of a column of periods, if their numbers are its ticks.
+pub(crate) fn period_dtype(field: &ArrowField) -> Option<DType> {
+    field.extension_type_name().filter(|name| *name == "pandas.period")?;
+    let note: serde_json::Value = serde_json::from_str(field.extension_type_metadata()?).ok()?;
+    let unit = match note["freq"].as_str()? {
+        "Y-DEC" | "A-DEC" => TimeUnit::Years,
+        "M" => TimeUnit::Months,
+        "D" => TimeUnit::Days,
+        "h" | "H" => TimeUnit::Hours,
+        "min" | "T" => TimeUnit::Minutes,
+        "s" | "S" => TimeUnit::Seconds,
+        "ms" | "L" => TimeUnit::Millis,
+        "us" | "U" => TimeUnit::Micros,
+        "ns" | "N" => TimeUnit::Nanos,
+        _ => return None,
+    };
+    Some(DType::Datetime(TimeStep::of(unit)))
+}

@@ -1,0 +1,65 @@
+//! Files that say how many they are, such as `train-00001-of-00003.parquet`.
+
+use std::collections::BTreeMap;
+
+use dtype_core::{Error, ErrorKind, Result};
+
+use crate::store::Entry;
+
+pub(crate) struct Shard<'n> {
+    name: &'n str,
+    /// The name before the numbers, with its folders.
+    pub(crate) prefix: &'n str,
+    /// The shard's own number, as it is spelled.
+    pub(crate) digits: &'n str,
+    number: usize,
+    count: usize,
+}
+
+impl<'n> Shard<'n> {
+    pub(crate) fn of(name: &'n str) -> Option<Self> {
+        let (before, after) = name.rsplit_once("-of-").filter(|(_, after)| !after.contains('/'))?;
+        let (prefix, digits) = before.split_at(before.trim_end_matches(|c: char| c.is_ascii_digit()).len());
+        let count = after.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()?;
+        // `week-1-of-2024` is no shard. Writers of so many pad their numbers.
+        (count < 1000 || digits.len() >= 4).then_some(())?;
+        Some(Self {
+            name,
+            prefix,
+            digits,
+            number: digits.parse().ok().filter(|number| *number <= count)?,
+            count,
+        })
+    }
+}
+
+/// Refuses a set of shards that lacks one, and two sets of the same rows. `missing` gets the name of each
+/// absent shard and the cause, and may let it pass.
+pub(crate) fn check_shards(files: &[Entry], missing: impl Fn(&str, String) -> Result<()>) -> Result<()> {
+    let mut sets = BTreeMap::<_, BTreeMap<_, Shard<'_>>>::new();
+    for shard in files.iter().filter_map(|file| Shard::of(&file.name)) {
+        let set = sets.entry(shard.prefix).or_default();
+        if let Some(other) =
+            set.get(&shard.number).or(set.values().next().filter(|other| other.count != shard.count))
+        {
+            let message = format!(
+                "`{}` and `{}` belong to two shardings of the same rows; remove one, or pick one with a glob",
+                other.name, shard.name
+            );
+            return Err(Error::new(ErrorKind::Format, message));
+        }
+        set.insert(shard.number, shard);
+    }
+    for set in sets.values() {
+        let Some(Shard { name, prefix, digits, count, .. }) = set.values().next() else { continue };
+        let (first, suffix) = (usize::from(set.contains_key(count)), &name[prefix.len() + digits.len()..]);
+        // A name can claim any count, and a glob that skips a million shards picks on purpose.
+        for number in
+            (first..count.saturating_add(first)).filter(|number| !set.contains_key(number)).take(1 << 20)
+        {
+            let name = format!("{prefix}{number:0width$}{suffix}", width = digits.len());
+            missing(&name, format!("shard {number} of {count}, `{name}`, is missing"))?;
+        }
+    }
+    Ok(())
+}

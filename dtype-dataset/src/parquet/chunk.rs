@@ -1,0 +1,54 @@
+//! What a footer says of one column chunk.
+
+use std::ops::Range;
+
+use parquet::basic::Encoding;
+use parquet::file::metadata::ColumnChunkMetaData;
+
+use crate::parquet::compression::PageCodec;
+
+/// One leaf column of one row group.
+pub(crate) struct Chunk {
+    pub(crate) bytes: Range<u64>,
+    /// The offset index, with its seal if it has one.
+    pub(crate) index: Option<Range<u64>>,
+    pub(crate) codec: PageCodec,
+    /// Values and nulls.
+    pub(crate) num_values: u64,
+    /// The size of the pages, or of their strings if that is larger, once decompressed.
+    pub(crate) plain_bytes: u64,
+    /// It holds strings from a dictionary, and the footer does not say how much they come to.
+    pub(crate) hides_size: bool,
+}
+
+impl Chunk {
+    pub(crate) fn new(column: &ColumnChunkMetaData, rows: u64, data_end: u64) -> Option<Self> {
+        let range = |start: i64, len: i64| {
+            let start = u64::try_from(start).ok()?;
+            Some(start..start + u64::try_from(len).ok()?).filter(|range| range.end <= data_end)
+        };
+        // Some writers give 0 for no dictionary.
+        let start =
+            column.dictionary_page_offset().filter(|start| (1..column.data_page_offset()).contains(start));
+        let index = match column.offset_index_offset().zip(column.offset_index_length()) {
+            Some((start, len)) => Some(range(start, len.into())?),
+            None => None,
+        };
+        Some(Self {
+            bytes: range(start.unwrap_or(column.data_page_offset()), column.compressed_size())?,
+            index,
+            hides_size: column.column_type() == parquet::basic::Type::BYTE_ARRAY
+                && column.unencoded_byte_array_data_bytes().is_none()
+                && column.encodings().any(|encoding| {
+                    matches!(encoding, Encoding::RLE_DICTIONARY | Encoding::PLAIN_DICTIONARY)
+                }),
+            codec: column.compression_codec(),
+            num_values: u64::try_from(column.num_values()).ok().filter(|count| *count >= rows)?,
+            plain_bytes: column
+                .uncompressed_size()
+                .max(column.unencoded_byte_array_data_bytes().unwrap_or(0))
+                .try_into()
+                .ok()?,
+        })
+    }
+}

@@ -1,0 +1,42 @@
+//! Lists that their writer declares to be tensors.
+
+use std::fmt::Debug;
+
+use dtype_core::raw::{Buffer, Dims, strided};
+use dtype_core::{DType, Error, ErrorKind, Result};
+
+/// What an extension type says of a list.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum TensorExtension {
+    /// `arrow.fixed_shape_tensor`
+    Flat(FlatTensor),
+    /// Hugging Face's `Array2D` to `Array5D`: a list for each axis.
+    Nested(Vec<Option<usize>>),
+}
+
+/// One flat list of the `stored` shape, whose axis `permutation[i]` is the tensor's axis `i`.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct FlatTensor {
+    pub(crate) stored: Vec<usize>,
+    pub(crate) permutation: Vec<usize>,
+}
+
+impl FlatTensor {
+    pub(crate) fn shape(&self) -> Dims {
+        self.permutation.iter().map(|&axis| self.stored[axis]).collect()
+    }
+
+    pub(crate) fn is_permuted(&self) -> bool {
+        !self.permutation.is_sorted()
+    }
+
+    /// The stored elements of one tensor, in the C order of its [`shape`](Self::shape).
+    pub(crate) fn to_c_order(&self, dtype: DType, elements: &[u8]) -> Result<Buffer> {
+        if dtype.size().is_none() {
+            return Err(Error::new(ErrorKind::Unsupported, "cannot read a permuted tensor of strings"));
+        }
+        let strides = strided::strides(&self.stored, (0..self.stored.len()).rev());
+        let strides: Dims = self.permutation.iter().map(|&axis| strides[axis]).collect();
+        Ok(strided::to_c_order(dtype, elements, &self.shape(), &strides))
+    }
+}

@@ -1,0 +1,48 @@
+//! Reads an Arrow record batch in the steps in which another tool's file is read.
+
+use arrow_array::RecordBatch;
+use dtype_codec::Limits;
+use dtype_core::{Result, Schema};
+
+use super::assemble::{Assembler, filled};
+use super::bind::{Binding, filler};
+use super::finish::Finisher;
+use crate::interop::arrow::import;
+use crate::interop::huggingface;
+use crate::interop::infer::{Facts, column_field};
+use crate::parquet::decode::leaf::LeafReader;
+use crate::schema::compare::{Need, compare};
+use crate::table::{Faults, Pool, Table};
+
+pub(crate) fn read(schema: &Schema, batch: &RecordBatch) -> Result<Table> {
+    let (arrow, len) = (batch.schema(), batch.num_rows());
+    let features = huggingface::features(arrow.metadata().get(huggingface::KEY).map(String::as_bytes));
+    let (mut nodes, mut leaves, mut found) = (Vec::new(), Vec::new(), Vec::new());
+    for (index, field) in schema.fields().iter().filter_map(|field| arrow.fields().find(field.name())) {
+        let mut node = import::column(field, batch.column(index), &mut leaves);
+        found.push(
+            column_field(&mut node, &features, &Facts::default())
+                .map_err(|error| error.in_field(field.name()))?,
+        );
+        nodes.push(node);
+    }
+    let fit = compare(&Schema::new("", found)?, schema, Need::Readable { ours: false })?;
+    let (binding, pool, mut faults) = (Binding::new(&fit.stored, &nodes)?, &Pool::new(0), Faults::new());
+    let mut leaves = Vec::from_iter(leaves.into_iter().map(Some));
+    let rows = |reader: &LeafReader| {
+        leaves[reader.leaf.column].take().expect("a leaf is bound once").rows(len, reader)
+    };
+    let assembler = Assembler {
+        readers: &binding.leaves,
+        leaves: binding.leaves.iter().map(rows).collect::<Result<_>>()?,
+        pool,
+    };
+    let mut table = assembler.table(&fit.stored, &binding, len, &mut faults, |field, _| {
+        filled(field, &filler(field)?, len, |_| true)
+    })?;
+    Finisher { limits: &Limits::default(), pool }.table(schema, &fit, &mut table, &mut faults)?;
+    faults
+        .into_iter()
+        .min_by_key(|(row, _)| *row)
+        .map_or(Ok(table), |(row, error)| Err(error.in_row(row as u64)))
+}

@@ -1,0 +1,102 @@
+//! The system calls of Linux and macOS.
+
+use std::fs::{self, File};
+use std::io;
+use std::os::fd::AsRawFd;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+
+use rustix::fs::{AtFlags, CWD};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+/// Whether a lock on a file leaves others free to read and rename it.
+pub(super) const HAS_LOCKS: bool = true;
+
+pub(super) struct OpenFolder(File);
+
+impl OpenFolder {
+    pub(super) fn open(path: &Path) -> io::Result<Self> {
+        File::open(path).map(Self)
+    }
+
+    pub(super) fn lock(path: &Path, acquire: fn(&File) -> io::Result<()>) -> io::Result<Self> {
+        lock_folder(path, acquire).map(Self)
+    }
+
+    pub(super) fn sync(&self) -> io::Result<()> {
+        match self.0.sync_all() {
+            // SMB and some FUSE file systems cannot sync a folder.
+            Err(error)
+                if matches!(error.kind(), io::ErrorKind::InvalidInput | io::ErrorKind::Unsupported) =>
+            {
+                Ok(())
+            }
+            synced => synced,
+        }
+    }
+}
+
+impl Drop for OpenFolder {
+    fn drop(&mut self) {
+        // Closing would not end the lock if a child was forked in the meantime.
+        _ = self.0.unlock();
+    }
+}
+
+/// Locks the folder that is at `path` once the lock is granted; a swap may come in between.
+pub(super) fn lock_folder(path: &Path, acquire: fn(&File) -> io::Result<()>) -> io::Result<File> {
+    loop {
+        let folder = File::open(path)?;
+        match acquire(&folder) {
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            Ok(()) if folder.metadata()?.ino() != fs::metadata(path)?.ino() => {}
+            // Some network file systems have no locks. Claims keep commits apart there.
+            _ => return Ok(folder),
+        }
+    }
+}
+
+/// Names the running kernel and the mount of `folder`. Locks are sure to work between writers that share both.
+pub(super) fn lock_domain(folder: &Path) -> io::Result<String> {
+    let kernel = fs::read("/proc/sys/kernel/random/boot_id")
+        .unwrap_or_else(|_| rustix::system::uname().nodename().to_bytes().to_vec());
+    Ok(format!("{:016x}", xxh3_64_with_seed(&kernel, fs::metadata(folder)?.dev())))
+}
+
+fn descriptor_path(file: &File) -> String {
+    format!("/proc/self/fd/{}", file.as_raw_fd())
+}
+
+/// A file that the system itself removes if we are killed, where there is such a thing.
+#[cfg(target_os = "linux")]
+pub(super) fn nameless_file(folder: &Path) -> Option<File> {
+    use rustix::fs::{Mode, OFlags};
+
+    let flags = OFlags::TMPFILE | OFlags::WRONLY | OFlags::CLOEXEC;
+    let file = File::from(rustix::fs::open(folder, flags, Mode::from_raw_mode(0o666)).ok()?);
+    fs::metadata(descriptor_path(&file)).is_ok().then_some(file)
+}
+
+#[cfg(not(target_os = "linux"))]
+pub(super) fn nameless_file(_folder: &Path) -> Option<File> {
+    None
+}
+
+/// Lets the disk work while we encode, so that the final sync has little left to wait for. On
+/// dirty pages this advice starts the write and leaves them cached.
+pub(super) fn start_writeback(_file: &File, _bytes: std::ops::Range<u64>) {
+    #[cfg(target_os = "linux")]
+    {
+        _ = rustix::fs::fadvise(
+            _file,
+            _bytes.start,
+            (_bytes.end - _bytes.start).try_into().ok(),
+            rustix::fs::Advice::DontNeed,
+        );
+    }
+}
+
+/// Gives a [`nameless_file`] its name.
+pub(super) fn link(file: &File, path: &Path) -> io::Result<()> {
+    Ok(rustix::fs::linkat(CWD, descriptor_path(file), CWD, path, AtFlags::SYMLINK_FOLLOW)?)
+}

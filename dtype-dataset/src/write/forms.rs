@@ -1,0 +1,110 @@
+//! The forms that a row takes on its way into a file.
+
+use std::sync::Arc;
+
+use dtype_core::walk::{any_field, change_row, map_fields};
+use dtype_core::{Codec, DType, Field, Kind, Result, Schema, Type, Value};
+
+use super::destination::Destination;
+use crate::interop::petastorm::storable_schema;
+use crate::schema::compare::Remap;
+use crate::schema::stored::FileSchema;
+use crate::schema::times::{check_zones, stored_time};
+use crate::table::encoded_cell;
+
+pub(super) struct Forms {
+    /// From the writer's order of fields and labels to the dataset's.
+    pub(super) remap: Remap,
+    /// The fields in the dataset's order, with the codecs that encode them.
+    pub(super) target: Schema,
+    /// What a row group holds: `bytes` in place of each encoded cell.
+    pub(super) staged: Schema,
+    /// What the footer says.
+    pub(super) stored: Schema,
+    pub(super) file: Arc<FileSchema>,
+    /// Whether `staged` differs from `target`.
+    pub(super) has_encoded_cells: bool,
+    /// Some field has times of which its stored type cannot hold all.
+    pub(super) has_bounded_times: bool,
+    /// Labels are text there, and images bare bytes.
+    pub(super) is_petastorm: bool,
+}
+
+impl Forms {
+    pub(super) fn new(schema: &Schema, destination: &Destination, is_petastorm: bool) -> Result<Self> {
+        let (existing, version) =
+            (destination.stored.as_ref().map(|(schema, _)| schema), destination.version());
+        let (remap, target) = match existing {
+            Some(existing) => (
+                Remap::new(schema, existing).map_err(|error| destination.locate(error))?,
+                with_our_codecs(existing, schema)?,
+            ),
+            None if is_petastorm => (Remap::Nothing, storable_schema(schema)?),
+            None => (Remap::Nothing, schema.clone()),
+        };
+        check_zones(&target)?;
+        let staged = map_fields(&target, &|field| match field.item().kind() {
+            Kind::Label(_) if is_petastorm => field.with_item(Field::scalar("", DType::Str)),
+            _ if field.codec().is_image() && !is_petastorm => field.with_item(image_parts()),
+            _ if field.codec() != Codec::Native => field.with_item(Field::scalar("", DType::Bytes)),
+            _ => field.clone(),
+        })?;
+        // Defaults and `Encoded` say how one program reads, not what the data is.
+        let as_stored = |field: &Field| {
+            field.clone().with_default(None).keep_encoded(matches!(field.item().kind(), Kind::Image))
+        };
+        let stored = existing
+            .cloned()
+            .map_or_else(|| map_fields(if is_petastorm { &staged } else { &target }, &as_stored), Ok)?;
+        let is_encoded = |field: &Field| {
+            field.codec() != Codec::Native || is_petastorm && matches!(field.item().kind(), Kind::Label(_))
+        };
+        let is_bounded = |field: &Field| field.dtype().is_some_and(|dtype| stored_time(dtype).1.is_some());
+        Ok(Self {
+            file: Arc::new(FileSchema::new(&stored, version)?),
+            has_encoded_cells: any_field(target.fields(), &is_encoded),
+            has_bounded_times: version > 1 && any_field(staged.fields(), &is_bounded),
+            remap,
+            target,
+            staged,
+            stored,
+            is_petastorm,
+        })
+    }
+
+    /// A checked row of `target` as one of `staged`.
+    pub(super) fn encode<'a>(&self, row: &'a Value<'_>) -> Result<Value<'a>> {
+        let change = |ty: Type<'_>, value: &Value<'_>| match (value, ty.kind()) {
+            (Value::Label(index), Kind::Label(names)) if self.is_petastorm => {
+                Ok(Some(names[*index].to_string().into()))
+            }
+            (Value::Encoded(_), _) => Ok(None),
+            _ if ty.field().codec().is_image() && !self.is_petastorm => {
+                Ok(Some(Value::Struct(vec![encoded_cell(ty, value)?, Value::Null])))
+            }
+            _ => (ty.field().codec() != Codec::Native).then(|| encoded_cell(ty, value)).transpose(),
+        };
+        let mut row = row.borrowed();
+        change_row(&self.target, &mut row, &change).map(|()| row)
+    }
+}
+
+/// An image as a row group holds it, which is how Hugging Face stores one.
+fn image_parts() -> Field {
+    let parts = [Field::scalar("bytes", DType::Bytes), Field::scalar("path", DType::Str).nullable()];
+    Field::structure("", Schema::new("", parts).expect("the parts are valid fields"))
+}
+
+/// `existing`, with the JPEG qualities of `ours`.
+fn with_our_codecs(existing: &Schema, ours: &Schema) -> Result<Schema> {
+    let fields = existing.fields().iter().map(|field| {
+        let ours = &ours.fields()[ours.require(field.name())?];
+        Ok(match (field.item().kind(), ours.item().kind()) {
+            (Kind::Struct(existing), Kind::Struct(ours)) => {
+                field.with_item(Field::structure("", with_our_codecs(existing, ours)?))
+            }
+            _ => field.clone().with_codec(ours.codec()),
+        })
+    });
+    Schema::new(existing.name(), fields.collect::<Result<Vec<_>>>()?)
+}

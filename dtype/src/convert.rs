@@ -1,0 +1,177 @@
+//! Writes a dataset from any [source](crate::source).
+
+use std::fmt::Debug;
+use std::ops::ControlFlow;
+use std::path::Path;
+
+use dtype_core::walk::map_fields;
+
+use crate::compare::Need;
+use crate::source::{self, Chunk, Event, Format, Source, images, refuse_overlap};
+use crate::{Codec, Dynamic, Error, ErrorKind, Field, Mode, Result, Schema, WriteOptions, Writer, compare};
+
+/// The choices of [`convert`].
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Options {
+    /// How the source is opened.
+    pub source: source::Options,
+    /// Reads and writes the rows as this schema, which may be narrower than theirs. JSON Lines need one,
+    /// unless they are appended to a dataset.
+    pub schema: Option<Schema>,
+    /// Without a `schema`: keeps only [these columns](Source::select).
+    pub columns: Vec<String>,
+    /// What becomes of a dataset that is at the destination.
+    pub mode: Mode,
+    /// For an append: adds nothing if an earlier commit had this key.
+    pub key: Option<String>,
+    /// How the dataset is written.
+    pub write: WriteOptions,
+}
+
+/// Copies all rows of a source into a dataset, in one commit. Image files are copied as they are.
+///
+/// Gives the number of rows, or `None` if the dataset has a commit with the `key` already.
+///
+/// ```
+/// # let folder = tempfile::tempdir()?;
+/// # let (lines, dataset) = (folder.path().join("rows.jsonl"), folder.path().join("dataset"));
+/// std::fs::write(&lines, "{\"id\": 7}\n{\"id\": 8}\n")?;
+///
+/// let mut options = dtype::convert::Options::default();
+/// options.schema = Some(dtype::Schema::from_json(r#"{"fields": [{"name": "id", "dtype": "int64"}]}"#)?);
+/// assert_eq!(dtype::convert(&lines, &dataset, &options, |_| ())?, Some(2));
+/// # Ok::<(), dtype::Error>(())
+/// ```
+///
+/// # Errors
+/// Names the first bad row, and then commits nothing. Fails also if the destination lies within the source.
+pub fn convert(
+    source: impl AsRef<Path>,
+    destination: impl AsRef<Path>,
+    options: &Options,
+    mut tell: impl FnMut(Event<'_>),
+) -> Result<Option<u64>> {
+    let (path, destination) = (source.as_ref(), destination.as_ref());
+    if destination == "-" || names_a_file(destination) {
+        let message = "the destination becomes a folder of Parquet, whatever it is called; `dtype cat` prints JSON Lines";
+        return Err(Error::new(ErrorKind::Usage, message));
+    }
+    refuse_overlap(path, destination)?;
+    let source = options.source.open(path)?;
+    source.skipped().iter().for_each(|file| tell(Event::Skipped(file)));
+    let schema = options.schema.clone().map_or_else(|| implied_schema(&source, destination, options), Ok)?;
+    let schema = images::kept_as_files(&schema, &source.rows.stored_form(&schema)?)?;
+
+    let mut writer = options.write.open_with(destination, options.mode, &schema)?;
+    let committed = copy(&source, &schema, &mut writer, &mut tell).and_then(|rows| match &options.key {
+        // That is what a pipe delivers when the program before it fails.
+        key if rows == 0
+            && source.extent().rows.is_none()
+            && (options.mode == Mode::Replace || key.is_some()) =>
+        {
+            Err(Error::new(ErrorKind::Missing, "found no rows, and so committed nothing")
+                .in_file(path.display()))
+        }
+        Some(key) => writer.commit_once(key).map(|is_new| is_new.then_some(rows)),
+        None => Ok(Some(rows)),
+    });
+    if committed.is_ok() {
+        writer.finish()?
+    } else {
+        writer.abort()
+    }
+    committed
+}
+
+/// Whether the user likely expects one file of another format at `path`.
+fn names_a_file(path: &Path) -> bool {
+    const ENDINGS: &str = "arrow avro bz2 csv db duckdb feather gif gz h5 hdf5 ipc json lance mat npy orc pickle pkl pt pth safetensors sqlite tar tfrecord tgz tif tiff tsv txt webp xls xlsx xml xz yaml yml zarr zip zst";
+    let ending = path.extension().unwrap_or_default();
+    Format::of_name(path).is_some_and(|format| format != Format::Parquet)
+        || !path.is_dir() && ENDINGS.split(' ').any(|known| ending.eq_ignore_ascii_case(known))
+}
+
+fn copy(
+    source: &Source,
+    schema: &Schema,
+    writer: &mut Writer<Dynamic>,
+    tell: &mut dyn FnMut(Event<'_>),
+) -> Result<u64> {
+    let read =
+        source.rows.dataset().map_or(Ok(schema.clone()), |dataset| images::with_paths(dataset, schema))?;
+    let (has_paths, total, mut rows) = (read != *schema, source.extent().rows, 0);
+    source.each_chunk(
+        &read,
+        u64::MAX,
+        |chunk| (chunk.to_batch(&read), chunk),
+        |(batch, chunk)| {
+            let batch = batch?;
+            let write_row = |index| {
+                let mut row = batch.value(index)?;
+                images::join_paths(schema, &mut row).map_err(|error| error.in_row(rows + index as u64))?;
+                writer.write(&row)
+            };
+            let written =
+                if has_paths { (0..batch.len()).try_for_each(write_row) } else { writer.write_batch(&batch) };
+            written.map_err(|error| relocate(error, &*chunk, rows))?;
+            rows += batch.len() as u64;
+            tell(Event::Progress { done: Some(rows), total });
+            Ok(ControlFlow::Continue(()))
+        },
+    )?;
+    Ok(rows)
+}
+
+/// The writer names a row by its number. This names its origin in `chunk`, whose first row has the number `first`.
+fn relocate(error: Error, chunk: &dyn Chunk, first: u64) -> Error {
+    let mut numbers = first..;
+    let found = chunk.visit(&mut |_, origin| {
+        if numbers.next() == error.row() {
+            Err(origin.locate(error.clone().without_origin()))
+        } else {
+            Ok(())
+        }
+    });
+    found.err().unwrap_or(error)
+}
+
+/// The schema to read and write where the options give none.
+fn implied_schema(source: &Source, destination: &Path, options: &Options) -> Result<Schema> {
+    let needs_schema = source.rows.needs_schema();
+    let stored = match (options.mode == Mode::Append).then(|| options.source.read_options().open(destination))
+    {
+        Some(Ok(dataset)) => Some(dataset.schema().clone()),
+        // With a schema from the source, the writer says why the dataset does not open.
+        Some(Err(error)) if needs_schema && error.kind() == ErrorKind::Format => return Err(error),
+        _ => None,
+    };
+    if needs_schema && let Some(stored) = stored {
+        let message = "the option `columns` does not apply to JSON Lines, whose keys must all be fields";
+        return if options.columns.is_empty() {
+            Ok(stored)
+        } else {
+            Err(Error::new(ErrorKind::Usage, message))
+        };
+    }
+    let (mut schema, dataset) = (source.select(&options.columns)?, source.rows.dataset());
+    if dataset.is_none() {
+        // The arrays of a compressed `.npz` become ordinary columns, which SQL engines can read.
+        let uncompressed = |field: &Field| {
+            field.clone().with_codec(if field.codec() == Codec::Npz { Codec::Native } else { field.codec() })
+        };
+        schema = map_fields(&schema, &uncompressed)?;
+    }
+    let Some(stored) = stored else { return Ok(schema) };
+    // Sizes and nulls that were inferred from a few rows must not keep those rows out of a dataset
+    // that allows more.
+    let found = dataset.map_or(Ok(schema.clone()), |dataset| {
+        dataset.found_schema().select(schema.fields().iter().map(Field::name))
+    })?;
+    let is_left_out = |field: &Field| {
+        schema.field(field.name()).is_none()
+            && source.schema().map_or(true, |all| all.field(field.name()).is_some())
+    };
+    let fits = compare::check(&found, &stored, Need::Uncast { from_row_files: dataset.is_none() }).is_ok();
+    Ok(if fits && !stored.fields().iter().any(is_left_out) { stored } else { schema })
+}

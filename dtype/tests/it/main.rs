@@ -1,0 +1,5 @@
+//! Tests of what the facade adds, and of what spans several crates.
+
+mod codegen;
+#[cfg(all(feature = "dataset", feature = "image"))]
+mod paths;
