@@ -131,38 +131,6 @@ pub(super) fn write(
     }
 }
 
-/// [`write`] for C order and up to 6 axes of a valid shape, which always take 128 bytes.
-#[inline]
-pub(super) fn write_short(
-    out: &mut Vec<u8>,
-    typestr: [u8; 3],
-    shape: &[usize],
-    data_len: usize,
-) -> Result<()> {
-    const START: &[u8] = b"\x93NUMPY\x01\0\x76\0{'descr': '___', 'fortran_order': False, 'shape': (";
-    memory::try_reserve(out, data_len.saturating_add(128))?;
-    out.extend_from_slice(&[b' '; 128]);
-    let header = out.last_chunk_mut::<128>().expect("it was just appended");
-    header[..START.len()].copy_from_slice(START);
-    header[21..24].copy_from_slice(&typestr);
-    let mut end = START.len();
-    for (axis, mut size) in shape.iter().copied().enumerate() {
-        let start = if axis == 0 { end } else { end + 2 };
-        header[end] = b',';
-        end = start + 1 + size.checked_ilog10().unwrap_or(0) as usize;
-        for digit in header[start..end].iter_mut().rev() {
-            (*digit, size) = (b'0' + (size % 10) as u8, size / 10);
-        }
-    }
-    if shape.len() == 1 {
-        header[end] = b',';
-        end += 1;
-    }
-    header[end..][..4].copy_from_slice(b"), }");
-    header[127] = b'\n';
-    Ok(())
-}
-
 /// Puts a header that is long or not ASCII into the first version that holds it.
 #[cold]
 fn reframe(out: &mut Vec<u8>, start: usize, room: usize) -> Result<()> {

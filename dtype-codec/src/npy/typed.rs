@@ -58,7 +58,11 @@ pub(super) fn is_contiguous<'a>(value: &impl FieldType<'a>) -> bool {
     impl Sink for Probe {
         fn value(&mut self, _: &Value<'_>) {}
 
-        fn items<'a, C, T, D: Dimension>(&mut self, _: &C, items: ArrayView<'_, T, D>) {
+        fn items<'a, C: FieldType<'a>, T: FieldType<'a>, D: Dimension>(
+            &mut self,
+            _: &C,
+            items: ArrayView<'_, T, D>,
+        ) {
             self.0 = items.as_slice_memory_order().is_some();
         }
     }

@@ -41,12 +41,7 @@ pub(crate) fn padded_size(TensorView { dtype, shape, elements, .. }: TensorView<
 #[inline(always)]
 pub(super) fn write_plain_header(dtype: DType, shape: &[usize], out: &mut Vec<u8>) -> Result<()> {
     let data_len = element_count(shape)?.saturating_mul(element_size(dtype, 0));
-    match dtype.typestr().as_deref().map(str::as_bytes) {
-        Some(&[order, kind, size]) if shape.len() <= 6 => {
-            header::write_short(out, [order, kind, size], shape, data_len)
-        }
-        _ => header::write(out, |out| write_typestr(out, dtype, 0), false, shape, data_len),
-    }
+    header::write(out, |out| write_typestr(out, dtype, 0), false, shape, data_len)
 }
 
 /// The header and the data of a tensor whose elements need no conversion.

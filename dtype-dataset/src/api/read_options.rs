@@ -9,8 +9,7 @@ use dtype_core::{Error, Result};
 
 use super::dataset::Dataset;
 use super::time_units;
-use crate::catalog::Catalog;
-use crate::catalog::listing::{Listing, Wanted};
+use crate::catalog::{Catalog, Listing, Wanted};
 use crate::exec;
 use crate::store::Network;
 

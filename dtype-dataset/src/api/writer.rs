@@ -9,8 +9,7 @@ use dtype_core::{Result, Schema, Unischema, Value};
 
 use super::batch::Batch;
 use super::row::Dynamic;
-use crate::write::options::{Mode, WriteOptions};
-use crate::write::session::Session;
+use crate::write::{Mode, Session, WriteOptions};
 
 /// Writes rows of `T` to a dataset. No reader sees them before a commit.
 ///

@@ -5,8 +5,7 @@ use std::fmt::Debug;
 use dtype_core::Result;
 use serde::{Deserialize, Serialize};
 
-use crate::parquet::damaged;
-use crate::parquet::footer::{COMMIT_KEY, Footer};
+use crate::parquet::{COMMIT_KEY, Footer, damaged};
 
 /// See `docs/format.md`.
 #[derive(Clone, Debug, Deserialize, Serialize)]

@@ -6,12 +6,9 @@ use dtype_codec::Limits;
 use dtype_core::{Error, ErrorKind, Result};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::commit::CommitRecord;
-use crate::interop::hive::Partitions;
-use crate::interop::pandas::RangeIndex;
-use crate::parquet::chunk::Chunk;
-use crate::parquet::damaged;
-use crate::parquet::footer::Footer;
+use super::CommitRecord;
+use crate::interop::{Partitions, RangeIndex};
+use crate::parquet::{Chunk, Footer, damaged};
 use crate::store::Entry;
 
 pub(crate) struct DataFile {

@@ -3,13 +3,9 @@
 use dtype_core::{Error, ErrorKind, Field, Result, Schema};
 use parquet::arrow::ARROW_SCHEMA_META_KEY;
 
-use crate::interop::infer::{Facts, column_field};
-use crate::interop::{apply_extension, huggingface};
-use crate::parquet::arrow_types::Hints;
-use crate::parquet::damaged;
-use crate::parquet::footer::{Footer, SCHEMA_KEY};
-use crate::parquet::node::Node;
-use crate::schema::stored::FileSchema;
+use crate::interop::{Facts, apply_extension, column_field, huggingface};
+use crate::parquet::{Footer, Hints, Node, SCHEMA_KEY, damaged};
+use crate::schema::FileSchema;
 
 /// The columns that some of a dataset's files have in common.
 #[derive(PartialEq)]

@@ -10,10 +10,8 @@ use globset::{Glob, GlobMatcher};
 
 use crate::exec;
 use crate::exec::Work;
-use crate::interop::shards::check_shards;
-use crate::interop::splits::check_one_split;
-use crate::interop::table_logs;
-use crate::parquet::footer::MAGIC;
+use crate::interop::{check_one_split, check_shards, table_logs};
+use crate::parquet::MAGIC;
 use crate::store::{COMMON_METADATA, Entry, Location, Network, Store, has_parquet_name};
 
 pub(crate) struct Listing {

@@ -6,16 +6,12 @@ use std::sync::Arc;
 use dtype_core::walk::map_fields;
 use dtype_core::{Codec, DType, Error, ErrorKind, Field, Result, Schema};
 
+use super::Wanted;
 use super::data_file::DataFile;
 use super::layout::Layout;
-use super::listing::{Wanted, folder_of};
-use crate::interop::hive::Partitions;
-use crate::interop::infer::Facts;
-use crate::interop::petastorm;
-use crate::interop::petastorm::PetastormSchema;
-use crate::schema::compare::{Fit, Need, compare};
-use crate::schema::merge::merge;
-use crate::schema::{is_null_type, null_type, optional};
+use super::listing::folder_of;
+use crate::interop::{Facts, Partitions, PetastormSchema, petastorm};
+use crate::schema::{Fit, Need, compare, is_null_type, merge, null_type, optional};
 use crate::store::{COMMON_METADATA, Store};
 
 #[derive(Clone)]

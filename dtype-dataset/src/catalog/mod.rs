@@ -1,8 +1,8 @@
 //! Which files are the dataset, and what their footers say.
 
-pub(crate) mod commit;
+mod commit;
 mod data_file;
-pub(crate) mod layout;
+mod layout;
 pub(crate) mod listing;
 mod merged_schema;
 mod whole;
@@ -11,22 +11,19 @@ use std::collections::{HashMap, hash_map};
 use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError};
 
+pub(crate) use commit::CommitRecord;
 pub(crate) use data_file::DataFile;
 use dtype_codec::Limits;
 use dtype_core::{Error, ErrorKind, Result};
+pub(crate) use listing::{Listing, Wanted};
 pub(crate) use merged_schema::MergedSchema;
 pub(crate) use whole::check_whole;
 
 use self::data_file::MAX_ROWS;
 use self::layout::Layout;
-use self::listing::Listing;
 use crate::exec;
-use crate::interop::huggingface::card::Card;
-use crate::interop::infer::Facts;
-use crate::interop::petastorm;
-use crate::interop::table_logs::check_no_log_above;
-use crate::parquet::chunk::Chunk;
-use crate::parquet::footer::Footer;
+use crate::interop::{Card, Facts, check_no_log_above, petastorm};
+use crate::parquet::{Chunk, Footer};
 use crate::store::{Entry, Hold, Store};
 
 pub(crate) struct Catalog {

@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use dtype_core::{Error, ErrorKind, Result};
 
+use super::Wanted;
 use super::data_file::DataFile;
-use super::listing::{Wanted, folder_of};
+use super::listing::folder_of;
 use crate::store::{Store, part_name};
 
 /// `files` are sorted by name.

@@ -8,12 +8,8 @@ use parquet::schema::types::ColumnDescriptor;
 use serde_json::Value as Json;
 
 use super::{huggingface, version_in};
-use crate::parquet::node::{INT96_MICROS, Leaf, Node, NodeKind};
-use crate::parquet::plain::Physical;
-use crate::parquet::tensor_extension::TensorExtension;
-use crate::schema::merge::in_list;
-use crate::schema::null_type;
-use crate::schema::times::is_known_zone;
+use crate::parquet::{INT96_MICROS, Leaf, Node, NodeKind, Physical, TensorExtension};
+use crate::schema::{in_list, is_known_zone, null_type};
 
 /// What the statistics of some files prove about each of their leaf columns. The default proves nothing.
 #[derive(Default)]

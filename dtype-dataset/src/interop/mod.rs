@@ -1,26 +1,34 @@
 //! What other tools put in their files, and what they need in ours.
 
-pub(crate) mod arrow;
-pub(crate) mod hive;
+mod arrow;
+mod hive;
 pub(crate) mod huggingface;
-pub(crate) mod infer;
-pub(crate) mod pandas;
+mod infer;
+mod pandas;
 pub(crate) mod petastorm;
-pub(crate) mod shards;
+mod shards;
 pub(crate) mod splits;
 pub(crate) mod table_logs;
 
 use std::collections::HashMap;
 
+pub(crate) use arrow::{export, import};
 use arrow_schema::Field as ArrowField;
 use dtype_core::Schema;
+pub(crate) use hive::Partitions;
+pub(crate) use huggingface::card::Card;
+pub(crate) use infer::{Facts, column_field};
+pub(crate) use pandas::RangeIndex;
 use parquet::arrow::{ARROW_SCHEMA_META_KEY, encode_arrow_schema};
 use parquet::file::metadata::KeyValue;
+pub(crate) use petastorm::{PetastormSchema, storable_schema};
+pub(crate) use shards::check_shards;
+pub(crate) use splits::check_one_split;
+pub(crate) use table_logs::check_no_log_above;
 
 use self::arrow::tensor_types::tensor_extension;
-use crate::parquet::node::NodeKind;
-use crate::parquet::plain::Physical;
-use crate::schema::stored::FileSchema;
+use crate::parquet::{NodeKind, Physical};
+use crate::schema::FileSchema;
 
 /// Adds what an extension type of Arrow, Hugging Face or pandas says of a column.
 pub(crate) fn apply_extension(field: &ArrowField, column: &mut NodeKind) {

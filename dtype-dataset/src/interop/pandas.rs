@@ -6,7 +6,7 @@ use arrow_schema::Field as ArrowField;
 use dtype_core::{DType, TimeStep, TimeUnit};
 use serde::Deserialize;
 
-use crate::parquet::footer::Footer;
+use crate::parquet::Footer;
 
 /// A named index of evenly spaced integers, which pandas stores as three numbers.
 #[derive(Debug, Deserialize)]

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::plan::Plan;
 use crate::exec;
-use crate::parquet::encode::block_bytes;
+use crate::parquet::block_bytes;
 use crate::scan::Scan;
 
 /// The most that a job holds for the sake of taking another tool's pages or row groups whole.

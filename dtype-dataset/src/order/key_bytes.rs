@@ -3,7 +3,7 @@
 use dtype_core::raw::{Elements, format_decimal};
 use dtype_core::{DType, Kind, Result, Rounding, Scalar, Schema, TimeStep, TimeUnit, Type, Value};
 
-use crate::parquet::node::NAT;
+use crate::parquet::NAT;
 use crate::table::Table;
 
 #[derive(Clone, Copy, PartialEq)]

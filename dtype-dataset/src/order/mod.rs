@@ -5,11 +5,11 @@
 //! change. A *unit* is a selected row, or the first row of a window. Units are numbered in stored order.
 
 mod cuts;
-pub(crate) mod epoch;
+mod epoch;
 mod group_size;
 pub(crate) mod key_bytes;
 mod position;
-pub(crate) mod random;
+mod random;
 mod row_set;
 mod settings;
 mod stored_position;
@@ -17,6 +17,7 @@ mod stored_position;
 pub(crate) use cuts::Cuts;
 pub(crate) use epoch::{Stretch, stretches};
 pub(crate) use group_size::{GroupSize, LeafSize, fixed_row_bytes};
+pub(crate) use key_bytes::{Equality, key_bytes};
 pub(crate) use position::FileIdentity;
 pub use position::Position;
 pub(crate) use random::hash;

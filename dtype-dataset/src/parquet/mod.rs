@@ -3,25 +3,39 @@
 //! The `parquet` crate parses and writes footers. Pages are ours, because its readers expand two
 //! levels for every element and trust the sizes that a page claims, and it cannot write checksums.
 
-pub(crate) mod arrow_types;
-pub(crate) mod bits;
-pub(crate) mod chunk;
-pub(crate) mod compression;
-pub(crate) mod decode;
-pub(crate) mod delta;
-pub(crate) mod encode;
-pub(crate) mod footer;
-pub(crate) mod footer_schema;
-pub(crate) mod header;
-pub(crate) mod hybrid;
-pub(crate) mod index;
-pub(crate) mod node;
+mod arrow_types;
+mod bits;
+mod chunk;
+mod compression;
+mod decode;
+mod delta;
+mod encode;
+mod footer;
+mod footer_schema;
+mod header;
+mod hybrid;
+mod index;
+mod node;
 pub(crate) mod plain;
-pub(crate) mod small_float;
-pub(crate) mod tensor_extension;
-pub(crate) mod thrift;
+mod small_float;
+mod tensor_extension;
+mod thrift;
 
+pub(crate) use arrow_types::{Hints, PRIMITIVES, dtype_of};
+pub(crate) use chunk::Chunk;
+pub(crate) use decode::cells::{CellSpec, Cells, Flaw, ListLevel, count_present};
+pub(crate) use decode::leaf::{Caches, ChunkSource, LeafReader, LeafRows, Scratch};
 use dtype_core::{Error, ErrorKind};
+pub(crate) use encode::group::{EncodedGroup, rows_within};
+pub(crate) use encode::output::{Output, Unfinished};
+pub(crate) use encode::segment::SpareBuffers;
+pub(crate) use encode::{block_bytes, group, output};
+pub(crate) use footer::{COMMIT_KEY, Footer, MAGIC, SCHEMA_KEY, VERSION, VERSION_KEY};
+pub(crate) use footer_schema::MAX_DEPTH;
+pub(crate) use node::{INT96_MICROS, Leaf, NAT, Node, NodeKind, NullTime};
+pub(crate) use plain::{Physical, UNFIT_TIMESTAMP};
+pub(crate) use small_float::cast_exactly;
+pub(crate) use tensor_extension::{FlatTensor, TensorExtension};
 
 /// The error for bytes that are not what the format says.
 #[cold]

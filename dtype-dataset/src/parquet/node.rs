@@ -8,10 +8,7 @@ use dtype_core::{DType, Name, TimeStep, TimeUnit};
 use parquet::basic::{Repetition, Type as ParquetType};
 use parquet::schema::types::{ColumnDescriptor, SchemaDescriptor};
 
-use super::arrow_types;
-use super::arrow_types::{Hints, dtype_of};
-use super::plain::Physical;
-use super::tensor_extension::TensorExtension;
+use super::{Hints, Physical, TensorExtension, arrow_types, dtype_of};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Node {

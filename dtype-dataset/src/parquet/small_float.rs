@@ -5,8 +5,7 @@ use std::sync::LazyLock;
 use dtype_core::raw::{Buffer, cast_elements};
 use dtype_core::{DType, Error, Result, Rounding};
 
-use super::plain;
-use super::plain::Physical;
+use super::{Physical, plain};
 use crate::table::Values;
 
 /// An exact cast that also undoes our widening of small floats bit for bit, NaNs included.

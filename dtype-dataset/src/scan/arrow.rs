@@ -7,11 +7,9 @@ use dtype_core::{Result, Schema};
 use super::assemble::{Assembler, filled};
 use super::bind::{Binding, filler};
 use super::finish::Finisher;
-use crate::interop::arrow::import;
-use crate::interop::huggingface;
-use crate::interop::infer::{Facts, column_field};
-use crate::parquet::decode::leaf::LeafReader;
-use crate::schema::compare::{Need, compare};
+use crate::interop::{Facts, column_field, huggingface, import};
+use crate::parquet::LeafReader;
+use crate::schema::{Need, compare};
 use crate::table::{Faults, Pool, Table};
 
 pub(crate) fn read(schema: &Schema, batch: &RecordBatch) -> Result<Table> {

@@ -5,11 +5,8 @@ use dtype_core::{Error, ErrorKind, Field, Kind, Result, Schema, Type, Value};
 
 use super::bind::{Binding, Bound, Member, Parts, Place};
 use super::convert;
-use crate::parquet::damaged;
-use crate::parquet::decode::cells::{Cells, Flaw, count_present};
-use crate::parquet::decode::leaf::{LeafReader, LeafRows};
-use crate::parquet::tensor_extension::FlatTensor;
-use crate::schema::stored::stored_axes;
+use crate::parquet::{Cells, FlatTensor, Flaw, LeafReader, LeafRows, count_present, damaged};
+use crate::schema::stored_axes;
 use crate::table::{Body, ColumnData, Faults, Pool, Shapes, Table, Tensors, Values, in_field, lift_to_list};
 
 pub(super) struct Assembler<'a> {

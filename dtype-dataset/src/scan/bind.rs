@@ -5,12 +5,11 @@ use dtype_core::{
     Axis, DType, Error, ErrorKind, Field, Kind, Result, Schema, TimeStep, TimeUnit, Type, Value,
 };
 
-use crate::parquet::decode::cells::{CellSpec, ListLevel};
-use crate::parquet::decode::leaf::LeafReader;
-use crate::parquet::node::{INT96_MICROS, Leaf, Node, NodeKind};
-use crate::parquet::plain::Physical;
-use crate::parquet::tensor_extension::{FlatTensor, TensorExtension};
-use crate::schema::stored::stored_axes;
+use crate::parquet::{
+    CellSpec, FlatTensor, INT96_MICROS, Leaf, LeafReader, ListLevel, Node, NodeKind, Physical,
+    TensorExtension,
+};
+use crate::schema::stored_axes;
 
 pub(super) struct Binding {
     /// `None` for a field that is no column of the files.

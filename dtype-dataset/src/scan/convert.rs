@@ -4,9 +4,7 @@ use dtype_core::rules::{check_null, unexpected};
 use dtype_core::unit::Days;
 use dtype_core::{DType, Datetime, Error, ErrorKind, Kind, Name, Result, Rounding, Scalar, Type};
 
-use crate::parquet::node::Leaf;
-use crate::parquet::plain::{Physical, UNFIT_TIMESTAMP};
-use crate::parquet::small_float::cast_exactly;
+use crate::parquet::{Leaf, Physical, UNFIT_TIMESTAMP, cast_exactly};
 use crate::table::{ColumnData, Faults, Pool, Shapes, Tensors, Values};
 
 /// Cells that do not convert become null in `column`.

@@ -7,7 +7,7 @@ use dtype_core::raw::Elements;
 use dtype_core::rules::{NamedAxes, check_elements, check_encoded, check_image, check_list, check_tensor};
 use dtype_core::{Axis, DType, Field, Kind, Result, Schema, Type};
 
-use crate::schema::compare::Fit;
+use crate::schema::Fit;
 use crate::table::{Body, ColumnData, Faults, Pool, Shapes, Table, Values, in_field, lift_to_list};
 
 /// A bad cell ends the read of its table if more elements than this would have to stand in for it.

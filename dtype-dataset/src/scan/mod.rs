@@ -23,9 +23,8 @@ use self::bind::{Binding, filler};
 use self::finish::{Finisher, is_encoded};
 use crate::catalog::{Catalog, DataFile, Group};
 use crate::exec::PerProcess;
-use crate::parquet::chunk::Chunk;
-use crate::parquet::decode::leaf::{Caches, ChunkSource, LeafReader, LeafRows, Scratch};
-use crate::schema::compare::Fit;
+use crate::parquet::{Caches, Chunk, ChunkSource, LeafReader, LeafRows, Scratch};
+use crate::schema::Fit;
 use crate::store::Source;
 use crate::table::{Faults, Pool, Table};
 

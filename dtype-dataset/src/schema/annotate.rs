@@ -3,8 +3,8 @@
 use dtype_core::{Codec, Kind, Name, Schema, Type, Value};
 use parquet::schema::types::SchemaDescriptor;
 
-use super::times::{is_time, stored_time};
-use crate::parquet::node::{Leaf, Node, NodeKind, NullTime};
+use super::{is_time, stored_time};
+use crate::parquet::{Leaf, Node, NodeKind, NullTime};
 
 impl Node {
     /// The columns of a file that we wrote for `schema` in this format version.

@@ -4,10 +4,14 @@ mod annotate;
 pub(crate) mod compare;
 pub(crate) mod merge;
 mod readable;
-pub(crate) mod stored;
-pub(crate) mod times;
+mod stored;
+mod times;
 
+pub(crate) use compare::{Fit, Need, Remap, compare};
 use dtype_core::{Field, Kind, Type};
+pub(crate) use merge::{in_list, is_integer, merge, wider};
+pub(crate) use stored::{FileSchema, arrow_type, needs_feature, stored_axes};
+pub(crate) use times::{check_zones, is_known_zone, is_time, stored_time};
 
 /// The field of Arrow's null type: a label with no names, which no value fits either.
 pub(crate) fn null_type(name: &str) -> Field {

@@ -3,9 +3,7 @@
 use dtype_core::raw::can_cast;
 use dtype_core::{Axis, Codec, DType, Error, ErrorKind, Field, Kind, Result, Schema};
 
-use super::is_null_type;
-use super::merge::is_integer;
-use super::stored::stored_axes;
+use super::{is_integer, is_null_type, stored_axes};
 
 /// `wanted` as its pages hold it, and as its cells decode. Each value is still checked when it is read.
 ///

@@ -10,10 +10,8 @@ use dtype_core::{
 use parquet::arrow::ArrowSchemaConverter;
 use parquet::schema::types::SchemaDescPtr;
 
-use super::times::{is_time, stored_time};
-use crate::parquet::arrow_types::PRIMITIVES;
-use crate::parquet::footer_schema::MAX_DEPTH;
-use crate::parquet::node::Node;
+use super::{is_time, stored_time};
+use crate::parquet::{MAX_DEPTH, Node, PRIMITIVES};
 
 /// The Arrow type closest to `dtype` that holds all its values; for a complex type, each half.
 pub(crate) fn arrow_type(dtype: DType, zone: Option<&str>) -> DataType {

@@ -7,13 +7,11 @@ use std::sync::Arc;
 use dtype_codec::Limits;
 use dtype_core::{Error, ErrorKind, Result, Schema};
 
-use super::options::{Mode, WriteOptions};
-use crate::catalog::commit::CommitRecord;
-use crate::catalog::listing::{Listing, Wanted};
-use crate::catalog::{Catalog, DataFile, check_whole};
-use crate::interop::splits::check_one_split;
-use crate::parquet::footer::{Footer, VERSION};
-use crate::schema::compare::Remap;
+use super::{Mode, WriteOptions};
+use crate::catalog::{Catalog, CommitRecord, DataFile, Listing, Wanted, check_whole};
+use crate::interop::check_one_split;
+use crate::parquet::{Footer, VERSION};
+use crate::schema::Remap;
 use crate::store::{Entry, Location, Publication, Staged, Store, next_name, random};
 
 pub(crate) struct Destination {

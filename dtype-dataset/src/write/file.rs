@@ -8,11 +8,8 @@ use std::thread::JoinHandle;
 use dtype_core::{Error, ErrorKind, Result};
 
 use crate::exec;
-use crate::parquet::encode::group;
-use crate::parquet::encode::group::EncodedGroup;
-use crate::parquet::encode::output::Output;
-use crate::parquet::encode::segment::SpareBuffers;
-use crate::schema::stored::FileSchema;
+use crate::parquet::{EncodedGroup, Output, SpareBuffers, group};
+use crate::schema::FileSchema;
 use crate::store::Staged;
 use crate::table::Table;
 

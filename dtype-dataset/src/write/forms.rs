@@ -6,10 +6,8 @@ use dtype_core::walk::{any_field, change_row, map_fields};
 use dtype_core::{Codec, DType, Field, Kind, Result, Schema, Type, Value};
 
 use super::destination::Destination;
-use crate::interop::petastorm::storable_schema;
-use crate::schema::compare::Remap;
-use crate::schema::stored::FileSchema;
-use crate::schema::times::{check_zones, stored_time};
+use crate::interop::storable_schema;
+use crate::schema::{FileSchema, Remap, check_zones, stored_time};
 use crate::table::encoded_cell;
 
 pub(super) struct Forms {

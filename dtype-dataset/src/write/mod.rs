@@ -5,6 +5,9 @@ mod file;
 mod forms;
 pub(crate) mod options;
 mod publish;
-pub(crate) mod session;
+mod session;
 mod sizes;
 mod times;
+
+pub(crate) use options::{Mode, WriteOptions};
+pub(crate) use session::Session;

@@ -7,9 +7,7 @@ use super::destination::Destination;
 use super::forms::Forms;
 use crate::interop;
 use crate::interop::petastorm;
-use crate::parquet::encode::output;
-use crate::parquet::encode::output::Unfinished;
-use crate::parquet::footer::{COMMIT_KEY, SCHEMA_KEY, VERSION_KEY};
+use crate::parquet::{COMMIT_KEY, SCHEMA_KEY, Unfinished, VERSION_KEY, output};
 use crate::store::{COMMON_METADATA, Commit, Ending, Entry};
 
 /// A file that lacks only its footer, whose commit record depends on the files that it joins.

@@ -11,15 +11,13 @@ use dtype_core::{Error, ErrorKind, Result, Schema, Unischema, Value};
 use super::destination::Destination;
 use super::file::FileWriter;
 use super::forms::Forms;
-use super::options::{Mode, WriteOptions};
 use super::publish::Publishing;
 use super::sizes::{MOST_FIELD_BYTES, check_field_sizes, field_sizes};
-use super::times;
+use super::{Mode, WriteOptions, times};
 use crate::exec;
 use crate::exec::{Process, Work};
-use crate::parquet::encode::block_bytes;
-use crate::parquet::encode::group::rows_within;
-use crate::schema::compare::Remap;
+use crate::parquet::{block_bytes, rows_within};
+use crate::schema::Remap;
 use crate::table::Table;
 
 /// Rows wait until there is this much to encode on all cores.

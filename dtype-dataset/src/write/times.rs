@@ -5,8 +5,8 @@ use std::ops::Range;
 use dtype_core::raw::Elements;
 use dtype_core::{Codec, DType, Error, ErrorKind, Kind, Result, Schema, Type, Value};
 
-use crate::parquet::node::NAT;
-use crate::schema::times::stored_time;
+use crate::parquet::NAT;
+use crate::schema::stored_time;
 use crate::table::Table;
 
 /// The first of these ticks that its stored type cannot hold.

@@ -52,10 +52,7 @@ pub(super) fn encode(codec: Codec, pixels: TensorView<'_>, out: &mut Vec<u8>) ->
         Codec::Native | Codec::Npy | Codec::Npz => {
             Err(Error::new(ErrorKind::Usage, format!("`{codec}` is no image codec")))
         }
-        Codec::Png | Codec::Image => {
-            png::encode(&header(ImageFormat::Png), samples, out);
-            Ok(())
-        }
+        Codec::Png | Codec::Image => png::encode(&header(ImageFormat::Png), samples, out),
     }
 }
 

@@ -7,7 +7,7 @@ use dtype_core::{Result, Schema, Unischema};
 
 use super::Batch;
 use crate::api::row::Dynamic;
-use crate::interop::arrow::export;
+use crate::interop::export;
 use crate::scan;
 
 impl<T, L> Batch<T, L> {

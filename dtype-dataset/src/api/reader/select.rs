@@ -10,8 +10,7 @@ use super::key::Part;
 use super::{Key, Reader};
 use crate::api::row::Windowed;
 use crate::load::Side;
-use crate::order::key_bytes::{Equality, key_bytes};
-use crate::order::{RowSet, RowSetBuilder};
+use crate::order::{Equality, RowSet, RowSetBuilder, key_bytes};
 use crate::table::Table;
 
 impl<T, L> Reader<T, L> {

@@ -13,11 +13,8 @@ use arrow_schema::{ArrowError, DataType, Field as ArrowField, Fields, Schema as 
 use dtype_core::raw::cast_elements;
 use dtype_core::{Axis, DType, Error, ErrorKind, Kind, Result, Rounding, Schema, Type};
 
-use crate::parquet::node::NAT;
-use crate::parquet::plain;
-use crate::parquet::plain::Physical;
-use crate::schema::stored::arrow_type;
-use crate::schema::times::{is_time, stored_time};
+use crate::parquet::{NAT, Physical, plain};
+use crate::schema::{arrow_type, is_time, stored_time};
 use crate::table::{Body, ColumnData, Table, Tensors, Values};
 
 type ArrowResult<T> = Result<T, ArrowError>;

@@ -10,13 +10,8 @@ use arrow_schema::{DataType, Field as ArrowField};
 use dtype_core::{DType, Result};
 
 use crate::interop::apply_extension;
-use crate::parquet::arrow_types::dtype_of;
-use crate::parquet::decode::cells::Cells;
-use crate::parquet::decode::leaf::{LeafReader, LeafRows};
-use crate::parquet::footer_schema::MAX_DEPTH;
-use crate::parquet::node::{Leaf, NAT, Node, NodeKind};
-use crate::parquet::plain::Physical;
-use crate::schema::times::is_time;
+use crate::parquet::{Cells, Leaf, LeafReader, LeafRows, MAX_DEPTH, NAT, Node, NodeKind, Physical, dtype_of};
+use crate::schema::is_time;
 use crate::table::Values;
 
 /// A struct, a list or the leaf array, on the way down to one leaf.

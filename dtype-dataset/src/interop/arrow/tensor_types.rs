@@ -3,7 +3,7 @@
 use arrow_schema::Field as ArrowField;
 use dtype_core::raw::element_count;
 
-use crate::parquet::tensor_extension::{FlatTensor, TensorExtension};
+use crate::parquet::{FlatTensor, TensorExtension};
 
 pub(crate) fn tensor_extension(field: &ArrowField) -> Option<TensorExtension> {
     let note: serde_json::Value = serde_json::from_str(field.extension_type_metadata()?).ok()?;

@@ -12,7 +12,7 @@ use serde_saphyr::{DuplicateKeyPolicy, Options};
 use super::yaml::Yaml;
 use crate::exec;
 use crate::interop::splits::split_words;
-use crate::parquet::node::Node;
+use crate::parquet::Node;
 use crate::store::Store;
 
 const CARD: &str = "README.md";

@@ -7,7 +7,7 @@ use arrow_schema::{DataType, Field as ArrowField, Fields, TimeUnit};
 use dtype_core::{DType, Field, Kind, Schema};
 use serde_json::{Value as Json, json};
 
-use crate::schema::stored::needs_feature;
+use crate::schema::needs_feature;
 
 pub(crate) const KEY: &str = "huggingface";
 

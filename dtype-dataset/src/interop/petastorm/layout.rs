@@ -5,8 +5,8 @@ use parquet::file::metadata::KeyValue;
 
 use super::read::{PetastormSchema, read_schema};
 use super::write::write_schema;
-use crate::parquet::footer::Footer;
-use crate::schema::merge::{is_integer, wider};
+use crate::parquet::Footer;
+use crate::schema::{is_integer, wider};
 
 const SCHEMA_KEY: &str = "dataset-toolkit.unischema.v1";
 const ROW_GROUPS_KEY: &str = "dataset-toolkit.num_row_groups_per_file.v1";

@@ -11,11 +11,9 @@ use super::cells::{CellSpec, Cells, count_present};
 use super::dictionary::Dictionary;
 use super::find_pages;
 use super::page::{DataPage, RawPage, ValueDecoder};
-use crate::parquet::chunk::Chunk;
 use crate::parquet::header::PageKind;
 use crate::parquet::index::{PageEntry, PageIndex};
-use crate::parquet::node::{Leaf, NAT, NullTime};
-use crate::parquet::{damaged, plain};
+use crate::parquet::{Chunk, Leaf, NAT, NullTime, damaged, plain};
 use crate::store::Source;
 use crate::table::Values;
 

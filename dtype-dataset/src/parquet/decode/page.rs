@@ -7,8 +7,7 @@ use super::cells::{CellSpec, count_present};
 use super::dictionary::Dictionary;
 use crate::parquet::compression::{PageCodec, decompress};
 use crate::parquet::header::{PageHeader, PageKind, encoding};
-use crate::parquet::plain::Physical;
-use crate::parquet::{bits, damaged, delta, has_crc, hybrid, plain, take, take_u32};
+use crate::parquet::{Physical, bits, damaged, delta, has_crc, hybrid, plain, take, take_u32};
 use crate::table::Values;
 
 /// A page as it is stored, with its checksums verified.

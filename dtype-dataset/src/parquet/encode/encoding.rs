@@ -10,8 +10,7 @@ use multiversion::multiversion;
 
 use crate::parquet::bits::Word;
 use crate::parquet::header::encoding;
-use crate::parquet::plain::Physical;
-use crate::parquet::{bits, delta, hybrid, plain};
+use crate::parquet::{Physical, bits, delta, hybrid, plain};
 use crate::table::Values;
 
 const BLOCK: usize = 512;

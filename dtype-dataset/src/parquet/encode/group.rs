@@ -14,8 +14,7 @@ use crate::exec::Work;
 use crate::parquet::compression::Compressor;
 use crate::parquet::header::{PageHeader, PageKind, encoding};
 use crate::parquet::index::{PageEntry, PageIndex};
-use crate::parquet::node::Node;
-use crate::parquet::plain::Physical;
+use crate::parquet::{Node, Physical};
 use crate::table::{Shapes, Table, Values};
 
 /// Pages hold a power of two of rows, and so come to between half of this and this.

@@ -4,8 +4,7 @@ use std::ops::Range;
 
 use dtype_core::raw::Dims;
 
-use crate::parquet::node::{Leaf, Node, NodeKind, NullTime};
-use crate::parquet::{bits, hybrid};
+use crate::parquet::{Leaf, Node, NodeKind, NullTime, bits, hybrid};
 use crate::table::{Body, ColumnData, Shapes, Tensors};
 
 /// The way from a table's column down to one leaf.

@@ -11,9 +11,9 @@ use parquet::schema::types::SchemaDescPtr;
 
 use super::group::{EncodedChunk, EncodedGroup};
 use super::segment::SpareBuffers;
-use crate::parquet::footer;
-use crate::parquet::footer::{CREATED_BY, MAGIC};
+use crate::parquet::footer::CREATED_BY;
 use crate::parquet::header::encoding;
+use crate::parquet::{MAGIC, footer};
 use crate::store::Staged;
 use crate::table::Table;
 

@@ -3,7 +3,7 @@
 use dtype_core::raw::cast_elements;
 use dtype_core::{DType, Result, Rounding};
 
-use crate::parquet::node::NAT;
+use crate::parquet::NAT;
 use crate::table::Values;
 
 /// For each of `times`, whether it is `NaT`; nothing if none is.

@@ -19,50 +19,41 @@ pub(super) fn client(scheme: &str, bucket: &str, network: &Network) -> Result<Ar
         return Ok(client.clone());
     }
     let retries = Retries::new(network);
-    Ok(match scheme {
-        "s3" => {
-            let mut builder = profile::apply(AmazonS3Builder::from_env().with_bucket_name(bucket))?;
-            let endpoint = [AmazonS3ConfigKey::S3Endpoint, AmazonS3ConfigKey::Endpoint]
-                .iter()
-                .find_map(|key| builder.get_config_value(key));
-            for (key, value) in defaults("AWS", endpoint) {
-                builder = builder.with_config(AmazonS3ConfigKey::Client(key), value);
+    // The three builders have the same methods, but no trait in common.
+    macro_rules! build {
+        ($builder:ident, $key:ident, $family:literal, $endpoint:expr) => {{
+            for (key, value) in defaults($family, $endpoint) {
+                $builder = $builder.with_config($key::Client(key), value);
             }
-            Arc::new(
-                builder
+            Ok(Arc::new(
+                $builder
                     .with_retry(retries.of_bodies())
                     .with_http_connector(retries)
                     .build()
                     .map_err(failed)?,
+            ))
+        }};
+    }
+    match scheme {
+        "s3" => {
+            let mut builder = profile::apply(AmazonS3Builder::from_env().with_bucket_name(bucket))?;
+            let endpoints = [AmazonS3ConfigKey::S3Endpoint, AmazonS3ConfigKey::Endpoint];
+            build!(
+                builder,
+                AmazonS3ConfigKey,
+                "AWS",
+                endpoints.iter().find_map(|key| builder.get_config_value(key))
             )
         }
         "gs" => {
             let mut builder = GoogleCloudStorageBuilder::from_env().with_bucket_name(bucket);
-            for (key, value) in defaults("GOOGLE", builder.get_config_value(&GoogleConfigKey::BaseUrl)) {
-                builder = builder.with_config(GoogleConfigKey::Client(key), value);
-            }
-            Arc::new(
-                builder
-                    .with_retry(retries.of_bodies())
-                    .with_http_connector(retries)
-                    .build()
-                    .map_err(failed)?,
-            )
+            build!(builder, GoogleConfigKey, "GOOGLE", builder.get_config_value(&GoogleConfigKey::BaseUrl))
         }
         _ => {
             let mut builder = MicrosoftAzureBuilder::from_env().with_container_name(bucket);
-            for (key, value) in defaults("AZURE", builder.get_config_value(&AzureConfigKey::Endpoint)) {
-                builder = builder.with_config(AzureConfigKey::Client(key), value);
-            }
-            Arc::new(
-                builder
-                    .with_retry(retries.of_bodies())
-                    .with_http_connector(retries)
-                    .build()
-                    .map_err(failed)?,
-            )
+            build!(builder, AzureConfigKey, "AZURE", builder.get_config_value(&AzureConfigKey::Endpoint))
         }
-    })
+    }
 }
 
 /// Where we differ from `object_store`, unless a variable that starts with `family` says otherwise.

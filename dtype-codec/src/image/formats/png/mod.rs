@@ -1,15 +1,11 @@
 //! PNG. Reading is our own walk over the chunks, and the `png` crate for the pixels.
 
-mod deflate;
-mod huffman;
-mod write;
-
+use std::borrow::Cow;
 use std::io::Cursor;
 
 use dtype_core::raw::memory;
-use dtype_core::{DType, Error, ImageFormat, ImageHeader, Result};
+use dtype_core::{DType, Error, ErrorKind, ImageFormat, ImageHeader, Result};
 use png::{BitDepth, ColorType, Transformations};
-pub(super) use write::encode;
 
 use super::{cut, damaged};
 
@@ -93,6 +89,27 @@ pub(super) fn decode(bytes: &[u8], header: &ImageHeader, channels: usize, out: &
         swap_bytes(out);
     }
     Ok(())
+}
+
+pub(super) fn encode(header: &ImageHeader, samples: &[u8], out: &mut Vec<u8>) -> Result<()> {
+    let mut encoder = png::Encoder::new(out, header.width as u32, header.height as u32);
+    encoder.set_color(
+        [ColorType::Grayscale, ColorType::GrayscaleAlpha, ColorType::Rgb, ColorType::Rgba]
+            [header.channels - 1],
+    );
+    encoder.set_compression(png::Compression::Fast);
+    let mut samples = Cow::Borrowed(samples);
+    if header.dtype == DType::U16 {
+        encoder.set_depth(BitDepth::Sixteen);
+        swap_bytes(samples.to_mut());
+    }
+    let write = || {
+        let mut writer = encoder.write_header()?;
+        let mut stream = writer.stream_writer_with_size(64 << 10)?;
+        std::io::Write::write_all(&mut stream, &samples)?;
+        stream.finish().and_then(|()| writer.finish())
+    };
+    write().map_err(|error| Error::new(ErrorKind::Limit, error))
 }
 
 /// Drops alpha, and repeats grey where the target is RGB. A sample has `N` bytes.
