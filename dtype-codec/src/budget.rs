@@ -1,6 +1,6 @@
 //! What one decoding may still spend.
 
-use dtype_core::{Error, ErrorKind, Result, Value};
+use dtype_core::{Result, Value, err};
 
 use crate::Limits;
 
@@ -32,8 +32,7 @@ impl<'l> Budget<'l> {
     #[inline]
     pub(crate) fn values(&mut self, count: u64) -> Result<()> {
         self.values_left = self.values_left.checked_sub(count).ok_or_else(|| {
-            let message = format!("the input claims {count} more values, but has next to no bytes for them");
-            Error::new(ErrorKind::Limit, message)
+            err!(Limit, "the input claims {count} more values, but has next to no bytes for them")
         })?;
         match self.decoded {
             0 => Ok(()),

@@ -1,6 +1,6 @@
 //! How much a file may make us allocate.
 
-use dtype_core::{Error, ErrorKind, Result};
+use dtype_core::{Result, err};
 
 /// Bounds on what a few bytes of input may expand to. Data that is stored plainly has no bound.
 ///
@@ -73,8 +73,5 @@ fn check(what: &str, bytes: u64, name: &str, limit: u64) -> Result<()> {
     if bytes <= limit {
         return Ok(());
     }
-    Err(Error::new(
-        ErrorKind::Limit,
-        format!("{what} needs {bytes} bytes, past the limit `{name}` of {limit}"),
-    ))
+    Err(err!(Limit, "{what} needs {bytes} bytes, past the limit `{name}` of {limit}"))
 }

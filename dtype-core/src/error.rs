@@ -41,6 +41,17 @@ struct Inner {
     others: Vec<Error>,
 }
 
+/// An [`Error`] of this [kind](ErrorKind), with a message as for `format!`.
+///
+/// ```
+/// let error = dtype::err!(Shape, "expected {} items", 3);
+/// assert_eq!((error.kind(), error.message()), (dtype::ErrorKind::Shape, "expected 3 items"));
+/// ```
+#[macro_export]
+macro_rules! err {
+    ($kind:ident, $($message:tt)+) => { $crate::Error::new($crate::ErrorKind::$kind, format_args!($($message)+)) };
+}
+
 /// The class of an [`Error`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]

@@ -11,6 +11,7 @@ use crate::types::check_decimal;
 use crate::value::{Dims, Elements, TensorView, element_count};
 use crate::{
     Axis, AxisName, Codec, DType, Error, ErrorKind, Field, ImageHeader, Kind, Result, Schema, Type, Value,
+    err,
 };
 
 /// The most axes of a tensor, as in NumPy.
@@ -44,8 +45,7 @@ impl<'s> NamedAxes<'s> {
             Some((_, bound, _)) if *bound == size => {}
             Some((_, bound, first)) => {
                 let (name, first) = (name.as_str(), first.name());
-                let message = format!("expected axis {name} to be {bound}, as in `{first}`, found {size}");
-                return Err(Error::new(ErrorKind::Shape, message));
+                return Err(err!(Shape, "expected axis {name} to be {bound}, as in `{first}`, found {size}"));
             }
         }
         Ok(())
@@ -141,8 +141,7 @@ pub fn check_encoded<'s>(ty: Type<'s>, header: &ImageHeader, named: &mut NamedAx
     if codec == Codec::Image || codec.image_format() == Some(header.format) {
         return Ok(());
     }
-    let message = format!("expected a {} file, found {header}; `codec = image` takes both", codec.name());
-    Err(Error::new(ErrorKind::DType, message))
+    Err(err!(DType, "expected a {} file, found {header}; `codec = image` takes both", codec.name()))
 }
 
 /// Whether the elements of a tensor that passed [`check_tensor`] are valid, and fit its codec.
@@ -169,9 +168,10 @@ pub fn check_npy_strings(elements: Elements<'_>) -> Result<()> {
         Elements::Blobs(blobs) => blobs.iter().position(|blob| blob.ends_with(&[0])),
     };
     cut.map_or(Ok(()), |index| {
-        let message =
-            format!("expected a string that NumPy can hold, found one that ends in NUL at element {index}");
-        Err(Error::new(ErrorKind::Value, message))
+        Err(err!(
+            Value,
+            "expected a string that NumPy can hold, found one that ends in NUL at element {index}"
+        ))
     })
 }
 
@@ -189,10 +189,10 @@ fn check_pixels(
         return Ok(());
     }
     let (codec, found) = (codec.name(), describe(tensor.dtype, tensor.shape));
-    let message = format!(
+    Err(err!(
+        Shape,
         "expected [height, width, channels] for `{codec}`, with sides from 1 to {longest} and {channel_counts:?} channels, found {found}"
-    );
-    Err(Error::new(ErrorKind::Shape, message))
+    ))
 }
 
 /// The values of `row`, if it has one for each field.
@@ -201,10 +201,7 @@ pub(crate) fn row_values<'v, 'a>(schema: &Schema, row: &'v Value<'a>) -> Result<
     let count = schema.fields().len();
     match row {
         Value::Struct(values) if values.len() == count => Ok(values),
-        _ => Err(Error::new(
-            ErrorKind::DType,
-            format!("expected a struct of {count} fields, found {}", row.describe()),
-        )),
+        _ => Err(err!(DType, "expected a struct of {count} fields, found {}", row.describe())),
     }
 }
 

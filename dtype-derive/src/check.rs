@@ -14,9 +14,10 @@ pub(crate) fn body<'a>(input: &DeriveInput, body: Body<'a>) -> Result<Body<'a>> 
             let stored = || fields.iter().filter(|field| field.item.is_stored());
             results.push(not_empty(input, stored().count(), "a row needs a field to store; add one"));
             results.extend(unique_names(stored(), |field| &field.attrs));
-            results.extend(fields.iter().map(|field| match field.item.is_stored() {
-                true => stored_field(input, &field.item),
-                false => {
+            results.extend(fields.iter().map(|field| {
+                if field.item.is_stored() {
+                    stored_field(input, &field.item)
+                } else {
                     only(&field.item.attrs, &["skip", "default"], "on a skipped field; remove it or `skip`")
                 }
             }));

@@ -1,6 +1,5 @@
 //! Writes a dataset from any [source](crate::source).
 
-use std::fmt::Debug;
 use std::ops::ControlFlow;
 use std::path::Path;
 
@@ -8,7 +7,9 @@ use dtype_core::walk::map_fields;
 
 use crate::compare::Need;
 use crate::source::{self, Chunk, Event, Format, Source, images, refuse_overlap};
-use crate::{Codec, Dynamic, Error, ErrorKind, Field, Mode, Result, Schema, WriteOptions, Writer, compare};
+use crate::{
+    Codec, Dynamic, Error, ErrorKind, Field, Mode, Result, Schema, WriteOptions, Writer, compare, err,
+};
 
 /// The choices of [`convert`].
 #[derive(Clone, Debug, Default)]
@@ -54,8 +55,10 @@ pub fn convert(
 ) -> Result<Option<u64>> {
     let (path, destination) = (source.as_ref(), destination.as_ref());
     if destination == "-" || names_a_file(destination) {
-        let message = "the destination becomes a folder of Parquet, whatever it is called; `dtype cat` prints JSON Lines";
-        return Err(Error::new(ErrorKind::Usage, message));
+        return Err(err!(
+            Usage,
+            "the destination becomes a folder of Parquet, whatever it is called; `dtype cat` prints JSON Lines"
+        ));
     }
     refuse_overlap(path, destination)?;
     let source = options.source.open(path)?;
@@ -70,8 +73,7 @@ pub fn convert(
             && source.extent().rows.is_none()
             && (options.mode == Mode::Replace || key.is_some()) =>
         {
-            Err(Error::new(ErrorKind::Missing, "found no rows, and so committed nothing")
-                .in_file(path.display()))
+            Err(err!(Missing, "found no rows, and so committed nothing").in_file(path.display()))
         }
         Some(key) => writer.commit_once(key).map(|is_new| is_new.then_some(rows)),
         None => Ok(Some(rows)),

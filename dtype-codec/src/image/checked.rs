@@ -2,15 +2,14 @@
 
 use dtype_core::raw::{Buffer, Data};
 use dtype_core::rules::{NamedAxes, check_encoded, check_image};
-use dtype_core::{Codec, EncodedImage, Error, ErrorKind, ImageHeader, Result, Tensor, Type, Value};
+use dtype_core::{Codec, EncodedImage, ImageHeader, Result, Tensor, Type, Value, err};
 
 use super::{formats, header};
 use crate::Limits;
 
 /// Appends the file of `pixels`, which have passed the rule book.
 pub(crate) fn encode(codec: Codec, pixels: &Value<'_>, out: &mut Vec<u8>) -> Result<()> {
-    let pixels =
-        pixels.view().ok_or_else(|| Error::new(ErrorKind::Usage, "only pixels can be stored as an image"))?;
+    let pixels = pixels.view().ok_or_else(|| err!(Usage, "only pixels can be stored as an image"))?;
     pixels.in_c_order(|pixels| formats::encode(codec, pixels, out))
 }
 

@@ -1,13 +1,10 @@
 //! What stands in for the file formats in a build without the `image` feature.
 
 use dtype_core::raw::TensorView;
-use dtype_core::{Codec, Error, ErrorKind, ImageHeader, Result};
+use dtype_core::{Codec, ImageHeader, Result, err};
 
 fn disabled<T>() -> Result<T> {
-    Err(Error::new(
-        ErrorKind::Unsupported,
-        "PNG and JPEG need dtype's `image` feature, which this build lacks",
-    ))
+    Err(err!(Unsupported, "PNG and JPEG need dtype's `image` feature, which this build lacks"))
 }
 
 pub(super) fn header(_: &[u8]) -> Result<ImageHeader> {

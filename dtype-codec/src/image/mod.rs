@@ -27,7 +27,7 @@ mod formats;
 
 use std::borrow::Cow;
 
-use dtype_core::{Codec, EncodedImage, Error, ErrorKind, Field, ImageHeader, Result, Schema, Tensor};
+use dtype_core::{Codec, EncodedImage, Field, ImageHeader, Result, Schema, Tensor, err};
 pub use encoded::{AnyImage, Encoded, ImageType};
 
 use self::checked::{encode, to_tensor};
@@ -68,7 +68,7 @@ pub fn pixels(image: &EncodedImage<'_>, limits: &Limits) -> Result<Tensor<'stati
 /// Fails if `codec` is no image codec, or cannot hold the dtype or shape.
 pub fn from_pixels(pixels: &Tensor<'_>, codec: Codec) -> Result<EncodedImage<'static>> {
     if !codec.is_image() {
-        return Err(Error::new(ErrorKind::Usage, format!("expected an image codec, found `{codec}`")));
+        return Err(err!(Usage, "expected an image codec, found `{codec}`"));
     }
     let shape = pixels.shape().iter().copied().collect();
     let schema = Schema::new("", [Field::tensor("pixels", pixels.dtype(), shape).with_codec(codec)])?;

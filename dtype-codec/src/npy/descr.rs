@@ -4,7 +4,7 @@ use std::fmt::{self, Display};
 
 use dtype_core::raw::{Dims, element_count};
 use dtype_core::rules::MAX_LIST_DEPTH;
-use dtype_core::{Axis, DType, Error, ErrorKind, Field, Result, Schema};
+use dtype_core::{Axis, DType, Error, ErrorKind, Field, Result, Schema, err};
 
 use crate::bytes::malformed;
 
@@ -102,9 +102,9 @@ impl Descr {
     #[inline]
     pub(super) fn bytes_of(&self, shape: &[usize]) -> Result<usize> {
         let bytes = element_count(shape)?.checked_mul(self.size());
-        bytes.filter(|&bytes| isize::try_from(bytes).is_ok()).ok_or_else(|| {
-            Error::new(ErrorKind::Limit, format!("{self}{shape:?} is too large for any array"))
-        })
+        bytes
+            .filter(|&bytes| isize::try_from(bytes).is_ok())
+            .ok_or_else(|| err!(Limit, "{self}{shape:?} is too large for any array"))
     }
 
     /// The field that holds an array of these elements: a tensor, or a list for each axis.
@@ -112,17 +112,16 @@ impl Descr {
         match self {
             Self::Plain(plain) => match plain.read_as(None) {
                 Some(dtype) => Ok(Field::tensor(name, dtype, axes.iter().copied().collect())),
-                None => Err(Error::new(
-                    ErrorKind::Unsupported,
-                    format!(
-                        "found the opaque type {self}, as NumPy saves bfloat16 and float8; \
+                None => Err(err!(
+                    Unsupported,
+                    "found the opaque type {self}, as NumPy saves bfloat16 and float8; \
                          read it into a field of the type that it holds"
-                    ),
                 )),
             },
-            Self::Record { .. } if axes.len() > MAX_LIST_DEPTH => Err(Error::new(
-                ErrorKind::Limit,
-                format!("expected a structured array of at most {MAX_LIST_DEPTH} axes, found {}", axes.len()),
+            Self::Record { .. } if axes.len() > MAX_LIST_DEPTH => Err(err!(
+                Limit,
+                "expected a structured array of at most {MAX_LIST_DEPTH} axes, found {}",
+                axes.len()
             )),
             Self::Record { members, .. } => {
                 let fields = members.iter().map(|member| {
@@ -140,9 +139,9 @@ impl Descr {
         let (mut members, mut size) = (Vec::new(), 0usize);
         for (name, descr, shape) in parts {
             let start = size;
-            size = size.checked_add(descr.bytes_of(&shape)?).ok_or_else(|| {
-                Error::new(ErrorKind::Limit, "the structured element is too large for any array")
-            })?;
+            size = size
+                .checked_add(descr.bytes_of(&shape)?)
+                .ok_or_else(|| err!(Limit, "the structured element is too large for any array"))?;
             if !(name.is_empty() && matches!(descr, Self::Plain(Plain { dtype: None, .. }))) {
                 members.push(Member { name, descr, shape, bytes: start..size });
             }

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use dtype_core::raw::{Buffer, Data, Elements, format_decimal, memory, parse_decimal};
-use dtype_core::{DType, Error, ErrorKind, Result};
+use dtype_core::{DType, Error, Result, err};
 
 use super::descr::Plain;
 use crate::bytes::{append, append_zeros};
@@ -24,9 +24,10 @@ pub(super) fn swapped(dtype: DType, bytes: &[u8]) -> Result<Buffer> {
 /// The text of one `U` element.
 #[inline]
 pub(super) fn text(plain: Plain, bytes: &[u8]) -> Result<String> {
-    match plain.big_endian {
-        true => decode_utf32(bytes, u32::from_be_bytes),
-        false => decode_utf32(bytes, u32::from_le_bytes),
+    if plain.big_endian {
+        decode_utf32(bytes, u32::from_be_bytes)
+    } else {
+        decode_utf32(bytes, u32::from_le_bytes)
     }
 }
 
@@ -42,9 +43,10 @@ fn decode_utf32(bytes: &[u8], code: impl Fn([u8; 4]) -> u32) -> Result<String> {
     }
     let mut text = String::with_capacity(units.len() * 2);
     for code in codes() {
-        text.push(char::from_u32(code).ok_or_else(|| {
-            Error::new(ErrorKind::Value, format!("expected Unicode text, found the code point {code:#x}"))
-        })?);
+        text.push(
+            char::from_u32(code)
+                .ok_or_else(|| err!(Value, "expected Unicode text, found the code point {code:#x}"))?,
+        );
     }
     Ok(text)
 }
@@ -124,9 +126,10 @@ pub(super) fn write(out: &mut Vec<u8>, dtype: DType, elements: Elements<'_>, wid
 #[inline]
 pub(super) fn write_text(out: &mut Vec<u8>, text: &str, width: usize) -> Result<()> {
     let units = append_zeros(out, width * 4)?.as_chunks_mut().0.iter_mut();
-    match text.is_ascii() {
-        true => units.zip(text.bytes()).for_each(|(unit, byte)| *unit = u32::from(byte).to_le_bytes()),
-        false => units.zip(text.chars()).for_each(|(unit, c)| *unit = u32::from(c).to_le_bytes()),
+    if text.is_ascii() {
+        units.zip(text.bytes()).for_each(|(unit, byte)| *unit = u32::from(byte).to_le_bytes())
+    } else {
+        units.zip(text.chars()).for_each(|(unit, c)| *unit = u32::from(c).to_le_bytes())
     }
     Ok(())
 }

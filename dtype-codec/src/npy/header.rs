@@ -2,7 +2,7 @@
 
 use dtype_core::raw::{Dims, memory};
 use dtype_core::rules::describe;
-use dtype_core::{Axis, Error, ErrorKind, Field, Result};
+use dtype_core::{Axis, Error, Field, Result, err};
 
 use super::descr::Descr;
 use super::parse;
@@ -80,10 +80,9 @@ impl Header {
 #[cold]
 fn not_npy(bytes: &[u8]) -> Error {
     match bytes.strip_prefix(MAGIC) {
-        Some(&[major @ (0 | 4..), minor, ..] | &[major, minor @ (1..), ..]) => Error::new(
-            ErrorKind::Unsupported,
-            format!("expected .npy version 1.0, 2.0 or 3.0, found {major}.{minor}"),
-        ),
+        Some(&[major @ (0 | 4..), minor, ..] | &[major, minor @ (1..), ..]) => {
+            err!(Unsupported, "expected .npy version 1.0, 2.0 or 3.0, found {major}.{minor}")
+        }
         _ if bytes.starts_with(b"PK") => {
             malformed("expected an .npy file, found an .npz or another ZIP archive")
         }
@@ -111,9 +110,10 @@ pub(super) fn write(
     let descr_start = out.len();
     descr(out);
     let is_ascii = out[descr_start..].is_ascii();
-    match fortran {
-        true => out.extend_from_slice(b", 'fortran_order': True, 'shape': "),
-        false => out.extend_from_slice(b", 'fortran_order': False, 'shape': "),
+    if fortran {
+        out.extend_from_slice(b", 'fortran_order': True, 'shape': ")
+    } else {
+        out.extend_from_slice(b", 'fortran_order': False, 'shape': ")
     }
     write_shape(out, shape);
     out.extend_from_slice(b", }");
@@ -142,8 +142,8 @@ fn reframe(out: &mut Vec<u8>, start: usize, room: usize) -> Result<()> {
         None => (3, 12, utf8),
     };
     let len = padded(prefix_len + text.len() + room);
-    let count = u32::try_from(len - prefix_len)
-        .map_err(|_| Error::new(ErrorKind::Limit, "an .npy header holds at most 4 GiB"))?;
+    let count =
+        u32::try_from(len - prefix_len).map_err(|_| err!(Limit, "an .npy header holds at most 4 GiB"))?;
     out.truncate(start + MAGIC.len());
     out.extend([version, 0]);
     out.extend(&count.to_le_bytes()[..prefix_len - 8]);

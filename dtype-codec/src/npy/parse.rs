@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use dtype_core::raw::Dims;
 use dtype_core::rules::{MAX_RANK, MAX_STRUCT_DEPTH};
-use dtype_core::{DType, Error, ErrorKind, Result};
+use dtype_core::{DType, Error, Result, err};
 
 use super::descr::{Descr, Plain};
 use crate::bytes::malformed;
@@ -149,10 +149,7 @@ impl<'t> Parser<'t> {
         self.expect(b'(')?;
         self.items(b')', |parser| {
             if shape.len() == MAX_RANK {
-                return Err(Error::new(
-                    ErrorKind::Limit,
-                    format!("expected at most {MAX_RANK} axes, found more"),
-                ));
+                return Err(err!(Limit, "expected at most {MAX_RANK} axes, found more"));
             }
             shape.push(parser.size()?);
             Ok(())
@@ -169,10 +166,7 @@ impl<'t> Parser<'t> {
         self.items(b']', |parser| {
             parser.fields += 1;
             if parser.fields > MOST_FIELDS {
-                return Err(Error::new(
-                    ErrorKind::Limit,
-                    format!("expected at most {MOST_FIELDS} fields, found more"),
-                ));
+                return Err(err!(Limit, "expected at most {MOST_FIELDS} fields, found more"));
             }
             parser.expect(b'(')?;
             let name = parser.field_name()?;
@@ -197,10 +191,7 @@ impl<'t> Parser<'t> {
     /// `descr)` or `descr, shape)`, where `descr` may be such a pair again.
     fn field_type(&mut self, depth: usize) -> Result<(Descr, Dims)> {
         if depth > MAX_STRUCT_DEPTH {
-            return Err(Error::new(
-                ErrorKind::Limit,
-                format!("structs nest more than {MAX_STRUCT_DEPTH} deep"),
-            ));
+            return Err(err!(Limit, "structs nest more than {MAX_STRUCT_DEPTH} deep"));
         }
         let (descr, inner) =
             if self.take(b"(") { self.field_type(depth + 1)? } else { (self.descr(depth)?, Dims::new()) };
@@ -238,9 +229,10 @@ impl<'t> Parser<'t> {
         let mut text = String::new();
         loop {
             let plain = rest.split_off(..rest.iter().position(|&byte| byte == quote || byte == b'\\')?)?;
-            match self.utf8 {
-                true => text += str::from_utf8(plain).ok()?,
-                false => text.extend(plain.iter().copied().map(char::from)),
+            if self.utf8 {
+                text += str::from_utf8(plain).ok()?
+            } else {
+                text.extend(plain.iter().copied().map(char::from))
             }
             if *rest.split_off_first()? == quote {
                 return Some((text, rest));

@@ -4,7 +4,7 @@ use dtype_core::ndarray::{ArrayView, Dimension};
 use dtype_core::raw::{Dims, element_count};
 use dtype_core::rules::{NamedAxes, check_value};
 use dtype_core::typed::{Item, Sink, Source, TypeInfo, pack, unpack_all};
-use dtype_core::{Axis, DType, Error, ErrorKind, Field, FieldType, Result, Value};
+use dtype_core::{Axis, DType, Field, FieldType, Result, Value, err};
 
 use super::descr::Descr;
 use super::header::Header;
@@ -165,7 +165,7 @@ struct ArraySource<'h, 'l, L> {
 impl<'a, L: FnOnce(DType) -> Result<Payload<'a>>> ArraySource<'_, '_, L> {
     #[inline]
     fn take_load(&mut self) -> Result<L> {
-        self.load.take().ok_or_else(|| Error::new(ErrorKind::Usage, "an .npy file holds one value"))
+        self.load.take().ok_or_else(|| err!(Usage, "an .npy file holds one value"))
     }
 
     #[inline]

@@ -4,7 +4,7 @@ use std::slice;
 
 use dtype_core::raw::{Dims, Elements, TensorView, element_count};
 use dtype_core::rules::check_npy_strings;
-use dtype_core::{Axis, DType, Error, ErrorKind, Kind, Result, Type, Value};
+use dtype_core::{Axis, DType, Error, ErrorKind, Kind, Result, Type, Value, err};
 
 use super::{elements, header};
 
@@ -150,10 +150,10 @@ impl Layout {
             return Ok(());
         }
         let expected: Vec<_> = sizes.iter().flatten().collect();
-        let message = format!(
+        Err(err!(
+            Shape,
             "expected the shape {expected:?} of the earlier items, since an .npy array cannot be ragged, found {shape:?}"
-        );
-        Err(Error::new(ErrorKind::Shape, message))
+        ))
     }
 
     fn shape(&self) -> impl Iterator<Item = usize> {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use dtype_core::raw::memory;
 use dtype_core::rules::{MAX_LIST_DEPTH, MAX_STRUCT_DEPTH};
-use dtype_core::{Axis, Codec, DType, Error, ErrorKind, Field, ImageFormat, Kind, Result, Schema, Type};
+use dtype_core::{Axis, Codec, DType, Error, Field, ImageFormat, Kind, Result, Schema, Type, err};
 
 use super::names::{Format, LIST, unescape};
 use super::read::{array_header, for_each_item, read_mask};
@@ -171,7 +171,7 @@ impl Place {
             };
         };
         if depth.lists == MAX_LIST_DEPTH {
-            return Err(Error::new(ErrorKind::Limit, format!("lists nest more than {MAX_LIST_DEPTH} deep")));
+            return Err(err!(Limit, "lists nest more than {MAX_LIST_DEPTH} deep"));
         }
         let mask = read_mask(mask, budget)?;
         let found_len = Axis::Fixed(mask.len());
@@ -218,7 +218,7 @@ impl Found {
             Self::List { .. } => "a list".into(),
             Self::Struct(_) => "a struct".into(),
         };
-        Error::new(ErrorKind::DType, format!("expected {expected}, as before, found {found}"))
+        err!(DType, "expected {expected}, as before, found {found}")
     }
 
     fn string_count(&self) -> Option<Axis> {

@@ -7,7 +7,7 @@ mod tree;
 mod write;
 
 use dtype_core::rules::{NamedAxes, check_null};
-use dtype_core::{Error, ErrorKind, FieldType, Result, Schema, Type, Unischema, Value};
+use dtype_core::{FieldType, Result, Schema, Type, Unischema, Value, err};
 
 pub use self::infer::SchemaInference;
 use self::tree::Folder;
@@ -140,10 +140,7 @@ pub(crate) fn decode_lone<'a, 's>(
         (None, None) => check_null(ty).map(|()| Value::Null),
         (None, Some(other)) => {
             let found = String::from_utf8_lossy(other.member.name);
-            Err(Error::new(
-                ErrorKind::Missing,
-                format!("expected the member \"{LONE_NAME}.npy\", found {found:?}"),
-            ))
+            Err(err!(Missing, "expected the member \"{LONE_NAME}.npy\", found {found:?}"))
         }
     }
 }

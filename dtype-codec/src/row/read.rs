@@ -6,7 +6,7 @@ use std::collections::HashSet;
 
 use dtype_core::raw::{Buffer, memory};
 use dtype_core::rules::{NamedAxes, check_list, check_null, check_tensor, unexpected};
-use dtype_core::{Axis, DType, Error, ErrorKind, Field, FieldType, Kind, Result, Schema, Type, Value};
+use dtype_core::{Axis, DType, ErrorKind, Field, FieldType, Kind, Result, Schema, Type, Value, err};
 
 use super::names::{Format, escape};
 use super::tree::{Entry, File, Folder};
@@ -111,9 +111,7 @@ pub(super) fn for_each_item<'t, 'a>(
             None => 0,
         };
         match entry {
-            Some(None) => {
-                Err(Error::new(ErrorKind::Missing, "expected an item of the list, found no member for it"))
-            }
+            Some(None) => Err(err!(Missing, "expected an item of the list, found no member for it")),
             _ => visit(entry.flatten()),
         }
         .map_err(|error| error.at_index(index))?;

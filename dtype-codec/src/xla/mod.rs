@@ -40,9 +40,10 @@ pub fn encode<'a, T: FieldType<'a>>(value: &T, out: &mut Vec<u8>) -> Result<()> 
 /// # Errors
 /// Fails if the literal is damaged or does not fit `T`. Nothing is cast.
 pub fn decode<'a, T: FieldType<'a>>(bytes: &'a [u8]) -> Result<T> {
-    T::from_value(match T::INFO.any_rank {
-        true => decode_tensor(bytes)?.into(),
-        false => decode_checked(T::INFO.to_field().ty(), bytes)?,
+    T::from_value(if T::INFO.any_rank {
+        decode_tensor(bytes)?.into()
+    } else {
+        decode_checked(T::INFO.to_field().ty(), bytes)?
     })
 }
 

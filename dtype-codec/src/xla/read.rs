@@ -5,7 +5,7 @@ use std::fmt::Display;
 use bytemuck::Pod;
 use dtype_core::raw::{Buffer, Data, Dims, element_count, strided};
 use dtype_core::rules::{NamedAxes, check_elements, check_tensor, describe, unexpected};
-use dtype_core::{DType, Error, ErrorKind, Kind, Result, Schema, Tensor, Type, Value};
+use dtype_core::{DType, Error, ErrorKind, Kind, Result, Schema, Tensor, Type, Value, err};
 use prost::Message;
 use prost::encoding::{DecodeContext, WireType, decode_key, decode_varint, skip_field};
 
@@ -60,8 +60,11 @@ impl<'a> Literal<'a> {
         }
         let shape = shape.ok_or_else(|| damaged("it has no shape"))?;
         if shape.len() > LARGEST_SHAPE {
-            let message = format!("expected a shape of at most {LARGEST_SHAPE} bytes, found {}", shape.len());
-            return Err(Error::new(ErrorKind::Limit, message));
+            return Err(err!(
+                Limit,
+                "expected a shape of at most {LARGEST_SHAPE} bytes, found {}",
+                shape.len()
+            ));
         }
         Ok(Self { shape: ShapeProto::decode(shape).map_err(damaged)?, bytes })
     }
@@ -94,8 +97,7 @@ impl<'a> Literal<'a> {
                 TUPLE => format!("one of {}", shapes.len()),
                 _ => self.shape.to_string(),
             };
-            let message = format!("expected a tuple of {} elements, found {found}", fields.len());
-            return Err(Error::new(ErrorKind::DType, message));
+            return Err(err!(DType, "expected a tuple of {} elements, found {found}", fields.len()));
         }
         let count = self.payloads(TUPLE_FIELD).count();
         if count != shapes.len() {
@@ -121,13 +123,9 @@ impl<'a> Literal<'a> {
     /// `check` sees the dtype and shape before anything is allocated.
     pub(super) fn tensor(&self, check: impl FnOnce(DType, &[usize]) -> Result<()>) -> Result<Tensor<'a>> {
         let dtype = match self.shape.element_type {
-            TUPLE => Err(Error::new(ErrorKind::DType, "expected an array, found a tuple")),
-            number => DType::from_xla_number(number).ok_or_else(|| {
-                Error::new(
-                    ErrorKind::Unsupported,
-                    format!("there is no dtype for XLA's type number {number}"),
-                )
-            }),
+            TUPLE => Err(err!(DType, "expected an array, found a tuple")),
+            number => DType::from_xla_number(number)
+                .ok_or_else(|| err!(Unsupported, "there is no dtype for XLA's type number {number}")),
         }?;
         let bounds = to_sizes(&self.shape.dimensions).ok_or_else(|| damaged("an axis has no size"))?;
         let count = element_count(&bounds)?;
@@ -163,8 +161,10 @@ impl<'a> Literal<'a> {
         let whole_bits = dtype.size().map(|size| size as i64 * 8);
         let is_packed = layout.element_size_in_bits != 0 && Some(layout.element_size_in_bits) != whole_bits;
         if is_packed || !layout.tiles.is_empty() || layout.dim_level_types.iter().any(|&level| level != 0) {
-            let message = "expected a plain layout, found one that is tiled, packed or sparse";
-            return Err(Error::new(ErrorKind::Unsupported, message));
+            return Err(err!(
+                Unsupported,
+                "expected a plain layout, found one that is tiled, packed or sparse"
+            ));
         }
         to_sizes(&layout.minor_to_major)
             .filter(|axes| is_permutation(axes, rank))

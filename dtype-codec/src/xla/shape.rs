@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display};
 
-use dtype_core::{DType, Error, ErrorKind, Field, Kind, Result, Schema, Type, XlaType};
+use dtype_core::{DType, Error, Field, Kind, Result, Schema, Type, XlaType, err};
 use prost::Message;
 
 /// The `PrimitiveType` of a tuple.
@@ -79,7 +79,7 @@ pub(super) fn is_permutation(axes: &[usize], rank: usize) -> bool {
 }
 
 pub(super) fn no_xla_type(what: impl Display) -> Error {
-    Error::new(ErrorKind::Unsupported, format!("XLA has no type for {what}"))
+    err!(Unsupported, "XLA has no type for {what}")
 }
 
 /// The XLA shape of a field or a row. It prints as XLA's text, with `?` for a wildcard axis.

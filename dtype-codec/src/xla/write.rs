@@ -1,7 +1,7 @@
 //! Writing literals. Sizes come first, so that elements are copied once, straight to their place.
 
 use dtype_core::raw::{Buffer, Dims, Elements, TensorView, memory, strided};
-use dtype_core::{DType, Error, ErrorKind, Result, Value};
+use dtype_core::{DType, Result, Value, err};
 use multiversion::multiversion;
 use prost::Message;
 use prost::encoding::{WireType, encode_key, encode_varint, encoded_len_varint, key_len};
@@ -48,9 +48,10 @@ impl<'v> Literal<'v> {
         };
         let rank = shape.len();
         if !is_permutation(minor_to_major, rank) {
-            let message =
-                format!("expected a layout that names each of {rank} axes once, found {minor_to_major:?}");
-            return Err(Error::new(ErrorKind::Usage, message));
+            return Err(err!(
+                Usage,
+                "expected a layout that names each of {rank} axes once, found {minor_to_major:?}"
+            ));
         }
         let stored: Dims = if fortran { (0..rank).collect() } else { (0..rank).rev().collect() };
         let reordered = (*stored != *minor_to_major).then(|| {
@@ -60,9 +61,10 @@ impl<'v> Literal<'v> {
             strided::to_c_order(dtype, source, &major_to_minor(shape), &major_to_minor(&strides))
         });
         let field = xla.field_number;
-        let payload_len = match is_varint(dtype) {
-            true => sum_varints(dtype, source, |number, _| encoded_len_varint(number)),
-            false => source.len(),
+        let payload_len = if is_varint(dtype) {
+            sum_varints(dtype, source, |number, _| encoded_len_varint(number))
+        } else {
+            source.len()
         };
         let sizes = shape.iter().map(|&size| size as i64).collect();
         Ok(Self::new(
@@ -78,8 +80,7 @@ impl<'v> Literal<'v> {
 
     pub(super) fn append_to(&self, out: &mut Vec<u8>) -> Result<()> {
         if self.len > LARGEST_MESSAGE {
-            let message = format!("the literal needs {} bytes, past protobuf's limit of 2 GiB", self.len);
-            return Err(Error::new(ErrorKind::Limit, message));
+            return Err(err!(Limit, "the literal needs {} bytes, past protobuf's limit of 2 GiB", self.len));
         }
         memory::try_reserve(out, self.len + SPARE_BYTES)?;
         self.write(out);

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::cell::RefCell;
 
 use dtype_core::raw::memory;
-use dtype_core::{Error, ErrorKind, Result};
+use dtype_core::{Error, Result, err};
 use libdeflater::Decompressor;
 
 use super::{DEFLATED, Member, STORED};
@@ -19,16 +19,16 @@ impl<'a> Member<'a> {
     #[inline]
     pub(crate) fn is_deflated(&self) -> Result<bool> {
         match self.method {
-            _ if self.encrypted => Err(Error::new(ErrorKind::Unsupported, "the member is encrypted")),
+            _ if self.encrypted => Err(err!(Unsupported, "the member is encrypted")),
             STORED if self.len == self.stored_len => Ok(false),
             DEFLATED if self.len / BEST_RATIO <= self.stored_len => Ok(true),
             STORED | DEFLATED => Err(malformed(format_args!(
                 "expected a member of {} bytes, found {}",
                 self.len, self.stored_len
             ))),
-            method => Err(Error::new(
-                ErrorKind::Unsupported,
-                format!("expected a stored or deflated member, found the compression method {method}"),
+            method => Err(err!(
+                Unsupported,
+                "expected a stored or deflated member, found the compression method {method}"
             )),
         }
     }
@@ -58,11 +58,7 @@ impl<'a> Member<'a> {
     pub(crate) fn start(&self, len: usize) -> Result<Cow<'a, [u8]>> {
         let len = len.min(self.len);
         if !self.is_deflated()? {
-            return self
-                .data
-                .get(..len)
-                .map(Cow::from)
-                .ok_or_else(|| Error::new(ErrorKind::Limit, "the header is too long"));
+            return self.data.get(..len).map(Cow::from).ok_or_else(|| err!(Limit, "the header is too long"));
         }
         // libdeflate inflates all or nothing.
         let start =

@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 
-use dtype_core::{Error, ErrorKind, Result};
+use dtype_core::{Result, err};
 use libdeflater::{CompressionLvl, Compressor};
 
 use super::{
@@ -49,10 +49,7 @@ impl<'o> Writer<'o> {
         write: impl FnOnce(&mut Vec<u8>) -> Result<()>,
     ) -> Result<()> {
         let name_len = u16::try_from(name.len()).map_err(|_| {
-            Error::new(
-                ErrorKind::Limit,
-                format!("expected a member name of at most 65535 bytes, found {}", name.len()),
-            )
+            err!(Limit, "expected a member name of at most 65535 bytes, found {}", name.len())
         })?;
         let out = &mut *self.out;
         let header_at = out.len();

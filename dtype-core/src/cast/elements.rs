@@ -9,7 +9,7 @@ use super::scaled::Scaled;
 use super::{Rounding, minifloat};
 use crate::value::Buffer;
 use crate::value::memory::Spare;
-use crate::{DType, Error, ErrorKind, Scalar};
+use crate::{DType, Error, ErrorKind, Scalar, err};
 
 /// Whether [`cast_elements`] knows this pair of types. Single values may still not fit.
 pub fn can_cast(from: DType, to: DType) -> bool {
@@ -28,7 +28,7 @@ pub fn cast_elements(
     target: &mut Buffer,
 ) -> Result<(), (usize, Error)> {
     let (Some(plan), Some(from_size), Some(to_size)) = (Plan::new(from, to), from.size(), to.size()) else {
-        return Err((0, Error::new(ErrorKind::DType, format!("there is no cast from {from} to {to}"))));
+        return Err((0, err!(DType, "there is no cast from {from} to {to}")));
     };
     let before = target.bytes().len();
     target.try_reserve((source.len() / from_size).saturating_mul(to_size)).map_err(|error| (0, error))?;
@@ -143,9 +143,10 @@ fn numeric_kernels(from: DType, to: DType) -> SmallVec<[Kernel; MOST_KERNELS]> {
 #[cold]
 fn unfit(value: Scalar, to: DType, rounds: bool) -> Error {
     let (from, value) = (value.dtype(), value.show());
-    let message = match rounds {
-        true => format!("cannot cast {value} from {from} to {to} exactly"),
-        false => format!("cannot cast {value} from {from} to {to}, which has no such value"),
+    let message = if rounds {
+        format!("cannot cast {value} from {from} to {to} exactly")
+    } else {
+        format!("cannot cast {value} from {from} to {to}, which has no such value")
     };
     Error::new(ErrorKind::Value, message)
 }

@@ -14,9 +14,10 @@ const fn info<'a, T: FieldType<'a>, D: Dimension>() -> TypeInfo {
 
 #[inline]
 fn view_to_value<'v, 'a, T: FieldType<'a>, D: Dimension>(view: ArrayView<'v, T, D>) -> Value<'v> {
-    match T::INFO.stackable {
-        true => view_to_tensor(view).into(),
-        false => Value::List(view.into_iter().map(T::to_value).collect()),
+    if T::INFO.stackable {
+        view_to_tensor(view).into()
+    } else {
+        Value::List(view.into_iter().map(T::to_value).collect())
     }
 }
 

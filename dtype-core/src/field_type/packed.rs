@@ -4,7 +4,7 @@ use ndarray::{ArrayView, ArrayView1, ArrayViewD, Dimension, Ix2};
 
 use crate::typed::{Record, Sink, Source};
 use crate::value::{Dims, Elements, memory, strided};
-use crate::{Element, Error, ErrorKind, FieldType, Result, Unischema, Value};
+use crate::{Element, FieldType, Result, Unischema, Value, err};
 
 /// Fills `bytes` with the items in C order. Each takes its [`fixed_size`](crate::typed::TypeInfo::fixed_size).
 #[inline]
@@ -80,7 +80,7 @@ struct Unpacker<'b>(&'b [u8]);
 
 impl<'a> Source<'a> for Unpacker<'_> {
     fn read<T: FieldType<'a>>(&mut self) -> Result<T> {
-        Err(Error::new(ErrorKind::Unsupported, "the type has no fixed size"))
+        Err(err!(Unsupported, "the type has no fixed size"))
     }
 
     #[inline(always)]

@@ -6,7 +6,7 @@ use super::packed::{pack, unpack};
 use super::{ColumnType, FieldType};
 use crate::typed::{Sink, Source, TypeInfo, mismatch};
 use crate::value::{Buffer, Data, Dims, Elements, TensorView, dimension, memory};
-use crate::{Axis, DType, Element, Error, ErrorKind, Result, Tensor, Value};
+use crate::{Axis, DType, Element, Result, Tensor, Value, err};
 
 /// A copy of the elements of stackable `items`, in C order.
 #[inline]
@@ -84,8 +84,7 @@ fn sequence_from_value<'a, T: FieldType<'a>>(value: Value<'a>, len: Axis, info: 
 }
 
 fn into_array<T, const N: usize>(items: Vec<T>) -> Result<[T; N]> {
-    let wrong_length =
-        |items: Vec<T>| Error::new(ErrorKind::Shape, format!("expected {N} items, found {}", items.len()));
+    let wrong_length = |items: Vec<T>| err!(Shape, "expected {N} items, found {}", items.len());
     items.try_into().map_err(wrong_length)
 }
 

@@ -6,7 +6,7 @@ use ndarray::Ix0;
 
 use super::{ColumnType, FieldType};
 use crate::typed::{Sink, Source, TypeInfo, mismatch};
-use crate::{Bytes, DType, Error, ErrorKind, Result, Value};
+use crate::{Bytes, DType, Result, Value, err};
 
 const TEXT: &TypeInfo = &TypeInfo::element(DType::Str);
 
@@ -63,9 +63,9 @@ impl<'a: 'b, 'b> FieldType<'a> for &'b str {
     fn from_value(value: Value<'a>) -> Result<Self> {
         match Cow::<str>::from_value(value)? {
             Cow::Borrowed(text) => Ok(text),
-            Cow::Owned(_) => Err(Error::new(
-                ErrorKind::Unsupported,
-                "cannot borrow a `&str`, since NumPy stores text as UTF-32; use `Cow<str>` or `String`",
+            Cow::Owned(_) => Err(err!(
+                Unsupported,
+                "cannot borrow a `&str`, since NumPy stores text as UTF-32; use `Cow<str>` or `String`"
             )),
         }
     }

@@ -10,7 +10,7 @@ use super::positions::Positions;
 use super::{Attributes, Axis, Codec, Item, Name, Schema, Shape, Type, TypeInfo, fault, text};
 use crate::rules::{MAX_STRUCT_DEPTH, needs_element_check};
 use crate::terminal::Escaped;
-use crate::{DType, Error, ErrorKind, Result, Value};
+use crate::{DType, Error, ErrorKind, Result, Value, err};
 
 /// One named part of a row.
 ///
@@ -288,9 +288,9 @@ impl Field {
     /// # Errors
     /// Fails if the field is required.
     pub fn when_absent(&self) -> Result<Value<'static>> {
-        self.default_value().or_else(|| self.is_nullable().then_some(Value::Null)).ok_or_else(|| {
-            Error::new(ErrorKind::Missing, format!("expected {}, found no such field", self.ty()))
-        })
+        self.default_value()
+            .or_else(|| self.is_nullable().then_some(Value::Null))
+            .ok_or_else(|| err!(Missing, "expected {}, found no such field", self.ty()))
     }
 
     /// Checks what [`Schema::new`] requires of each field.
@@ -307,8 +307,7 @@ impl Field {
             }
         }
         if self.struct_depth() > MAX_STRUCT_DEPTH {
-            let message = format!("structs nest more than {MAX_STRUCT_DEPTH} deep");
-            return Err(Error::new(ErrorKind::Limit, message));
+            return Err(err!(Limit, "structs nest more than {MAX_STRUCT_DEPTH} deep"));
         }
         if let Content::Label(names, _) = &self.content {
             let mut seen = HashSet::new();

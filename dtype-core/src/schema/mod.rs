@@ -29,7 +29,7 @@ pub use view::{Kind, Type};
 
 use self::positions::Positions;
 use crate::terminal::Escaped;
-use crate::{Error, ErrorKind, Result, Value};
+use crate::{Result, Value, err};
 
 /// The name of a schema, field or label: a constant, or text from run time.
 pub type Name = Cow<'static, str>;
@@ -85,7 +85,7 @@ impl Schema {
         for field in fields.iter() {
             field.check_declaration().map_err(|error| error.in_field(field.name()))?;
             if !names.insert(field.name()) {
-                let error = Error::new(ErrorKind::Schema, "two fields have this name");
+                let error = err!(Schema, "two fields have this name");
                 return Err(error.in_field(field.name()));
             }
         }
@@ -126,7 +126,7 @@ impl Schema {
     pub fn require(&self, name: &str) -> Result<usize> {
         self.index_of(name).ok_or_else(|| {
             let known = view::some_of(self.fields.iter().map(Field::name));
-            Error::new(ErrorKind::Missing, format!("no such field; there are {known}")).in_field(name)
+            err!(Missing, "no such field; there are {known}").in_field(name)
         })
     }
 
@@ -148,7 +148,7 @@ impl Schema {
         let mut given = vec![None; self.fields.len()];
         for (name, value) in values {
             if given[self.require(name)?].replace(value).is_some() {
-                return Err(Error::new(ErrorKind::Usage, "given twice").in_field(name));
+                return Err(err!(Usage, "given twice").in_field(name));
             }
         }
         let values = self.fields.iter().zip(given).map(|(field, value)| {
@@ -188,9 +188,9 @@ fn check_axis_names(fields: &[Field]) -> Result<()> {
     let axes = fields.iter().flat_map(Field::all_axes);
     match axes.filter(|axis| matches!(axis, Axis::Named(_))).collect::<HashSet<_>>().len() {
         ..=MOST => Ok(()),
-        count => Err(Error::new(
-            ErrorKind::Limit,
-            format!("expected at most {MOST} names of axes in one struct, found {count}; `_` needs no name"),
+        count => Err(err!(
+            Limit,
+            "expected at most {MOST} names of axes in one struct, found {count}; `_` needs no name"
         )),
     }
 }

@@ -6,7 +6,7 @@ use std::ops::Deref;
 use std::str::FromStr;
 
 use super::inline_name::InlineName;
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, Result, err};
 
 /// One axis of a [`Shape`]. It prints and parses as `3`, `_` or `n`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -63,20 +63,17 @@ impl FromStr for Axis {
         let is_name = text.len() <= AxisName::MAX_LEN
             && text.starts_with(|c: char| !c.is_numeric())
             // Any Rust identifier passes, and those may hold combining marks.
-            && text.chars().all(|c| match c.is_ascii() {
-                true => c.is_alphanumeric() || c == '_',
-                false => !c.is_whitespace() && !c.is_control(),
-            });
+            && text.chars().all(|c| if c.is_ascii() { c.is_alphanumeric() || c == '_' } else { !c.is_whitespace() && !c.is_control() });
         match text.parse() {
             Ok(size) => Ok(Self::Fixed(size)),
             Err(_) if text == "_" => Ok(Self::Any),
             Err(_) if is_name => Ok(Self::named(text)),
             Err(_) => {
                 let most = AxisName::MAX_LEN;
-                let message = format!(
+                Err(err!(
+                    Schema,
                     "expected an axis (a size, `_`, or a name of up to {most} bytes), found `{text}`"
-                );
-                Err(Error::new(ErrorKind::Schema, message))
+                ))
             }
         }
     }
@@ -142,10 +139,11 @@ impl FromStr for Shape {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let axes =
-            text.trim().strip_prefix('[').and_then(|rest| rest.strip_suffix(']')).ok_or_else(|| {
-                Error::new(ErrorKind::Schema, format!("expected a shape such as `[n, _, 3]`, found `{text}`"))
-            })?;
+        let axes = text
+            .trim()
+            .strip_prefix('[')
+            .and_then(|rest| rest.strip_suffix(']'))
+            .ok_or_else(|| err!(Schema, "expected a shape such as `[n, _, 3]`, found `{text}`"))?;
         axes.trim().split_terminator(',').map(|axis| axis.trim().parse::<Axis>()).collect()
     }
 }

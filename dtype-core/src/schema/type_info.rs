@@ -180,20 +180,20 @@ impl TypeInfo {
     /// A sequence of this type.
     pub(crate) const fn repeated(self, axes: &'static Axes) -> Self {
         let (len, axes) = (axes.axes[0], axes.axes.split_at(axes.len).0);
-        match self.stacks(len) {
-            true => Self { shape: axes, stackable: len.size().is_some(), ..self },
-            false => Self { lists: axes, nullable: self.nullable << 1, stackable: false, ..self },
+        if self.stacks(len) {
+            Self { shape: axes, stackable: len.size().is_some(), ..self }
+        } else {
+            Self { lists: axes, nullable: self.nullable << 1, stackable: false, ..self }
         }
     }
 
     /// An ndarray of this type.
     pub(crate) const fn array(self, rank: Option<usize>) -> Self {
         const WILDCARDS: &[Axis] = &[Axis::Any; 6];
-        let refusal = match self.stackable && self.shape.is_empty() {
-            true => self.refusal,
-            false => {
-                Some("an ndarray field holds numbers, times, strings or bytes; use a `Vec` for other items")
-            }
+        let refusal = if self.stackable && self.shape.is_empty() {
+            self.refusal
+        } else {
+            Some("an ndarray field holds numbers, times, strings or bytes; use a `Vec` for other items")
         };
         let shape = WILDCARDS.split_at(if let Some(rank) = rank { rank } else { 0 }).0;
         Self { shape, any_rank: rank.is_none(), stackable: false, refusal, ..self }

@@ -4,7 +4,7 @@ use std::fmt::{self, Display};
 
 use super::field::Content;
 use super::{Axis, Field, Name, Schema, Shape, slice};
-use crate::{DType, Error, ErrorKind, Result, Value};
+use crate::{DType, Result, Value, err};
 
 /// The type of a [`Field`], or of the items of one of its lists.
 ///
@@ -80,7 +80,7 @@ impl<'a> Type<'a> {
             }
             _ => None,
         }
-        .ok_or_else(|| Error::new(ErrorKind::Value, format!("expected {}, found {name:?}", self.kind())))
+        .ok_or_else(|| err!(Value, "expected {}, found {name:?}", self.kind()))
     }
 }
 

@@ -137,9 +137,10 @@ pub(super) fn holds_integer(number: &Number<'_>, stored: f64) -> bool {
 /// Whether `stored` agrees with every digit of `number`, or is what `number` is the shortest text of.
 #[inline(always)]
 pub(super) fn agrees(number: &Number<'_>, stored: f32, shortest: impl FnOnce() -> f32) -> bool {
-    match number.is_integer {
-        true => holds_integer(number, stored.into()),
-        false => is_within_half_a_digit(number, stored) || agrees_as_text(number, stored.into(), shortest()),
+    if number.is_integer {
+        holds_integer(number, stored.into())
+    } else {
+        is_within_half_a_digit(number, stored) || agrees_as_text(number, stored.into(), shortest())
     }
 }
 

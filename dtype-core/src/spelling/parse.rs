@@ -9,7 +9,7 @@ use crate::error::excerpt;
 use crate::rules::{NamedAxes, check_value, unexpected};
 use crate::typed::Sink;
 use crate::value::{Buffer, Data, Dims};
-use crate::{Axis, DType, Error, ErrorKind, Kind, Result, Rounding, Schema, Shape, Tensor, Type, Value};
+use crate::{Axis, DType, Error, ErrorKind, Kind, Result, Rounding, Schema, Shape, Tensor, Type, Value, err};
 
 /// Reads the default of a field in a schema.
 pub(crate) fn parse_default(ty: Type<'_>, text: &str) -> Result<Value<'static>> {
@@ -132,9 +132,10 @@ impl<'a> Parser<'a> {
                 Some(field) if self.scanner.eat_key(field.name()) => next,
                 _ => self.key(schema)?,
             };
-            match std::mem::replace(&mut given[index], true) {
-                true => Err(Error::new(ErrorKind::Format, "this key is given twice")),
-                false => member(self, index),
+            if std::mem::replace(&mut given[index], true) {
+                Err(err!(Format, "this key is given twice"))
+            } else {
+                member(self, index)
             }
             .map_err(|error| error.in_field(fields[index].name()))?;
             (count, next) = (count + 1, index + 1);
@@ -162,9 +163,10 @@ impl<'a> Parser<'a> {
         for index in absent {
             let field = &fields[index];
             // Defaults made of other defaults would let a short schema expand without bound.
-            let value = match self.in_default {
-                true => Err(Error::new(ErrorKind::Missing, "a default must give every field of a struct")),
-                false => field.when_absent(),
+            let value = if self.in_default {
+                Err(err!(Missing, "a default must give every field of a struct"))
+            } else {
+                field.when_absent()
             };
             values[index] = value.map_err(|error| error.in_field(field.name()))?;
         }
@@ -200,9 +202,9 @@ impl<'a> Parser<'a> {
             Kind::Label(_) if let Some(name) = self.scanner.string()? => {
                 ty.label(&name).map_err(|_| unexpected(ErrorKind::Value, ty, format!("{:?}", excerpt(&name))))
             }
-            Kind::Image => Err(Error::new(
-                ErrorKind::Unsupported,
-                "JSON cannot hold an image file; to read pixels, give the field a dtype, a shape and an image codec",
+            Kind::Image => Err(err!(
+                Unsupported,
+                "JSON cannot hold an image file; to read pixels, give the field a dtype, a shape and an image codec"
             )),
             kind @ (Kind::Tensor { .. } | Kind::List { .. }) => {
                 Err(self.scanner.mismatch(ErrorKind::Shape, &kind))
@@ -245,12 +247,10 @@ impl<'a> Parser<'a> {
         .inspect_err(|_| tensor.position.push(len))?;
         match *tensor.sizes[axis].get_or_insert(len) {
             first if first == len => Ok(()),
-            first => {
-                let message = format!(
-                    "ragged lists: expected a list of {first} like those before it, found one of {len}"
-                );
-                Err(Error::new(ErrorKind::Shape, message))
-            }
+            first => Err(err!(
+                Shape,
+                "ragged lists: expected a list of {first} like those before it, found one of {len}"
+            )),
         }
     }
 

@@ -12,7 +12,7 @@ use crate::cast::narrow_one;
 use crate::error::excerpt;
 use crate::types::parse_decimal;
 use crate::value::Buffer;
-use crate::{Complex, DType, Element, Error, ErrorKind, Result, Rounding, Scalar, TimeUnit};
+use crate::{Complex, DType, Element, Error, ErrorKind, Result, Rounding, Scalar, TimeUnit, err};
 
 const OUT_OF_RANGE: &str = "which is out of its range";
 const NOT_FINITE: [(&str, f64); 3] =
@@ -20,20 +20,21 @@ const NOT_FINITE: [(&str, f64); 3] =
 
 #[cold]
 fn unfit(dtype: DType, found: &str, why: impl Display) -> Error {
-    Error::new(ErrorKind::Value, format!("expected {dtype}, found {}, {why}", excerpt(found)))
+    err!(Value, "expected {dtype}, found {}, {why}", excerpt(found))
 }
 
 #[cold]
 fn unfit_float(dtype: DType, found: &str, stored: f64) -> Error {
     let nearest =
         if found.contains(['.', 'e', 'E']) { format!("{stored:?}") } else { format!("{stored:.0}") };
-    match stored.is_finite() {
-        true => unfit(
+    if stored.is_finite() {
+        unfit(
             dtype,
             found,
             format_args!("which would change to {nearest}; the option `Rounding::Nearest` allows that"),
-        ),
-        false => unfit(dtype, found, OUT_OF_RANGE),
+        )
+    } else {
+        unfit(dtype, found, OUT_OF_RANGE)
     }
 }
 
@@ -189,9 +190,10 @@ impl<'a> Parser<'a> {
         while self.scanner.has_item(parts.len(), b']')? {
             parts.push(part(self)?);
         }
-        parts.into_inner().map(|[re, im]| Complex { re, im }).map_err(|parts| {
-            Error::new(ErrorKind::Shape, format!("expected {EXPECTED}, found a list of {}", parts.len()))
-        })
+        parts
+            .into_inner()
+            .map(|[re, im]| Complex { re, im })
+            .map_err(|parts| err!(Shape, "expected {EXPECTED}, found a list of {}", parts.len()))
     }
 
     /// NaN or an infinity, in quotes or bare as Python's `json.dumps` writes them.
@@ -213,9 +215,10 @@ impl<'a> Parser<'a> {
         stored: f64,
         fit: impl FnOnce() -> bool,
     ) -> Result<()> {
-        match stored.is_finite() && (self.rounding == Rounding::Nearest || fit()) {
-            true => Ok(()),
-            false => Err(unfit_float(dtype, number.text, stored)),
+        if stored.is_finite() && (self.rounding == Rounding::Nearest || fit()) {
+            Ok(())
+        } else {
+            Err(unfit_float(dtype, number.text, stored))
         }
     }
 
@@ -223,9 +226,12 @@ impl<'a> Parser<'a> {
     pub(super) fn double(&mut self) -> Result<f64> {
         let Some(number) = self.scanner.number() else { return self.not_finite(DType::F64) };
         let stored = number.nearest();
-        let fit = || match number.is_integer {
-            true => floats::holds_integer(&number, stored),
-            false => stored != 0.0 || number.mantissa == 0,
+        let fit = || {
+            if number.is_integer {
+                floats::holds_integer(&number, stored)
+            } else {
+                stored != 0.0 || number.mantissa == 0
+            }
         };
         self.check_float(DType::F64, &number, stored, fit).map(|()| stored)
     }

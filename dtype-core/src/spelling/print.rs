@@ -7,7 +7,7 @@ use super::text::quote;
 use super::verbatim;
 use crate::rules::{describe, unexpected};
 use crate::value::{Elements, TensorView};
-use crate::{Error, ErrorKind, Kind, Result, Schema, Type, Value};
+use crate::{ErrorKind, Kind, Result, Schema, Type, Value, err};
 
 /// How much text a [spilling](Printer::spilling) printer gathers at a time.
 pub const SPILL_BYTES: usize = 48 << 10;
@@ -116,8 +116,7 @@ impl<'w> Printer<'w> {
                 self.out.push(b']');
             }
             (Value::Encoded(image), _) => {
-                let message = format!("JSON holds pixels, not {}; decode it first", image.header());
-                return Err(Error::new(ErrorKind::Unsupported, message));
+                return Err(err!(Unsupported, "JSON holds pixels, not {}; decode it first", image.header()));
             }
             _ => return Err(unexpected(ErrorKind::DType, ty, value.describe())),
         }
@@ -134,9 +133,10 @@ impl<'w> Printer<'w> {
             && shape[..empty].iter().product::<usize>() > MAX_EMPTY_LISTS
         {
             let found = describe(tensor.dtype, shape);
-            let message =
-                format!("{found} holds nothing, but would print as over {MAX_EMPTY_LISTS} empty lists");
-            return Err(Error::new(ErrorKind::Limit, message));
+            return Err(err!(
+                Limit,
+                "{found} holds nothing, but would print as over {MAX_EMPTY_LISTS} empty lists"
+            ));
         }
         self.axis(&tensor, 0, 0)
     }

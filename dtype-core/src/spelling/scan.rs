@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use super::number::{Number, ONES};
 use crate::error::excerpt;
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, ErrorKind, Result, err};
 
 /// A position in JSON text.
 pub(super) struct Scanner<'a> {
@@ -113,7 +113,7 @@ impl<'a> Scanner<'a> {
             // Its own position counts from the start of this value.
             let message = error.to_string();
             let cause = message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause);
-            Error::new(ErrorKind::Format, format!("invalid JSON in the value at byte {}: {cause}", self.at))
+            err!(Format, "invalid JSON in the value at byte {}: {cause}", self.at)
         })?;
         self.at += values.byte_offset();
         Ok(value)
@@ -125,10 +125,7 @@ impl<'a> Scanner<'a> {
             "" => "the end of the text".into(),
             rest => format!("`{}`", excerpt(rest)),
         };
-        Error::new(
-            ErrorKind::Format,
-            format!("invalid JSON at byte {}: expected {expected}, found {found}", self.at),
-        )
+        err!(Format, "invalid JSON at byte {}: expected {expected}, found {found}", self.at)
     }
 
     /// The error for a next value that is not the `expected` one.

@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use bytemuck::{Pod, Zeroable};
 
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, Result, err};
 
 /// A decimal number of at most `P` digits, `S` of them after the point. `P` is at most 38.
 ///
@@ -103,5 +103,5 @@ fn unfit(found: &str, precision: u8, scale: u8) -> Error {
 
 fn refusal(found: &str, precision: u8, scale: u8, why: &str) -> Error {
     let found = crate::error::excerpt(found);
-    Error::new(ErrorKind::Value, format!("expected decimal({precision}, {scale}), found {found:?}, {why}"))
+    err!(Value, "expected decimal({precision}, {scale}), found {found:?}, {why}")
 }

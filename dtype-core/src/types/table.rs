@@ -4,7 +4,7 @@ use std::fmt::{self, Display};
 use std::str::FromStr;
 
 use super::TimeStep;
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, Result, err};
 
 /// The type of a tensor's elements. It prints and parses as its NumPy name.
 ///
@@ -289,12 +289,12 @@ impl FromStr for DType {
             .or_else(decimal)
             .ok_or_else(|| {
                 let known: Vec<_> = TABLE.iter().map(|entry| entry.numpy).collect();
-                let message = format!(
+                err!(
+                    Schema,
                     "unknown dtype `{name}`; expected one of {}, str, bytes, datetime64[unit], \
                      timedelta64[unit] or decimal(precision, scale)",
                     known.join(", ")
-                );
-                Error::new(ErrorKind::Schema, message)
+                )
             })
     }
 }

@@ -149,10 +149,7 @@ macro_rules! time_type {
 
         impl<U: unit::Unit> Debug for $name<U> {
             fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                match self.is_nat() {
-                    true => f.write_str("NaT"),
-                    false => write!(f, "{}({}{})", stringify!($name), self.0, U::STEP),
-                }
+                if self.is_nat() { f.write_str("NaT") } else { write!(f, "{}({}{})", stringify!($name), self.0, U::STEP) }
             }
         }
     };

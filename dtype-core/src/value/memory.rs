@@ -9,7 +9,7 @@ use std::mem::MaybeUninit;
 
 use bytemuck::Pod;
 
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, Result, err};
 
 /// Appends `bytes`, which may lie at any address, as whole `T`s.
 #[inline]
@@ -138,7 +138,7 @@ pub fn scratch_slice(scratch: &mut Vec<u8>, len: usize) -> Result<&mut [u8]> {
 #[cold]
 fn out_of_memory<T>(count: usize) -> Error {
     let bytes = count.saturating_mul(size_of::<T>());
-    Error::new(ErrorKind::Limit, format!("there is no memory for {bytes} bytes"))
+    err!(Limit, "there is no memory for {bytes} bytes")
 }
 
 /// Filling fresh memory costs mostly page faults, and a huge page takes one where small ones take 512.

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::{Buffer, Elements, Scalar, TensorView, strided};
 use crate::rules::{MAX_RANK, describe};
-use crate::{DType, Element, Error, ErrorKind, Result};
+use crate::{DType, Element, Error, Result, err};
 
 /// The sizes of a tensor's axes.
 pub type Dims = SmallVec<[usize; 4]>;
@@ -52,11 +52,10 @@ pub fn element_count(shape: &[usize]) -> Result<usize> {
         Some(product) if isize::try_from(product).is_ok() && shape.len() <= MAX_RANK => {
             Ok(if shape.contains(&0) { 0 } else { product })
         }
-        _ if shape.len() > MAX_RANK => Err(Error::new(
-            ErrorKind::Limit,
-            format!("expected at most {MAX_RANK} axes, found {}", shape.len()),
-        )),
-        _ => Err(Error::new(ErrorKind::Limit, format!("the shape {shape:?} is too large for any array"))),
+        _ if shape.len() > MAX_RANK => {
+            Err(err!(Limit, "expected at most {MAX_RANK} axes, found {}", shape.len()))
+        }
+        _ => Err(err!(Limit, "the shape {shape:?} is too large for any array")),
     }
 }
 
@@ -65,7 +64,7 @@ pub fn element_count(shape: &[usize]) -> Result<usize> {
 pub fn dimension<D: Dimension>(shape: &[usize]) -> Result<D> {
     match D::NDIM {
         Some(rank) if rank != shape.len() => {
-            Err(Error::new(ErrorKind::Shape, format!("expected rank {rank}, found the shape {shape:?}")))
+            Err(err!(Shape, "expected rank {rank}, found the shape {shape:?}"))
         }
         _ => {
             let mut dim = D::zeros(shape.len());
@@ -140,12 +139,14 @@ impl<'a> Tensor<'a> {
             (Elements::Blobs(blobs), _) if dtype == DType::Bytes => {
                 (Some(count), blobs.len(), "byte strings")
             }
-            _ => return Err(Error::new(ErrorKind::DType, format!("these are not elements of {dtype}"))),
+            _ => return Err(err!(DType, "these are not elements of {dtype}")),
         };
         if expected != Some(found) {
-            let message =
-                format!("expected the elements of {}, found {found} {unit}", describe(dtype, shape));
-            return Err(Error::new(ErrorKind::Shape, message));
+            return Err(err!(
+                Shape,
+                "expected the elements of {}, found {found} {unit}",
+                describe(dtype, shape)
+            ));
         }
         Ok(tensor)
     }
@@ -302,10 +303,7 @@ impl<'a> Tensor<'a> {
         if self.dtype == T::DTYPE {
             return Ok(());
         }
-        Err(Error::new(
-            ErrorKind::DType,
-            format!("expected {}, found {}", T::DTYPE, describe(self.dtype, &self.shape)),
-        ))
+        Err(err!(DType, "expected {}, found {}", T::DTYPE, describe(self.dtype, &self.shape)))
     }
 
     #[inline]
@@ -353,8 +351,7 @@ impl std::fmt::Debug for Tensor<'_> {
 }
 
 fn cannot_borrow(reason: &str) -> Error {
-    let message = format!("cannot borrow elements that {reason}; use `CowArray` or an owned array");
-    Error::new(ErrorKind::Unsupported, message)
+    err!(Unsupported, "cannot borrow elements that {reason}; use `CowArray` or an owned array")
 }
 
 #[multiversion::multiversion(targets("x86_64+avx2"))]
@@ -363,8 +360,5 @@ fn check_bools(bytes: &[u8]) -> Result<()> {
         return Ok(());
     }
     let index = bytes.iter().position(|&byte| byte > 1).unwrap_or(0);
-    Err(Error::new(
-        ErrorKind::Value,
-        format!("expected a bool (0 or 1), found {} at element {index}", bytes[index]),
-    ))
+    Err(err!(Value, "expected a bool (0 or 1), found {} at element {index}", bytes[index]))
 }

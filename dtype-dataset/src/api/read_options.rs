@@ -1,6 +1,5 @@
 //! The choices that a dataset is opened with.
 
-use std::fmt::Debug;
 use std::path::Path;
 use std::sync::Arc;
 

@@ -1,7 +1,5 @@
 //! The type parameters that say what a reader, writer or batch holds.
 
-use std::fmt::Debug;
-
 use dtype_core::ndarray::{Dimension, IxDyn};
 use dtype_core::{ColumnType, Result, Schema, UnischemaOwned, Value};
 

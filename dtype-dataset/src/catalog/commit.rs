@@ -1,7 +1,5 @@
 //! The commit record in a footer, which ties a file to its dataset and to the files before it.
 
-use std::fmt::Debug;
-
 use dtype_core::Result;
 use serde::{Deserialize, Serialize};
 

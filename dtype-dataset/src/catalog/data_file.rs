@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use dtype_codec::Limits;
-use dtype_core::{Error, ErrorKind, Result};
+use dtype_core::{Result, err};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::CommitRecord;
@@ -56,10 +56,7 @@ impl DataFile {
                         && !entry.name.is_empty()
                         && !path.ends_with(entry.name.rsplit('/').next().unwrap_or(""))
                 }) {
-                    return Err(Error::new(
-                        ErrorKind::Unsupported,
-                        "the file only points to data in other files",
-                    ));
+                    return Err(err!(Unsupported, "the file only points to data in other files"));
                 }
                 let mut chunk = Chunk::new(column, rows, footer.data_end)
                     .ok_or_else(|| damaged("a column lies outside the file or has too few values"))?;

@@ -1,6 +1,6 @@
 //! The columns of one file, and the fields that they stand for.
 
-use dtype_core::{Error, ErrorKind, Field, Result, Schema};
+use dtype_core::{Field, Result, Schema, err};
 use parquet::arrow::ARROW_SCHEMA_META_KEY;
 
 use crate::interop::{Facts, apply_extension, column_field, huggingface};
@@ -65,7 +65,7 @@ impl Layout {
             .collect();
         let field = |node: &mut Node| {
             if repeated.contains(&node.name) {
-                return Err(Error::new(ErrorKind::Unsupported, "two columns have this name"));
+                return Err(err!(Unsupported, "two columns have this name"));
             }
             column_field(node, &self.features, facts)
         };

@@ -5,7 +5,7 @@ use std::fmt::Display;
 use std::path::Path;
 use std::sync::Arc;
 
-use dtype_core::{Error, ErrorKind, Result};
+use dtype_core::{Error, Result, err};
 use globset::{Glob, GlobMatcher};
 
 use crate::exec;
@@ -44,10 +44,10 @@ impl Wanted {
         if self.allows_gaps || !self.includes(name) {
             return Ok(());
         }
-        let message = format!(
+        Err(err!(
+            Missing,
             "the dataset is not whole: {cause}; the option `allow_gaps` takes the files that are there"
-        );
-        Err(Error::new(ErrorKind::Missing, message))
+        ))
     }
 
     pub(crate) fn is_glob(&self) -> bool {
@@ -97,7 +97,7 @@ impl Listing {
         let listing = Self::of(store.clone(), entries, wanted)?;
         let Self { files, wanted, .. } = &listing;
         if files.is_empty() {
-            return Err(locate(Error::new(ErrorKind::Missing, format!("found no Parquet files{hint}"))));
+            return Err(locate(err!(Missing, "found no Parquet files{hint}")));
         }
         for same_folder in files.chunk_by(|left, right| folder_of(&left.name) == folder_of(&right.name)) {
             let name = &same_folder[0].name;

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use dtype_core::walk::map_fields;
-use dtype_core::{Codec, DType, Error, ErrorKind, Field, Result, Schema};
+use dtype_core::{Codec, DType, Error, ErrorKind, Field, Result, Schema, err};
 
 use super::Wanted;
 use super::data_file::DataFile;
@@ -116,9 +116,12 @@ impl MergedSchema {
         }
         let found =
             Schema::new(name, merged.iter().filter_map(|column| column.field.as_ref().ok().cloned()))?;
-        let guess = |field: &Field| match is_null_type(field.item()) && !ours {
-            true => field.with_item(Field::scalar("", DType::I32)),
-            false => field.clone(),
+        let guess = |field: &Field| {
+            if is_null_type(field.item()) && !ours {
+                field.with_item(Field::scalar("", DType::I32))
+            } else {
+                field.clone()
+            }
         };
         Ok(Self {
             schema: map_fields(&found, &guess)?,
@@ -170,8 +173,9 @@ impl Merged {
             (Ok(field), _) if other.untyped => Ok(optional(field)),
             (_, Ok(field)) if self.untyped => Ok(optional(field)),
             (Ok(left), Ok(right)) => merge(&left, &right).ok_or_else(|| {
-                let message = format!("expected {}, as in the files before, found {}", left.ty(), right.ty());
-                Error::new(ErrorKind::Schema, message).in_field(&self.name).in_file(other_file())
+                err!(Schema, "expected {}, as in the files before, found {}", left.ty(), right.ty())
+                    .in_field(&self.name)
+                    .in_file(other_file())
             }),
         };
         self.untyped &= other.untyped;
@@ -217,10 +221,11 @@ fn check_one_table(
             |file| format!("`{}`", Vec::from_iter(parts(file).take(shared.unwrap_or(0) + 1)).join("/"));
         let places =
             Vec::from_iter(BTreeSet::from_iter((0..tables.len()).map(place)).into_iter().take(8)).join(", ");
-        let message = format!(
+        return Err(err!(
+            Schema,
             "its columns are not those of `{first}`: only one of them has `{odd}`; open one table of {places}"
-        );
-        return Err(Error::new(ErrorKind::Schema, message).in_file(store.describe(second)));
+        )
+        .in_file(store.describe(second)));
     }
     Ok(())
 }

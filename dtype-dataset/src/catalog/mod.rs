@@ -14,7 +14,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 pub(crate) use commit::CommitRecord;
 pub(crate) use data_file::DataFile;
 use dtype_codec::Limits;
-use dtype_core::{Error, ErrorKind, Result};
+use dtype_core::{Error, Result, err};
 pub(crate) use listing::{Listing, Wanted};
 pub(crate) use merged_schema::MergedSchema;
 pub(crate) use whole::check_whole;
@@ -137,8 +137,7 @@ impl Catalog {
             let first = next;
             for (rows, chunks) in &file.groups {
                 let end = next.checked_add(*rows).filter(|end| *end <= MAX_ROWS).ok_or_else(|| {
-                    Error::new(ErrorKind::Limit, format!("the footers claim more than {MAX_ROWS} rows"))
-                        .in_file(self.describe(file))
+                    err!(Limit, "the footers claim more than {MAX_ROWS} rows").in_file(self.describe(file))
                 })?;
                 groups.push(Group {
                     file: index,

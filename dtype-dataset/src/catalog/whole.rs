@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use dtype_core::{Error, ErrorKind, Result};
+use dtype_core::{Error, Result, err};
 
 use super::Wanted;
 use super::data_file::DataFile;
@@ -61,11 +61,14 @@ fn check_no_copies<'f>(files: &[&'f DataFile]) -> Result<(), (&'f DataFile, Erro
         if let Some(original) =
             original.or_else(|| keys.insert((file.dataset(), folder_of(&file.entry.name), key?), file))
         {
-            let message = format!(
-                "this is a copy of `{}`, whose rows would count twice; remove one of them",
-                original.entry.name
-            );
-            return Err((file, Error::new(ErrorKind::Format, message)));
+            return Err((
+                file,
+                err!(
+                    Format,
+                    "this is a copy of `{}`, whose rows would count twice; remove one of them",
+                    original.entry.name
+                ),
+            ));
         }
     }
     Ok(())
@@ -94,11 +97,14 @@ fn check_no_strays<'f>(files: &[&'f DataFile]) -> Result<(), (&'f DataFile, Erro
         if let Some(owner) =
             folders.find_map(|folder| owners.get(folder).filter(|owner| owner.dataset() != file.dataset()))
         {
-            let message = format!(
-                "this is no part of the dataset of `{}`; move it out of that folder, and append its rows if they belong there",
-                owner.entry.name
-            );
-            return Err((file, Error::new(ErrorKind::Format, message)));
+            return Err((
+                file,
+                err!(
+                    Format,
+                    "this is no part of the dataset of `{}`; move it out of that folder, and append its rows if they belong there",
+                    owner.entry.name
+                ),
+            ));
         }
     }
     Ok(())

@@ -4,7 +4,7 @@
 
 use std::sync::mpsc;
 
-use dtype_core::{Error, ErrorKind, Result};
+use dtype_core::{Error, Result, err};
 use tokio::sync::{Semaphore, SemaphorePermit};
 
 use super::{MOST_REQUESTS, cores, runtime};
@@ -39,7 +39,7 @@ impl<T: Send + 'static> Task<T> {
     }
 
     pub(crate) fn wait(self) -> Result<T> {
-        self.0.recv().map_err(|_| Error::new(ErrorKind::Io, "the object store's client panicked"))?
+        self.0.recv().map_err(|_| err!(Io, "the object store's client panicked"))?
     }
 }
 

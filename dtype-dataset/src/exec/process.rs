@@ -1,6 +1,6 @@
 //! State that a forked child must not take over from its parent.
 
-use dtype_core::{Error, ErrorKind, Result};
+use dtype_core::{Result, err};
 use once_cell::race::OnceBox;
 
 /// The process in which something was made.
@@ -17,10 +17,7 @@ impl Process {
         if self == Self::current() {
             return Ok(());
         }
-        Err(Error::new(
-            ErrorKind::Usage,
-            format!("this {what} was begun before the process forked; make a new one"),
-        ))
+        Err(err!(Usage, "this {what} was begun before the process forked; make a new one"))
     }
 }
 

@@ -1,8 +1,6 @@
 //! Hive partitions: columns that exist only as folders called `name=value`.
 
-use std::fmt::Debug;
-
-use dtype_core::{DType, Error, ErrorKind, Field, Kind, Result, Rounding, Value};
+use dtype_core::{DType, Error, Field, Kind, Result, Rounding, Value, err};
 use percent_encoding::percent_decode_str;
 
 use super::version_in;
@@ -20,7 +18,7 @@ impl Partitions {
             percent_decode_str(text)
                 .decode_utf8()
                 .map(String::from)
-                .map_err(|_| Error::new(ErrorKind::Format, "a partition folder's name is not UTF-8"))
+                .map_err(|_| err!(Format, "a partition folder's name is not UTF-8"))
         };
         let folders = file_name
             .rsplit('/')
@@ -71,8 +69,10 @@ impl Partitions {
                 return Ok(Value::Label(index));
             }
             Kind::Tensor { dtype: DType::Datetime(_), .. } if is_integer(text) => {
-                let message = format!("{text} may be a year, a date or a count; read it as an integer");
-                return Err(refusal(Error::new(ErrorKind::Value, message)));
+                return Err(refusal(err!(
+                    Value,
+                    "{text} may be a year, a date or a count; read it as an integer"
+                )));
             }
             Kind::Tensor { dtype: DType::Datetime(_), .. } => quoted().replacen(' ', "T", 1),
             Kind::Tensor { dtype: DType::Bytes, shape } if shape.is_empty() => {

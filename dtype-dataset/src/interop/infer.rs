@@ -1,6 +1,6 @@
 //! The narrowest field that is sure to hold every value of another tool's column.
 
-use dtype_core::{Axis, Codec, DType, Error, ErrorKind, Field, Result, Schema, TimeUnit};
+use dtype_core::{Axis, Codec, DType, Error, ErrorKind, Field, Result, Schema, TimeUnit, err};
 use parquet::basic::Type as ParquetType;
 use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData};
 use parquet::file::statistics::Statistics;
@@ -158,10 +158,7 @@ fn field(node: &mut Node, feature: &Json, facts: &Facts) -> Result<Field> {
     } else {
         match &mut node.kind {
             NodeKind::Unsupported(what) => {
-                return Err(Error::new(
-                    ErrorKind::Unsupported,
-                    format!("the column has a type that dtype cannot represent: {what}"),
-                ));
+                return Err(err!(Unsupported, "the column has a type that dtype cannot represent: {what}"));
             }
             NodeKind::Leaf(leaf) if leaf.untyped => null_type(&name),
             NodeKind::Leaf(leaf) => {

@@ -1,7 +1,5 @@
 //! What pandas keeps in notes and not in columns: an index that counts, and the units of periods.
 
-use std::fmt::Debug;
-
 use arrow_schema::Field as ArrowField;
 use dtype_core::{DType, TimeStep, TimeUnit};
 use serde::Deserialize;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use dtype_core::{Error, ErrorKind, Result};
+use dtype_core::{Result, err};
 
 use crate::store::Entry;
 
@@ -42,11 +42,12 @@ pub(crate) fn check_shards(files: &[Entry], missing: impl Fn(&str, String) -> Re
         if let Some(other) =
             set.get(&shard.number).or(set.values().next().filter(|other| other.count != shard.count))
         {
-            let message = format!(
+            return Err(err!(
+                Format,
                 "`{}` and `{}` belong to two shardings of the same rows; remove one, or pick one with a glob",
-                other.name, shard.name
-            );
-            return Err(Error::new(ErrorKind::Format, message));
+                other.name,
+                shard.name
+            ));
         }
         set.insert(shard.number, shard);
     }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use dtype_core::{Error, ErrorKind, Result};
+use dtype_core::{Error, Result, err};
 
 use super::shards::Shard;
 
@@ -40,11 +40,11 @@ pub fn check_one_split<'n>(names: impl Iterator<Item = &'n str>, pattern: &str) 
 /// The error for files of several splits, given a glob for each.
 pub fn several_splits(globs: impl ExactSizeIterator<Item = String>) -> Error {
     let (count, examples) = (globs.len(), Vec::from_iter(globs.take(8).map(|glob| format!("`{glob}`"))));
-    let message = format!(
+    err!(
+        Usage,
         "the files belong to {count} splits; pick one by adding a glob to the path: {}",
         examples.join(", ")
-    );
-    Error::new(ErrorKind::Usage, message)
+    )
 }
 
 #[derive(Default, PartialEq, Eq, PartialOrd, Ord)]

@@ -5,7 +5,7 @@ use std::iter;
 use std::path::Path;
 use std::sync::Arc;
 
-use dtype_core::{Error, ErrorKind, Result};
+use dtype_core::{Error, Result, err};
 
 use crate::exec;
 use crate::store::Store;
@@ -34,10 +34,7 @@ pub(crate) fn table_of(path: &Path) -> Option<(&Path, &'static str)> {
 }
 
 pub(crate) fn refusal(what: &str, table: String) -> Error {
-    let message = format!(
-        "this is {what}, whose files may hold deleted or doubled rows; export it as Parquet, or add `**/*.parquet` to the path to read them all"
-    );
-    Error::new(ErrorKind::Unsupported, message).in_file(table)
+    err!(Unsupported, "this is {what}, whose files may hold deleted or doubled rows; export it as Parquet, or add `**/*.parquet` to the path to read them all").in_file(table)
 }
 
 /// Refuses a part of such a table, such as one of its partitions.

@@ -1,9 +1,8 @@
 //! Where a rank's units are cut into batches, so that all ranks get as many.
 
-use std::fmt::Debug;
 use std::ops::Range;
 
-use dtype_core::{Error, ErrorKind, Result};
+use dtype_core::{Result, err};
 
 use super::settings::Settings;
 
@@ -38,10 +37,10 @@ impl Cuts {
         // Every rank fails alike, or the others would wait for this one for ever.
         if all_units / world < count {
             let what = if settings.span > 1 { "windows" } else { "rows" };
-            let message = format!(
+            return Err(err!(
+                Usage,
                 "{all_units} {what} in batches of {size} cannot give each of {world} ranks the same number of batches; use `drop_remainder()`, larger batches or fewer ranks"
-            );
-            return Err(Error::new(ErrorKind::Usage, message));
+            ));
         }
         Ok(Self { size, count, units: share.end - share.start })
     }

@@ -1,10 +1,9 @@
 //! A place in an epoch that another process can go on from.
 
 use std::fmt;
-use std::fmt::Debug;
 use std::time::SystemTime;
 
-use dtype_core::{Error, ErrorKind, Result};
+use dtype_core::{Error, Result, err};
 use serde::Serialize;
 
 use super::group_size::GroupSize;
@@ -102,7 +101,7 @@ impl Position {
 }
 
 fn refusal(reason: impl fmt::Display) -> Error {
-    Error::new(ErrorKind::Usage, format!("cannot resume from this position: {reason}"))
+    err!(Usage, "cannot resume from this position: {reason}")
 }
 
 fn hash_of(all: &[FileIdentity], files: impl IntoIterator<Item = usize>) -> u64 {

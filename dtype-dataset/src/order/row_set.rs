@@ -1,6 +1,5 @@
 //! A set of rows, at two bits a row, or none when it is all of them.
 
-use std::fmt::Debug;
 use std::ops::Range;
 
 use xxhash_rust::xxh3::xxh3_64_with_seed;

@@ -1,7 +1,6 @@
 //! The settings that decide which units come in which order.
 
 use std::fmt;
-use std::fmt::Debug;
 use std::ops::Range;
 
 use dtype_core::Result;

@@ -1,11 +1,10 @@
 //! Compression of pages.
 
 use std::cell::RefCell;
-use std::fmt::Debug;
 use std::io::Read;
 
 use dtype_core::raw::memory::scratch_slice;
-use dtype_core::{Error, ErrorKind, Result};
+use dtype_core::{Result, err};
 pub(crate) use parquet::basic::CompressionCodec as PageCodec;
 
 use super::{damaged, take, take_u32};
@@ -44,10 +43,7 @@ pub(crate) fn decompress<'a>(
             hadoop_lz4(stored, out).or_else(|| lz4_flex::block::decompress_into(stored, out).ok())
         }
         _ => {
-            return Err(Error::new(
-                ErrorKind::Unsupported,
-                format!("pages compressed with {codec:?} cannot be read"),
-            ));
+            return Err(err!(Unsupported, "pages compressed with {codec:?} cannot be read"));
         }
     };
     if written == Some(len) {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use dtype_codec::Limits;
-use dtype_core::{Error, ErrorKind, Result};
+use dtype_core::{Error, ErrorKind, Result, err};
 use parquet::file::metadata::{
     ParquetMetaData, ParquetMetaDataOptions, ParquetMetaDataReader, ParquetMetaDataWriter,
     ParquetStatisticsPolicy,
@@ -44,14 +44,13 @@ pub(crate) struct Footer {
 
 impl Footer {
     pub(crate) fn read(source: &dyn Source, size: u64, limits: &Limits) -> Result<Self> {
-        let not_parquet =
-            |reason| Error::new(ErrorKind::Format, format!("not a whole Parquet file: {reason}"));
+        let not_parquet = |reason| err!(Format, "not a whole Parquet file: {reason}");
         let mut scratch = Vec::new();
         let mut tail = source.read(size.saturating_sub(source.cheap_bytes())..size, &mut scratch)?;
         let footer_len = match tail.last_chunk::<8>().map(|end| end.split_at(4)) {
             Some((mut len, magic)) if magic == MAGIC => u64::from(super::take_u32(&mut len)?),
             Some((_, b"PARE")) => {
-                return Err(Error::new(ErrorKind::Unsupported, "encrypted Parquet cannot be read"));
+                return Err(err!(Unsupported, "encrypted Parquet cannot be read"));
             }
             _ if tail.starts_with(b"version https://git-lfs") => {
                 return Err(not_parquet("it is a Git LFS pointer; run `git lfs pull`"));
@@ -129,12 +128,10 @@ impl Footer {
 fn check_version(pair: Option<&Vec<u8>>) -> Result<u32> {
     match pair.and_then(|pair| str::from_utf8(pair).ok()?.parse::<u32>().ok()) {
         Some(version @ 1..=VERSION) => Ok(version),
-        Some(version @ 1..) => {
-            let message = format!(
-                "written in format version {version}, but this dtype reads up to version {VERSION}; upgrade dtype"
-            );
-            Err(Error::new(ErrorKind::Unsupported, message))
-        }
+        Some(version @ 1..) => Err(err!(
+            Unsupported,
+            "written in format version {version}, but this dtype reads up to version {VERSION}; upgrade dtype"
+        )),
         _ => Err(damaged("the footer has no format version")),
     }
 }

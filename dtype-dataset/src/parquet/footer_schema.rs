@@ -4,7 +4,7 @@
 //! its type. So each type is checked here, or the crate could see another schema than we did.
 
 use dtype_codec::Limits;
-use dtype_core::{Error, ErrorKind, Result};
+use dtype_core::{Error, Result, err};
 
 use super::thrift::{BINARY, BYTE, FALSE, I32, STRUCT, TRUE};
 use super::{damaged, thrift};
@@ -41,10 +41,7 @@ pub(super) fn check(bytes: &mut &[u8], limits: &Limits) -> Result<()> {
         all_paths = all_paths.saturating_add(path_bytes);
         open.push(Group { children_left: children, path_bytes });
         if open.len() > MAX_DEPTH {
-            return Err(Error::new(
-                ErrorKind::Limit,
-                format!("the schema nests more than {MAX_DEPTH} groups deep"),
-            ));
+            return Err(err!(Limit, "the schema nests more than {MAX_DEPTH} groups deep"));
         }
         while open.pop_if(|group| group.children_left == 0).is_some() {}
     }

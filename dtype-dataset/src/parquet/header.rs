@@ -1,7 +1,5 @@
 //! Page headers.
 
-use std::fmt::Debug;
-
 use dtype_core::Result;
 
 use super::thrift::{I32, STRUCT, read_size};

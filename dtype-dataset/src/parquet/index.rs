@@ -1,6 +1,5 @@
 //! Where a column chunk's pages are: Parquet's offset index, and the seal that we put behind it.
 
-use std::fmt::Debug;
 use std::ops::Range;
 
 use dtype_core::Result;

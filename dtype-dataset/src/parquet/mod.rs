@@ -25,7 +25,7 @@ pub(crate) use arrow_types::{Hints, PRIMITIVES, dtype_of};
 pub(crate) use chunk::Chunk;
 pub(crate) use decode::cells::{CellSpec, Cells, Flaw, ListLevel, count_present};
 pub(crate) use decode::leaf::{Caches, ChunkSource, LeafReader, LeafRows, Scratch};
-use dtype_core::{Error, ErrorKind};
+use dtype_core::{Error, err};
 pub(crate) use encode::group::{EncodedGroup, rows_within};
 pub(crate) use encode::output::{Output, Unfinished};
 pub(crate) use encode::segment::SpareBuffers;
@@ -40,7 +40,7 @@ pub(crate) use tensor_extension::{FlatTensor, TensorExtension};
 /// The error for bytes that are not what the format says.
 #[cold]
 pub(crate) fn damaged(what: impl std::fmt::Display) -> Error {
-    Error::new(ErrorKind::Format, format!("the file is damaged: {what}"))
+    err!(Format, "the file is damaged: {what}")
 }
 
 /// Whether `bytes` have this checksum. A fuzzer could never get past one.

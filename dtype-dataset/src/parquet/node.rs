@@ -1,6 +1,5 @@
 //! A file's columns as a tree, with the levels and types that its pages use.
 
-use std::fmt::Debug;
 use std::sync::Arc;
 
 use arrow_schema::{DataType, Field as ArrowField, TimeUnit as ArrowUnit};

@@ -1,6 +1,5 @@
 //! `PLAIN` values, and the step between Parquet's few physical types and our dtypes.
 
-use std::fmt::Debug;
 use std::ops::Range;
 
 use dtype_core::raw::Buffer;

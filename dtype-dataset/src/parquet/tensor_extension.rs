@@ -1,9 +1,7 @@
 //! Lists that their writer declares to be tensors.
 
-use std::fmt::Debug;
-
 use dtype_core::raw::{Buffer, Dims, strided};
-use dtype_core::{DType, Error, ErrorKind, Result};
+use dtype_core::{DType, Result, err};
 
 /// What an extension type says of a list.
 #[derive(Clone, Debug, PartialEq)]
@@ -33,7 +31,7 @@ impl FlatTensor {
     /// The stored elements of one tensor, in the C order of its [`shape`](Self::shape).
     pub(crate) fn to_c_order(&self, dtype: DType, elements: &[u8]) -> Result<Buffer> {
         if dtype.size().is_none() {
-            return Err(Error::new(ErrorKind::Unsupported, "cannot read a permuted tensor of strings"));
+            return Err(err!(Unsupported, "cannot read a permuted tensor of strings"));
         }
         let strides = strided::strides(&self.stored, (0..self.stored.len()).rev());
         let strides: Dims = self.permutation.iter().map(|&axis| strides[axis]).collect();

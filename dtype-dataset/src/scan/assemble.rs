@@ -1,7 +1,7 @@
 //! Nests the flat cells of leaves into columns, and asks the rule book about each.
 
 use dtype_core::rules::{NamedAxes, check_list, check_null, check_tensor, describe, unexpected};
-use dtype_core::{Error, ErrorKind, Field, Kind, Result, Schema, Type, Value};
+use dtype_core::{Error, ErrorKind, Field, Kind, Result, Schema, Type, Value, err};
 
 use super::bind::{Binding, Bound, Member, Parts, Place};
 use super::convert;
@@ -200,8 +200,14 @@ fn tensors(
         for (slot, _) in
             slot_defs(cells, place).enumerate().filter(|(_, (_, def))| (place.def..spec.def).contains(def))
         {
-            let message = "the image is only a path, and paths are never fetched; read it as a struct of `bytes` and `path`";
-            reject(column, slot, Error::new(ErrorKind::Missing, message));
+            reject(
+                column,
+                slot,
+                err!(
+                    Missing,
+                    "the image is only a path, and paths are never fetched; read it as a struct of `bytes` and `path`"
+                ),
+            );
         }
     } else if !spec.lists.is_empty() {
         let (mut sizes, mut offsets) = (std::mem::take(&mut cells.sizes), std::mem::take(&mut cells.offsets));
@@ -339,9 +345,10 @@ fn drop_rejected(
     let (all, ends) =
         (std::mem::replace(values, Values::new(values.dtype)), std::mem::replace(offsets, vec![0]));
     for slot in 0..column.len {
-        match column.is_valid(slot) {
-            true => values.extend_from(&all, ends[slot]..ends[slot + 1]),
-            false => sizes[slot * rank..][..rank].fill(0),
+        if column.is_valid(slot) {
+            values.extend_from(&all, ends[slot]..ends[slot + 1])
+        } else {
+            sizes[slot * rank..][..rank].fill(0)
         }
         offsets.push(values.len());
     }

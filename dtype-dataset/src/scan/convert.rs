@@ -2,7 +2,7 @@
 
 use dtype_core::rules::{check_null, unexpected};
 use dtype_core::unit::Days;
-use dtype_core::{DType, Datetime, Error, ErrorKind, Kind, Name, Result, Rounding, Scalar, Type};
+use dtype_core::{DType, Datetime, ErrorKind, Kind, Name, Result, Rounding, Scalar, Type, err};
 
 use crate::parquet::{Leaf, Physical, UNFIT_TIMESTAMP, cast_exactly};
 use crate::table::{ColumnData, Faults, Pool, Shapes, Tensors, Values};
@@ -110,15 +110,11 @@ fn check_text(tensors: &mut Tensors, cells: usize, faults: &mut Faults) {
     for slot in 0..cells {
         for element in tensors.elements(slot..slot + 1) {
             let text = str::from_utf8(values.string(element));
-            faults.extend(text.err().map(|error| {
-                (
-                    slot,
-                    Error::new(
-                        ErrorKind::Value,
-                        format!("expected str, found bytes that are not UTF-8: {error}"),
-                    ),
-                )
-            }));
+            faults.extend(
+                text.err().map(|error| {
+                    (slot, err!(Value, "expected str, found bytes that are not UTF-8: {error}"))
+                }),
+            );
             texts.push_string(text.unwrap_or("").as_bytes());
         }
     }

@@ -31,9 +31,10 @@ pub(super) fn column(
             }
             continue;
         }
-        let value = match file.implies(field.name()) || catalog.columns.untyped.contains(field.name()) {
-            true => file.partitions.value(field).and_then(checked),
-            false => filler(field),
+        let value = if file.implies(field.name()) || catalog.columns.untyped.contains(field.name()) {
+            file.partitions.value(field).and_then(checked)
+        } else {
+            filler(field)
         };
         (0..part.len).for_each(|_| push(&value));
     }

@@ -1,8 +1,6 @@
 //! The one answer to whether values of a found schema go into a wanted one. Fields are matched by name.
 
-use std::fmt::Debug;
-
-use dtype_core::{DType, Error, ErrorKind, Field, Kind, Name, Result, Schema, Type, Value};
+use dtype_core::{DType, Error, ErrorKind, Field, Kind, Name, Result, Schema, Type, Value, err};
 
 use super::is_null_type;
 use super::readable::{agree, mismatch, readable_item};
@@ -60,11 +58,7 @@ pub(crate) fn compare(found: &Schema, wanted: &Schema, need: Need) -> Result<Fit
         .fields()
         .iter()
         .filter(|field| !matches!(need, Need::Readable { .. }) && wanted.field(field.name()).is_none());
-    errors.extend(
-        dropped.map(|field| {
-            Error::new(ErrorKind::Schema, "the dataset has no such column").in_field(field.name())
-        }),
-    );
+    errors.extend(dropped.map(|field| err!(Schema, "the dataset has no such column").in_field(field.name())));
     Error::all(errors)?;
     let stays = moves
         .iter()
@@ -86,8 +80,7 @@ fn absent(wanted: &Field, need: Need) -> Result<FieldFit> {
         Need::Readable { .. } => _ = wanted.when_absent()?,
         Need::Uncast { from_row_files: true } if wanted.is_nullable() => {}
         _ => {
-            let message = format!("the dataset has {}, but the rows have no such field", wanted.ty());
-            return Err(Error::new(ErrorKind::Schema, message));
+            return Err(err!(Schema, "the dataset has {}, but the rows have no such field", wanted.ty()));
         }
     }
     Ok(([wanted.clone(), wanted.clone()], Remap::Nothing))
@@ -97,9 +90,12 @@ fn present(found: &Field, wanted: &Field, need: Need) -> Result<FieldFit> {
     let remap = match (need, found.item().kind(), wanted.item().kind()) {
         (Need::Same, ..) if !is_stored_alike(found.ty(), wanted.ty()) => {
             let unnamed = |field: &Field| field.clone().with_name("").to_string().split_off(2);
-            let message =
-                format!("expected {}, as in the dataset, found {}", unnamed(wanted), unnamed(found));
-            return Err(Error::new(ErrorKind::Schema, message));
+            return Err(err!(
+                Schema,
+                "expected {}, as in the dataset, found {}",
+                unnamed(wanted),
+                unnamed(found)
+            ));
         }
         (_, Kind::Struct(_), Kind::Struct(_)) if !agree(wanted.lists(), found.lists()) => {
             return Err(mismatch(ErrorKind::Shape, wanted, found));
@@ -122,11 +118,9 @@ fn present(found: &Field, wanted: &Field, need: Need) -> Result<FieldFit> {
         (Need::Same, Kind::Label(names), Kind::Label(all)) if !all.starts_with(names) => {
             let position = |name: &Name| match wanted.item().label(name) {
                 Ok(Value::Label(position)) => Ok(position),
-                _ => Err(Error::new(
-                    ErrorKind::Schema,
-                    format!(
-                        "the dataset has no label {name:?}; an append cannot add one, since Hugging Face takes all names from the first file"
-                    ),
+                _ => Err(err!(
+                    Schema,
+                    "the dataset has no label {name:?}; an append cannot add one, since Hugging Face takes all names from the first file"
                 )),
             };
             Remap::Labels(names.iter().map(position).collect::<Result<_>>()?)

@@ -1,7 +1,7 @@
 //! Whether a column that is no struct can be read as a field, and in which steps.
 
 use dtype_core::raw::can_cast;
-use dtype_core::{Axis, Codec, DType, Error, ErrorKind, Field, Kind, Result, Schema};
+use dtype_core::{Axis, Codec, DType, Error, ErrorKind, Field, Kind, Result, Schema, err};
 
 use super::{is_integer, is_null_type, stored_axes};
 
@@ -46,8 +46,7 @@ pub(super) fn readable_item(wanted: &Field, found: &Field, ours: bool) -> Result
                 && found.zone().is_none()
                 && matches!(found.dtype(), Some(DType::Datetime(_)))
             {
-                let message = format!("expected {}, found times without a zone", wanted.item());
-                return Err(Error::new(ErrorKind::DType, message));
+                return Err(err!(DType, "expected {}, found times without a zone", wanted.item()));
             }
             let axes = if wanted.dtype() == found.dtype() {
                 wanted.all_axes()

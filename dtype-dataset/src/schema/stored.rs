@@ -5,7 +5,7 @@ use std::sync::Arc;
 use arrow_schema::{DataType, Field as ArrowField, Schema as ArrowSchema, TimeUnit as ArrowUnit};
 use dtype_core::walk::any_field;
 use dtype_core::{
-    Axis, Codec, DType, Error, ErrorKind, Field, Kind, Result, Schema, TimeStep, TimeUnit, Type,
+    Axis, Codec, DType, Error, ErrorKind, Field, Kind, Result, Schema, TimeStep, TimeUnit, Type, err,
 };
 use parquet::arrow::ArrowSchemaConverter;
 use parquet::schema::types::SchemaDescPtr;
@@ -66,7 +66,7 @@ impl FileSchema {
             .map_err(|error| Error::new(ErrorKind::Schema, error))?;
         let nodes = Node::of_ours(&descriptor, schema, version);
         if descriptor.columns().iter().any(|column| column.path().parts().len() >= MAX_DEPTH) {
-            return Err(Error::new(ErrorKind::Limit, "the schema nests too deeply for a Parquet file"));
+            return Err(err!(Limit, "the schema nests too deeply for a Parquet file"));
         }
         Ok(Self { arrow, descriptor: Arc::new(descriptor), nodes })
     }
@@ -83,7 +83,7 @@ struct Surroundings {
 
 fn columns(schema: &Schema, around: Option<Surroundings>, version: u32) -> Result<Vec<ArrowField>> {
     if schema.fields().is_empty() {
-        return Err(Error::new(ErrorKind::Schema, "Parquet cannot store a struct with no fields"));
+        return Err(err!(Schema, "Parquet cannot store a struct with no fields"));
     }
     let column = |field: &dtype_core::Field| {
         let around = around.unwrap_or(Surroundings {

@@ -1,6 +1,6 @@
 //! How times are stored from format version 2 on: in a unit that Parquet has, and with `NaT` as null.
 
-use dtype_core::{DType, Error, ErrorKind, Kind, Result, Schema, TimeStep, TimeUnit};
+use dtype_core::{DType, Kind, Result, Schema, TimeStep, TimeUnit, err};
 
 pub(crate) fn is_time(dtype: DType) -> bool {
     matches!(dtype, DType::Datetime(_) | DType::Timedelta(_))
@@ -37,11 +37,10 @@ pub(crate) fn check_zones(schema: &Schema) -> Result<()> {
     schema.fields().iter().try_for_each(|field| {
         match (field.item().kind(), field.zone()) {
             (Kind::Struct(inner), _) => check_zones(inner),
-            (_, Some(zone)) if !is_known_zone(zone) => {
-                let message =
-                    format!("expected a time zone such as `America/New_York` or `+05:30`, found `{zone}`");
-                Err(Error::new(ErrorKind::Schema, message))
-            }
+            (_, Some(zone)) if !is_known_zone(zone) => Err(err!(
+                Schema,
+                "expected a time zone such as `America/New_York` or `+05:30`, found `{zone}`"
+            )),
             _ => Ok(()),
         }
         .map_err(|error| error.in_field(field.name()))

@@ -6,7 +6,7 @@
 use std::thread;
 use std::time::{Duration, SystemTime};
 
-use dtype_core::{Error, ErrorKind, Result};
+use dtype_core::{Result, err};
 
 use super::random;
 
@@ -34,9 +34,10 @@ pub(super) trait Claims {
         loop {
             let (own, held) = self.add()?;
             let Some(mut rivals) = self.list()? else { return Ok(held) };
-            let position = rivals.iter().position(|(name, _)| *name == own).ok_or_else(|| {
-                Error::new(ErrorKind::Io, "the store does not list a file that was just written")
-            })?;
+            let position = rivals
+                .iter()
+                .position(|(name, _)| *name == own)
+                .ok_or_else(|| err!(Io, "the store does not list a file that was just written"))?;
             let (_, now) = rivals.swap_remove(position);
             let is_dead = |(name, changed): &mut (String, SystemTime)| {
                 now.duration_since(*changed).is_ok_and(|age| age > Self::life(name))

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use dtype_core::{Error, ErrorKind, Result};
+use dtype_core::{Result, err};
 use globset::{GlobBuilder, GlobMatcher};
 
 use super::Store;
@@ -31,9 +31,7 @@ impl Location {
         };
         // The pattern of a URL may be its signed query.
         let shown = if is_remote { String::new() } else { format!(" `{pattern}`") };
-        let invalid = |error: globset::Error| {
-            Error::new(ErrorKind::Usage, format!("invalid glob{shown}: {}", error.kind()))
-        };
+        let invalid = |error: globset::Error| err!(Usage, "invalid glob{shown}: {}", error.kind());
         let glob = GlobBuilder::new(&pattern.replace(std::path::MAIN_SEPARATOR, "/"))
             .literal_separator(true)
             .build()
@@ -41,9 +39,9 @@ impl Location {
         let root = if root.as_os_str().is_empty() { Path::new(".") } else { root };
         // A wildcard in a bucket's name leaves no URL in front of it.
         if is_remote && split_url(root).is_none() {
-            return Err(Error::new(
-                ErrorKind::Usage,
-                "expected a URL with a plain bucket name; credentials go in the environment",
+            return Err(err!(
+                Usage,
+                "expected a URL with a plain bucket name; credentials go in the environment"
             ));
         }
         Ok(Self { root: root.into(), glob: Some(glob.compile_matcher()), is_remote })
@@ -81,11 +79,9 @@ impl Location {
                 Ok(Arc::new(super::cloud::Prefix::new(scheme, rest, network)?))
             }
             // Only the scheme is shown, since the rest of a URL may hold credentials.
-            Some((scheme, _)) => Err(Error::new(
-                ErrorKind::Unsupported,
-                format!(
-                    "cannot open a `{scheme}://` URL; `s3://`, `gs://` and `az://` work with the `cloud` feature"
-                ),
+            Some((scheme, _)) => Err(err!(
+                Unsupported,
+                "cannot open a `{scheme}://` URL; `s3://`, `gs://` and `az://` work with the `cloud` feature"
             )),
         }
     }

@@ -8,13 +8,12 @@ mod location;
 mod names;
 mod network;
 
-use std::fmt::Debug;
 use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use dtype_core::{Error, ErrorKind, Result};
+use dtype_core::{Error, ErrorKind, Result, err};
 pub(crate) use local::Hold;
 pub use local::walk_error;
 pub use location::Location;
@@ -150,10 +149,7 @@ pub(crate) struct Ending {
 
 /// For the request that would have made the file `name` visible, if nobody can tell whether it did.
 fn unconfirmed(error: &Error, name: &str) -> Error {
-    Error::new(
-        ErrorKind::Unconfirmed,
-        format!("{}; the rows are committed if `{name}` exists", error.message()),
-    )
+    err!(Unconfirmed, "{}; the rows are committed if `{name}` exists", error.message())
 }
 
 pub(crate) fn random() -> Result<u32> {

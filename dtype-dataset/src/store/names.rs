@@ -1,6 +1,6 @@
 //! The names of the files in a dataset's folder.
 
-use dtype_core::{Error, ErrorKind, Result};
+use dtype_core::{Result, err};
 
 use super::random;
 
@@ -35,10 +35,7 @@ pub(crate) fn part_name(name: &str) -> Option<(&str, u32)> {
 pub(crate) fn next_name<'n>(names: impl Iterator<Item = &'n str>) -> Result<String> {
     const LAST: u32 = 999_999;
     match names.filter_map(part_name).map(|(_, number)| number).max() {
-        Some(LAST..) => Err(Error::new(
-            ErrorKind::Limit,
-            "a dataset holds at most a million commits; rewrite it into fewer",
-        )),
+        Some(LAST..) => Err(err!(Limit, "a dataset holds at most a million commits; rewrite it into fewer")),
         last => Ok(format!("part-{:06}-{:08x}.parquet", last.map_or(0, |last| last + 1), random()?)),
     }
 }

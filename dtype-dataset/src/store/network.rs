@@ -1,6 +1,5 @@
 //! How an object store is reached.
 
-use std::fmt::Debug;
 #[cfg(feature = "cloud")]
 use std::sync::Arc;
 use std::time::Duration;

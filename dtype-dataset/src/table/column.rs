@@ -1,6 +1,5 @@
 //! The values of one field, for any number of rows.
 
-use std::fmt::Debug;
 use std::ops::Range;
 
 use dtype_core::raw::{Elements, memory};

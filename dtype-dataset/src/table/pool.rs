@@ -1,6 +1,5 @@
 //! Reuse of large buffers, since filling fresh memory costs several times more than a copy.
 
-use std::fmt::Debug;
 use std::sync::{Mutex, PoisonError};
 
 use dtype_core::DType;

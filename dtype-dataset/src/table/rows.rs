@@ -1,10 +1,9 @@
 //! The columns of a number of rows.
 
-use std::fmt::Debug;
 use std::ops::Range;
 use std::sync::{Arc, Weak};
 
-use dtype_core::{Error, ErrorKind, Kind, Result, Schema, Value};
+use dtype_core::{Error, Kind, Result, Schema, Value, err};
 
 use super::column::{Body, ColumnData};
 use super::pool::Pool;
@@ -141,5 +140,5 @@ pub(super) fn row<'c>(columns: &'c [ColumnData], schema: &Schema, slot: usize) -
 
 #[cold]
 pub(crate) fn no_such_row(index: usize, count: impl std::fmt::Display) -> Error {
-    Error::new(ErrorKind::Usage, format!("there is no row {index} among {count}"))
+    err!(Usage, "there is no row {index} among {count}")
 }

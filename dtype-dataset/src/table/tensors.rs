@@ -1,6 +1,5 @@
 //! The tensors of a column: one flat run of elements, and a shape for each cell.
 
-use std::fmt::Debug;
 use std::ops::Range;
 
 use dtype_core::raw::{Dims, Elements, TensorView, memory};

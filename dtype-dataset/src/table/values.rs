@@ -1,6 +1,5 @@
 //! A flat run of elements.
 
-use std::fmt::Debug;
 use std::ops::Range;
 
 use bytemuck::{CheckedBitPattern, Pod};
@@ -141,9 +140,10 @@ impl Values {
                 let bytes = self.bytes.bytes_mut();
                 for (slot, &valid) in valid.iter().enumerate().rev() {
                     next -= usize::from(valid);
-                    match valid {
-                        true => bytes.copy_within(next * size..(next + 1) * size, slot * size),
-                        false => bytes[slot * size..][..size].fill(0),
+                    if valid {
+                        bytes.copy_within(next * size..(next + 1) * size, slot * size)
+                    } else {
+                        bytes[slot * size..][..size].fill(0)
                     }
                 }
             }

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use dtype_codec::Limits;
-use dtype_core::{Error, ErrorKind, Result, Schema};
+use dtype_core::{Error, ErrorKind, Result, Schema, err};
 
 use super::{Mode, WriteOptions};
 use crate::catalog::{Catalog, CommitRecord, DataFile, Listing, Wanted, check_whole};
@@ -82,8 +82,7 @@ impl Destination {
     /// Fails if a commit would now delete files that may still be read, as when a dataset is rewritten in place.
     pub(crate) fn check_not_being_read(&self) -> Result<()> {
         if self.replaced.values().any(|entry| self.store.is_held(entry)) {
-            let message = "the old dataset is open for reading, and a commit would delete the rows that are not read yet; write all rows and call `finish`";
-            return Err(self.locate(Error::new(ErrorKind::Usage, message)));
+            return Err(self.locate(err!(Usage, "the old dataset is open for reading, and a commit would delete the rows that are not read yet; write all rows and call `finish`")));
         }
         Ok(())
     }
@@ -179,12 +178,8 @@ impl Destination {
     fn read_new_footers(&mut self, present: &[Entry]) -> Result<()> {
         let new = present.iter().filter(|entry| !self.known.contains_key(&entry.name)).cloned();
         let listing = Listing::of(self.store.clone(), new.collect(), Wanted::default())?;
-        let foreign = || {
-            Error::new(
-                ErrorKind::Unsupported,
-                "cannot append to another tool's layout; convert the dataset first",
-            )
-        };
+        let foreign =
+            || err!(Unsupported, "cannot append to another tool's layout; convert the dataset first");
         let (is_foreign, catalog) =
             (listing.common_metadata.is_some(), Catalog::new(listing, Limits::default())?);
         if is_foreign {

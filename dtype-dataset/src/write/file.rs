@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, SyncSender};
 use std::thread::JoinHandle;
 
-use dtype_core::{Error, ErrorKind, Result};
+use dtype_core::{Error, Result, err};
 
 use crate::exec;
 use crate::parquet::{EncodedGroup, Output, SpareBuffers, group};
@@ -64,9 +64,7 @@ impl Threads {
     fn join(self) -> Result<Output> {
         drop(self.full);
         let (encoded, written) = (self.encoding.join(), self.writing.join());
-        encoded
-            .and(written)
-            .unwrap_or_else(|_| Err(Error::new(ErrorKind::Io, "a thread of the writer panicked")))
+        encoded.and(written).unwrap_or_else(|_| Err(err!(Io, "a thread of the writer panicked")))
     }
 }
 
@@ -99,7 +97,7 @@ impl FileWriter {
 }
 
 fn lost() -> Error {
-    Error::new(ErrorKind::Io, "the file was lost to an earlier error")
+    err!(Io, "the file was lost to an earlier error")
 }
 
 impl Drop for FileWriter {

@@ -1,8 +1,5 @@
 //! The choices that a writer is opened with.
 
-use std::fmt::Debug;
-use std::hash::Hash;
-
 use dtype_core::{Error, ErrorKind, Result};
 
 use crate::store::Network;

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use dtype_core::terminal::Escaped;
 use dtype_core::walk::any_field;
-use dtype_core::{Error, ErrorKind, Result, Schema, Unischema, Value};
+use dtype_core::{Error, ErrorKind, Result, Schema, Unischema, Value, err};
 
 use super::destination::Destination;
 use super::file::FileWriter;
@@ -52,7 +52,7 @@ impl Session {
     pub(crate) fn open(location: &Path, schema: &Schema, mode: Mode, options: &WriteOptions) -> Result<Self> {
         options.check(mode)?;
         if cfg!(not(feature = "image")) && any_field(schema.fields(), &|field| field.codec().is_image()) {
-            return Err(Error::new(ErrorKind::Unsupported, "image fields need the `image` feature"));
+            return Err(err!(Unsupported, "image fields need the `image` feature"));
         }
         let destination = Destination::open(location, mode, options)?;
         let forms = Forms::new(schema, &destination, options.petastorm)?;

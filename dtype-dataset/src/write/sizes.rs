@@ -1,6 +1,6 @@
 //! How large a row's fields will be, so that one that is too large is refused before it joins others.
 
-use dtype_core::{Codec, Error, ErrorKind, Kind, Result, Schema, Type, Value};
+use dtype_core::{Codec, Kind, Result, Schema, Type, Value, err};
 
 use crate::table::Tensors;
 
@@ -35,8 +35,7 @@ pub(crate) fn check_field_sizes(schema: &Schema, sizes: impl Iterator<Item = usi
         if bytes <= MOST_FIELD_BYTES {
             return Ok(sum + bytes);
         }
-        let message =
-            format!("expected at most {MOST_FIELD_BYTES} bytes in one field of one row, found {bytes}");
-        Err(Error::new(ErrorKind::Limit, message).in_field(field.name()))
+        Err(err!(Limit, "expected at most {MOST_FIELD_BYTES} bytes in one field of one row, found {bytes}")
+            .in_field(field.name()))
     })
 }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use dtype_core::raw::Elements;
-use dtype_core::{Codec, DType, Error, ErrorKind, Kind, Result, Schema, Type, Value};
+use dtype_core::{Codec, DType, Kind, Result, Schema, Type, Value, err};
 
 use crate::parquet::NAT;
 use crate::schema::stored_time;
@@ -49,10 +49,10 @@ fn check(ty: Type<'_>, value: &Value<'_>) -> Result<()> {
             if ty.field().codec() == Codec::Native
                 && let Some(ticks) = first_too_far(dtype, bytes) =>
         {
-            let message = format!(
+            Err(err!(
+                Value,
                 "{ticks} ticks of {dtype} are too many for Parquet; use an integer field, or `codec = npy`"
-            );
-            Err(Error::new(ErrorKind::Value, message))
+            ))
         }
         _ => Ok(()),
     }

@@ -30,9 +30,10 @@ impl Target<'_> {
     /// errors of an unsupported type as one.
     pub(super) fn as_field_type(&self, field: &Field<'_>) -> TokenStream {
         let (dtype, ty) = (self.dtype(), field.ty);
-        match self.input.generics.type_params().next().is_some() && Mentions::of(self.input, ty).types {
-            true => quote!(<#ty as #dtype::__private::GenericField<'_>>),
-            false => quote!(<#ty as #dtype::FieldType<'_>>),
+        if self.input.generics.type_params().next().is_some() && Mentions::of(self.input, ty).types {
+            quote!(<#ty as #dtype::__private::GenericField<'_>>)
+        } else {
+            quote!(<#ty as #dtype::FieldType<'_>>)
         }
     }
 

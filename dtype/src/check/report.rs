@@ -1,7 +1,6 @@
 //! What a check has found, in memory that does not grow with the number of faults.
 
 use std::collections::BTreeMap;
-use std::fmt::Debug;
 
 use crate::{Error, ErrorKind};
 

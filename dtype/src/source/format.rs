@@ -5,6 +5,7 @@ use dtype_dataset::Dataset;
 
 use super::Extent;
 use super::chunk::Chunks;
+use crate::err;
 
 pub(crate) trait RowSource: Sync {
     /// A schema that holds all rows. It lacks the [`unsupported`](Self::unsupported) columns.
@@ -63,10 +64,7 @@ pub(super) fn column_names(
 
 pub(super) fn selected(schema: &Schema, unsupported: &[Error], columns: &[String]) -> Result<Schema> {
     if columns.is_empty() {
-        let hint = Error::new(
-            ErrorKind::Unsupported,
-            "to read the other columns, name them with the option `columns`",
-        );
+        let hint = err!(Unsupported, "to read the other columns, name them with the option `columns`");
         let errors = unsupported.iter().cloned().chain(unsupported.first().map(|_| hint));
         return Error::all(errors).map(|()| schema.clone());
     }
@@ -75,6 +73,6 @@ pub(super) fn selected(schema: &Schema, unsupported: &[Error], columns: &[String
     Error::all(names.clone().filter_map(refusal).cloned())?;
     schema.select(names).map_err(|error| {
         let cause = if error.kind() == ErrorKind::Missing { error.message() } else { "it is named twice" };
-        Error::new(ErrorKind::Usage, format!("the option `columns` `{}`: {cause}", error.path()))
+        err!(Usage, "the option `columns` `{}`: {cause}", error.path())
     })
 }

@@ -11,7 +11,7 @@ use super::files::{Files, RowFormat};
 use super::format::RowSource;
 use super::open::Format;
 use super::{Extent, location};
-use crate::{DType, Error, ErrorKind, Field, Kind, Result, Schema, Value, image};
+use crate::{DType, Field, Kind, Result, Schema, Value, err, image};
 
 /// How far above the root a split's folder may be, as in `train/images`.
 const FOLDERS_ABOVE: usize = 2;
@@ -68,9 +68,8 @@ impl ImageFolder {
 }
 
 fn text_of<'p>(part: &'p Path, whole: &Path) -> Result<&'p str> {
-    part.to_str().ok_or_else(|| {
-        Error::new(ErrorKind::Unsupported, "the name is not UTF-8; rename it").in_file(whole.display())
-    })
+    part.to_str()
+        .ok_or_else(|| err!(Unsupported, "the name is not UTF-8; rename it").in_file(whole.display()))
 }
 
 fn name_of(path: &Path) -> &str {

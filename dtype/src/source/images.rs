@@ -4,7 +4,7 @@ use dtype_codec::cell;
 use dtype_core::rules::NamedAxes;
 use dtype_core::walk::{any_field, change_row, map_fields};
 
-use crate::{DType, Dataset, Error, ErrorKind, Field, Kind, Limits, Result, Schema, Value, image};
+use crate::{DType, Dataset, Field, Kind, Limits, Result, Schema, Value, err, image};
 
 /// Whether reading `field` yields image files, at any depth.
 pub(crate) fn holds_files(field: &Field) -> bool {
@@ -53,10 +53,7 @@ pub(crate) fn join_paths(schema: &Schema, row: &mut Value<'_>) -> Result<()> {
     change_row(schema, row, &|_, value| {
         let Value::Struct(parts) = value else { return Ok(None) };
         let Value::Bytes(bytes) = &parts[0] else {
-            return Err(Error::new(
-                ErrorKind::Missing,
-                "the image is only a path, and paths are never fetched",
-            ));
+            return Err(err!(Missing, "the image is only a path, and paths are never fetched"));
         };
         Ok(Some(image::open(bytes.to_vec())?.with_path(parts[1].as_str()).into()))
     })

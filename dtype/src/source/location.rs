@@ -7,7 +7,7 @@ use dtype_dataset::listing::{Location, walk_error};
 use soft_canonicalize::soft_canonicalize;
 use walkdir::{DirEntry, WalkDir};
 
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, Result, err};
 
 /// What operating systems and archivers leave in folders, besides names that begin with a dot.
 const LITTER: [&str; 7] =
@@ -54,9 +54,12 @@ fn covers(location: &Location, path: &Path) -> bool {
 /// Fails if writing to `target` could change or add to what is read from `source`.
 pub fn refuse_overlap(source: &Path, target: &Path) -> Result<()> {
     let (location, literal) = (&Location::new(source)?, Location::literal(target));
-    let resolve = |path: &Path| match location.is_remote {
-        true => Ok(path.to_owned()),
-        false => soft_canonicalize(path).map_err(|error| Error::from(error).in_file(path.display())),
+    let resolve = |path: &Path| {
+        if location.is_remote {
+            Ok(path.to_owned())
+        } else {
+            soft_canonicalize(path).map_err(|error| Error::from(error).in_file(path.display()))
+        }
     };
     if location.is_remote != literal.is_remote || !location.is_remote && !location.root.exists() {
         return Ok(());
@@ -76,8 +79,11 @@ pub fn refuse_overlap(source: &Path, target: &Path) -> Result<()> {
         }
     }
     if overlaps {
-        let message = "this is the source, holds it or lies inside it; choose a place apart from it";
-        return Err(Error::new(ErrorKind::Exists, message).in_file(target.display()));
+        return Err(err!(
+            Exists,
+            "this is the source, holds it or lies inside it; choose a place apart from it"
+        )
+        .in_file(target.display()));
     }
     Ok(())
 }

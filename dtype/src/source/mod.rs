@@ -26,7 +26,6 @@ mod parquet;
 mod print;
 mod text;
 
-use std::fmt::Debug;
 use std::ops::ControlFlow;
 use std::path::Path;
 

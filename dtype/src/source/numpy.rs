@@ -8,7 +8,7 @@ use super::chunk::Chunks;
 use super::files::{Files, RowFile, RowFormat};
 use super::format::{RowSource, column_names, selected};
 use super::open::start_of;
-use crate::{Error, ErrorKind, Field, Kind, Limits, Result, Schema, SchemaInference, Value, npy};
+use crate::{Error, Field, Kind, Limits, Result, Schema, SchemaInference, Value, err, npy};
 
 pub(super) struct NumpyFiles {
     files: Files,
@@ -102,11 +102,11 @@ impl RowSource for NumpyFiles {
         match schema.fields() {
             [array] if self.is_npy && !columns.is_empty() => {
                 let Kind::Struct(element) = array.item().kind() else {
-                    let message = format!(
+                    return Err(err!(
+                        Usage,
                         "the option `columns` needs named fields, but this is a plain array of {}",
                         array.ty()
-                    );
-                    return Err(Error::new(ErrorKind::Usage, message));
+                    ));
                 };
                 let element = Field::structure("", selected(element, &[], columns)?);
                 Schema::new("Row", [array.clone().with_item(element)])
@@ -121,7 +121,7 @@ impl RowFormat for NumpyFiles {
         match (self.is_npy, schema.fields()) {
             (false, _) => crate::decode_value(schema, bytes, &self.limits),
             (true, [array]) => Ok(Value::Struct(vec![crate::decode_field(array, bytes, &self.limits)?])),
-            (true, _) => Err(Error::new(ErrorKind::Schema, "an .npy needs a schema of one field")),
+            (true, _) => Err(err!(Schema, "an .npy needs a schema of one field")),
         }
     }
 }

@@ -1,6 +1,5 @@
 //! Finds out which format the files at a location have.
 
-use std::fmt::Debug;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
@@ -16,7 +15,7 @@ use super::numpy::NumpyFiles;
 use super::parquet::Parquet;
 use super::{location, text};
 use crate::source::Source;
-use crate::{Error, ErrorKind, Limits, Network, ReadOptions, Result, Rounding, npy};
+use crate::{Error, ErrorKind, Limits, Network, ReadOptions, Result, Rounding, err, npy};
 
 /// As many bytes as tell the formats apart, and as an error shows.
 const START_LEN: u64 = 24;
@@ -65,9 +64,7 @@ impl std::str::FromStr for Format {
             ("jsonl", Self::JsonLines),
         ];
         let format = known.into_iter().find(|(known, _)| *known == name).map(|(_, format)| format);
-        format.ok_or_else(|| {
-            Error::new(ErrorKind::Usage, format!("expected parquet, npz, images or jsonl, found `{name}`"))
-        })
+        format.ok_or_else(|| err!(Usage, "expected parquet, npz, images or jsonl, found `{name}`"))
     }
 }
 
@@ -126,10 +123,7 @@ impl Options {
         }
         .map_err(|error| error.in_file(path.display()))?;
         if rounding != Rounding::Exact && format != Format::JsonLines {
-            return Err(Error::new(
-                ErrorKind::Usage,
-                "the option `Rounding::Nearest` applies only to JSON Lines",
-            ));
+            return Err(err!(Usage, "the option `Rounding::Nearest` applies only to JSON Lines"));
         }
         let rows: Box<dyn RowSource> = match format {
             Format::Parquet => Box::new(Parquet { dataset: self.read_options().open(path)? }),
@@ -162,18 +156,12 @@ impl Options {
                 }
                 start => format!("a file that starts with \"{}\"", start.escape_ascii()),
             };
-            Error::new(
-                ErrorKind::Format,
-                format!("expected Parquet, .npy, .npz, an image or JSON Lines, found {found}"),
-            )
+            err!(Format, "expected Parquet, .npy, .npz, an image or JSON Lines, found {found}")
         })?;
         let file = match size {
             Some(size) => RowFile::on_disk(path, size),
             None if format == Format::Parquet => {
-                return Err(Error::new(
-                    ErrorKind::Unsupported,
-                    "Parquet cannot be read from a pipe; give its path",
-                ));
+                return Err(err!(Unsupported, "Parquet cannot be read from a pipe; give its path"));
             }
             None => RowFile::piped(path, Box::new(io::Cursor::new(start).chain(stream))),
         };
@@ -197,14 +185,11 @@ impl Options {
                     entry.metadata().map_err(|error| locate(error.into()))?.len(),
                 ));
             } else {
-                others.push(
-                    Error::new(ErrorKind::Format, format!("this is no {}", format.noun()))
-                        .in_file(entry.path().display()),
-                );
+                others.push(err!(Format, "this is no {}", format.noun()).in_file(entry.path().display()));
             }
         }
         if files.is_empty() {
-            return Err(Error::new(ErrorKind::Missing, format!("found no {}", format.noun())));
+            return Err(err!(Missing, "found no {}", format.noun()));
         }
         if !self.skip_other_files && !others.is_empty() {
             let hint = format!(
@@ -251,8 +236,10 @@ fn main_format(files: &[DirEntry]) -> Result<Format> {
         return Ok(Format::JsonLines);
     }
     if count(most) == 0 && files.iter().any(ends_in("npy")) {
-        let message = "found .npy files, which are read one at a time; rows are saved with `np.savez`";
-        return Err(Error::new(ErrorKind::Unsupported, message));
+        return Err(err!(
+            Unsupported,
+            "found .npy files, which are read one at a time; rows are saved with `np.savez`"
+        ));
     }
     if most == Format::Parquet || count(Format::Parquet) == 0 {
         return Ok(most);
@@ -265,10 +252,7 @@ fn main_format(files: &[DirEntry]) -> Result<Format> {
     }
     // Either a dataset with the figures of its README, or rows with a table about them.
     let found = [most, Format::Parquet].map(|format| counted(count(format), format.noun())).join(" and ");
-    Err(Error::new(
-        ErrorKind::Usage,
-        format!("found {found}; say which to read with the option `format`, or with a glob"),
-    ))
+    Err(err!(Usage, "found {found}; say which to read with the option `format`, or with a glob"))
 }
 
 fn counted(count: u64, noun: &str) -> String {

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use crate::{Error, ErrorKind, Limits, Result, Schema};
+use crate::{Limits, Result, Schema, err};
 
 /// Reads a schema file, which may be a pipe.
 ///
@@ -31,7 +31,7 @@ pub(crate) fn is_utf16(start: &[u8]) -> bool {
 
 pub(crate) fn refuse_utf16(start: &[u8]) -> Result<()> {
     if is_utf16(start) {
-        return Err(Error::new(ErrorKind::Format, "expected UTF-8, found UTF-16; save the file as UTF-8"));
+        return Err(err!(Format, "expected UTF-8, found UTF-16; save the file as UTF-8"));
     }
     Ok(())
 }
@@ -39,8 +39,6 @@ pub(crate) fn refuse_utf16(start: &[u8]) -> Result<()> {
 pub(crate) fn utf8(bytes: &[u8]) -> Result<&str> {
     str::from_utf8(bytes).map_err(|error| {
         let at = error.valid_up_to();
-        let message =
-            format!("expected UTF-8, found {:#04x} at byte {}; save the file as UTF-8", bytes[at], at + 1);
-        Error::new(ErrorKind::Format, message)
+        err!(Format, "expected UTF-8, found {:#04x} at byte {}; save the file as UTF-8", bytes[at], at + 1)
     })
 }

@@ -6,7 +6,7 @@ mod png;
 use std::fmt::Display;
 
 use dtype_core::raw::{Elements, TensorView};
-use dtype_core::{Codec, Error, ErrorKind, ImageFormat, ImageHeader, Result};
+use dtype_core::{Codec, Error, ErrorKind, ImageFormat, ImageHeader, Result, err};
 
 use crate::bytes::malformed;
 
@@ -43,15 +43,13 @@ pub(super) fn check_length(bytes: &[u8], header: &ImageHeader) -> Result<()> {
 pub(super) fn encode(codec: Codec, pixels: TensorView<'_>, out: &mut Vec<u8>) -> Result<()> {
     let (&[height, width, ref channels @ ..], Elements::Raw(samples)) = (pixels.shape, pixels.elements)
     else {
-        return Err(Error::new(ErrorKind::Usage, "only pixels can be stored as an image"));
+        return Err(err!(Usage, "only pixels can be stored as an image"));
     };
     let channels = channels.first().copied().unwrap_or(1);
     let header = |format| ImageHeader { format, dtype: pixels.dtype, height, width, channels };
     match codec {
         Codec::Jpeg { quality } => jpeg::encode(&header(ImageFormat::Jpeg), samples, quality, out),
-        Codec::Native | Codec::Npy | Codec::Npz => {
-            Err(Error::new(ErrorKind::Usage, format!("`{codec}` is no image codec")))
-        }
+        Codec::Native | Codec::Npy | Codec::Npz => Err(err!(Usage, "`{codec}` is no image codec")),
         Codec::Png | Codec::Image => png::encode(&header(ImageFormat::Png), samples, out),
     }
 }

@@ -1,12 +1,11 @@
 //! A column as arrays: stacked, padded or ragged.
 
-use std::fmt::Debug;
 use std::ops::Range;
 
 use dtype_core::ndarray::{Array, Array2, ArrayView, Dimension};
 use dtype_core::raw::{Dims, dimension, element_count, memory, strided};
 use dtype_core::rules::describe;
-use dtype_core::{ColumnType, Element, Error, ErrorKind, Kind, Result, Tensor, Type};
+use dtype_core::{ColumnType, Element, Error, Kind, Result, Tensor, Type, err};
 
 use super::column::Column;
 use crate::api::row::Lead;
@@ -216,13 +215,7 @@ fn common_shape(ty: Type<'_>, data: &ColumnData, slots: Range<usize>) -> Result<
             {
                 let [expected, found] =
                     [first, tensors.shape(slot)].map(|shape| describe(tensors.values.dtype, shape));
-                return Err((
-                    slot,
-                    Error::new(
-                        ErrorKind::Shape,
-                        format!("expected {expected}, as before, found {found}; {HINT}"),
-                    ),
-                ));
+                return Err((slot, err!(Shape, "expected {expected}, as before, found {found}; {HINT}")));
             }
             Dims::from_slice(first)
         }
@@ -233,21 +226,22 @@ fn common_shape(ty: Type<'_>, data: &ColumnData, slots: Range<usize>) -> Result<
                 common_shape(item, items, offsets[slots.start]..offsets[odd.unwrap_or(before_null.end)])
                     .map_err(|(item, error)| (offsets.partition_point(|start| *start <= item) - 1, error))?;
             if let Some(slot) = odd {
-                let message = format!(
-                    "expected a list of {}, as before, found one of {}; {HINT}",
-                    len(slots.start),
-                    len(slot)
-                );
-                return Err((slot, Error::new(ErrorKind::Shape, message)));
+                return Err((
+                    slot,
+                    err!(
+                        Shape,
+                        "expected a list of {}, as before, found one of {}; {HINT}",
+                        len(slots.start),
+                        len(slot)
+                    ),
+                ));
             }
             shape.insert(0, len(slots.start));
             shape
         }
         _ => unreachable!("a column of elements holds no struct"),
     };
-    null.map_or(Ok(shape), |slot| {
-        Err((slot, Error::new(ErrorKind::Null, format!("expected a value to stack, found null; {HINT}"))))
-    })
+    null.map_or(Ok(shape), |slot| Err((slot, err!(Null, "expected a value to stack, found null; {HINT}"))))
 }
 
 /// Raises `sizes` to what the value in `slot` needs.

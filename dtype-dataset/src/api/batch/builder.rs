@@ -1,6 +1,5 @@
 //! A batch from rows, one at a time.
 
-use std::fmt::Debug;
 use std::sync::Arc;
 
 use dtype_codec::{Limits, cell, json};

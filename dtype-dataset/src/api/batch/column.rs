@@ -4,7 +4,7 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::ops::Range;
 
-use dtype_core::{Bytes, ColumnType, DType, Element, Error, ErrorKind, FieldRef, Kind, Result, Type, Value};
+use dtype_core::{Bytes, ColumnType, DType, Element, Error, FieldRef, Kind, Result, Type, Value, err};
 
 use crate::api::row::{Dynamic, Single};
 use crate::table::{Body, ColumnData, Tensors, no_such_row};
@@ -135,8 +135,7 @@ impl<'b, F, L> Column<'b, F, L> {
     }
 
     pub(super) fn refusal(&self, expected: impl fmt::Display) -> Error {
-        Error::new(ErrorKind::DType, format!("expected {expected}, found {}", self.ty))
-            .in_field(self.ty.field().name())
+        err!(DType, "expected {expected}, found {}", self.ty).in_field(self.ty.field().name())
     }
 
     /// All strings in order, each `None` where its cell is null.

@@ -4,7 +4,7 @@ use std::fmt;
 use std::iter::FusedIterator;
 use std::sync::Arc;
 
-use dtype_core::{Error, ErrorKind, Result};
+use dtype_core::{Error, Result, err};
 
 use crate::api::batch::Batch;
 use crate::api::row::{Lead, Row};
@@ -42,9 +42,7 @@ impl<B: Send + 'static> Batches<B> {
         Batches(self.0.mapped(move |batch, number, seed| {
             change(batch, seed).map_err(|error| match error.into().downcast::<Error>() {
                 Ok(ours) => *ours,
-                Err(theirs) => {
-                    Error::new(ErrorKind::Callback, format!("batch {number}: {theirs}")).with_source(theirs)
-                }
+                Err(theirs) => err!(Callback, "batch {number}: {theirs}").with_source(theirs),
             })
         }))
     }

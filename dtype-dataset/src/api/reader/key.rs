@@ -1,6 +1,5 @@
 //! Naming the fields that a filter, a split or a window's bounds look at.
 
-use std::fmt::Debug;
 use std::marker::PhantomData;
 
 use dtype_core::{Field, FieldRef, FieldType, Result, Value};

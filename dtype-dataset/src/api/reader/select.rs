@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use dtype_core::{Error, ErrorKind, Result, Schema, Value};
+use dtype_core::{Result, Schema, Value, err};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::key::Part;
@@ -61,10 +61,7 @@ impl<T, L> Reader<T, L> {
     /// Fails if `fraction` is not from 0 to 1, or a key is unknown or cannot be read.
     pub fn split(&self, key: impl Key<T>, fraction: f64, seed: u64) -> Result<(Self, Self)> {
         if !(0.0..=1.0).contains(&fraction) {
-            return Err(Error::new(
-                ErrorKind::Usage,
-                format!("expected a fraction from 0 to 1, found {fraction}"),
-            ));
+            return Err(err!(Usage, "expected a fraction from 0 to 1, found {fraction}"));
         }
         let (mut training, mut validation, mut bytes) =
             (RowSetBuilder::default(), RowSetBuilder::default(), Vec::new());

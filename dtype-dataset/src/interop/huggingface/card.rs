@@ -4,7 +4,7 @@ use std::iter;
 use std::sync::Arc;
 
 use dtype_codec::Limits;
-use dtype_core::{Error, ErrorKind, Result};
+use dtype_core::{Result, err};
 use globset::Glob;
 use serde_json::{Value as Json, json};
 use serde_saphyr::{DuplicateKeyPolicy, Options};
@@ -80,8 +80,10 @@ impl Card {
         let mut fitting = Vec::from_iter(own.map(|info| feature(&info["features"])).filter(describes));
         fitting.dedup();
         if fitting.len() > 1 {
-            let message = "the dataset card gives these files different features; open one configuration";
-            return Err(Error::new(ErrorKind::Schema, message));
+            return Err(err!(
+                Schema,
+                "the dataset card gives these files different features; open one configuration"
+            ));
         }
         Ok(fitting.pop())
     }
@@ -125,8 +127,7 @@ fn header_of(card: &[u8]) -> Result<Json> {
     let mut options = Options::default();
     options.duplicate_keys = DuplicateKeyPolicy::LastWins;
     serde_saphyr::from_str_with_options(yaml, options).map(|Yaml(header)| header).map_err(|error| {
-        let message = format!("the dataset card may name the labels, but its YAML is invalid: {error}");
-        Error::new(ErrorKind::Format, message)
+        err!(Format, "the dataset card may name the labels, but its YAML is invalid: {error}")
     })
 }
 

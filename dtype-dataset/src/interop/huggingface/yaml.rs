@@ -49,9 +49,12 @@ impl<'de> Visitor<'de> for YamlVisitor {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Yaml, A::Error> {
-        let next = || match self.holds_names {
-            true => items.next_element::<String>().map(|name| name.map(Json::from)).transpose(),
-            false => items.next_element::<Yaml>().map(|item| item.map(|item| item.0)).transpose(),
+        let next = || {
+            if self.holds_names {
+                items.next_element::<String>().map(|name| name.map(Json::from)).transpose()
+            } else {
+                items.next_element::<Yaml>().map(|item| item.map(|item| item.0)).transpose()
+            }
         };
         std::iter::from_fn(next).collect::<Result<_, _>>().map(Yaml)
     }

@@ -1,6 +1,6 @@
 //! Petastorm's layout: codec cells in binary columns, and a pickled schema in `_common_metadata`.
 
-use dtype_core::{Codec, DType, Error, ErrorKind, Field, Kind, Result, Schema};
+use dtype_core::{Codec, DType, Field, Kind, Result, Schema, err};
 use parquet::file::metadata::KeyValue;
 
 use super::read::{PetastormSchema, read_schema};
@@ -46,9 +46,10 @@ pub(crate) fn overlay(declared: &Field, found: &Field, is_partition: bool) -> Re
         (Codec::Native, ..) => found.clone(),
         (_, _, Some(DType::Bytes)) => declared.clone(),
         _ => {
-            return Err(Error::new(
-                ErrorKind::Schema,
-                format!("Petastorm's schema says {declared}, but the files hold {}", found.ty()),
+            return Err(err!(
+                Schema,
+                "Petastorm's schema says {declared}, but the files hold {}",
+                found.ty()
             ));
         }
     };

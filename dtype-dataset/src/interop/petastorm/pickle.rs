@@ -5,7 +5,7 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 
-use dtype_core::{Error, ErrorKind, Result};
+use dtype_core::{Result, err};
 
 /// Bounds time and memory, since an opcode makes at most one object. A field takes about 25.
 const MOST_OPCODES: usize = 2_500_000;
@@ -53,10 +53,7 @@ impl<'p> Pickle<'p> {
             let at = bytes.len() - machine.rest.len();
             let damaged = || {
                 let fault = if at == bytes.len() { "ends early," } else { "is cut or damaged" };
-                Error::new(
-                    ErrorKind::Format,
-                    format!("the pickle of Petastorm's schema {fault} at byte {at}"),
-                )
+                err!(Format, "the pickle of Petastorm's schema {fault} at byte {at}")
             };
             match machine.array().ok_or_else(damaged)? {
                 [b'.'] => {
@@ -65,8 +62,7 @@ impl<'p> Pickle<'p> {
                 [opcode] => machine.step(opcode).ok_or_else(damaged)?,
             }
         }
-        let message = format!("the pickle of Petastorm's schema has more than {MOST_OPCODES} opcodes");
-        Err(Error::new(ErrorKind::Limit, message))
+        Err(err!(Limit, "the pickle of Petastorm's schema has more than {MOST_OPCODES} opcodes"))
     }
 }
 

@@ -1,10 +1,9 @@
 //! Turns the pickle of a Petastorm `Unischema` into a [`Schema`].
 
 use std::collections::HashSet;
-use std::fmt::Debug;
 
 use dtype_core::rules::MAX_RANK;
-use dtype_core::{Axis, Codec, DType, Error, ErrorKind, Field, Result, Schema, Shape};
+use dtype_core::{Axis, Codec, DType, Error, Field, Result, Schema, Shape, err};
 
 use super::objects::{Instance, Node};
 use super::pickle::Pickle;
@@ -40,7 +39,7 @@ pub fn read_schema(pickle: &[u8]) -> Result<PetastormSchema> {
 }
 
 fn malformed(fault: impl std::fmt::Display) -> Error {
-    Error::new(ErrorKind::Format, format!("the pickle of Petastorm's schema {fault}"))
+    err!(Format, "the pickle of Petastorm's schema {fault}")
 }
 
 fn belongs_in_a_schema(global: &str) -> bool {

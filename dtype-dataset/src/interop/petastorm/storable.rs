@@ -1,6 +1,6 @@
 //! Which fields Petastorm can read without changing a value, and in which form.
 
-use dtype_core::{Axis, Codec, DType, Error, ErrorKind, Field, Kind, Result, Schema, Shape};
+use dtype_core::{Axis, Codec, DType, Error, Field, Kind, Result, Schema, Shape, err};
 use unicode_ident::{is_xid_continue, is_xid_start};
 use unicode_normalization::is_nfkc;
 
@@ -22,7 +22,7 @@ pub fn storable_schema(schema: &Schema) -> Result<Schema> {
         match storable_field(field) {
             Ok(field) => fields.push(field),
             Err(reason) => {
-                let error = Error::new(ErrorKind::Unsupported, format!("Petastorm cannot hold {reason}"));
+                let error = err!(Unsupported, "Petastorm cannot hold {reason}");
                 refusals.push(error.in_field(field.name()));
             }
         }

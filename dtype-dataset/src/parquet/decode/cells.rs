@@ -3,7 +3,6 @@
 //! A tensor's repetition levels are a periodic pattern, so its shape shows in the first few and
 //! the rest is checked by comparing the levels with themselves, shifted by one period.
 
-use std::fmt::Debug;
 use std::ops::Range;
 
 use dtype_core::Result;

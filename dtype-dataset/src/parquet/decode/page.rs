@@ -1,7 +1,7 @@
 //! One page: its checksums, its parts, and its values.
 
 use dtype_codec::Limits;
-use dtype_core::{DType, Error, ErrorKind, Result, Value};
+use dtype_core::{DType, Error, Result, Value, err};
 
 use super::cells::{CellSpec, count_present};
 use super::dictionary::Dictionary;
@@ -42,9 +42,10 @@ impl<'a> RawPage<'a> {
 
     /// Fails if the page may not decode to this many bytes.
     pub(crate) fn check_size(&self, decoded: usize, limits: &Limits) -> Result<()> {
-        match self.sealed {
-            true => limits.check_decoded("a page", decoded as u64),
-            false => limits.check_inflated("a page", self.body.len() as u64, decoded as u64),
+        if self.sealed {
+            limits.check_decoded("a page", decoded as u64)
+        } else {
+            limits.check_inflated("a page", self.body.len() as u64, decoded as u64)
         }
     }
 
@@ -269,5 +270,5 @@ fn deltas<W: bits::Word>(physical: Physical, mut bytes: &[u8], count: usize, out
 }
 
 fn unsupported(what: impl std::fmt::Display) -> Error {
-    Error::new(ErrorKind::Unsupported, format!("cannot read {what}"))
+    err!(Unsupported, "cannot read {what}")
 }

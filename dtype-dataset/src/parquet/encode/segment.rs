@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
 use dtype_core::raw::memory;
-use dtype_core::{Error, ErrorKind, Result};
+use dtype_core::{Result, err};
 
 use crate::parquet::compression::Compressor;
 use crate::parquet::header::PageHeader;
@@ -78,10 +78,7 @@ impl Segment {
         body.iter().for_each(|part| crc.update(part));
         let size = |size: usize| match i32::try_from(size) {
             Ok(size) => Ok(size as u32),
-            Err(_) => Err(Error::new(
-                ErrorKind::Limit,
-                "one field of one row needs more than the 2 GiB of a Parquet page",
-            )),
+            Err(_) => Err(err!(Limit, "one field of one row needs more than the 2 GiB of a Parquet page")),
         };
         let stored_bytes = size(body.iter().map(|part| part.len()).sum())?;
         let header = PageHeader {

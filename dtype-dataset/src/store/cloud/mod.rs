@@ -11,7 +11,7 @@ mod upload;
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use dtype_core::{Error, ErrorKind, Result};
+use dtype_core::{Error, ErrorKind, Result, err};
 use futures_util::future::join;
 use futures_util::{StreamExt, TryStreamExt};
 use object_store::path::Path;
@@ -50,10 +50,10 @@ impl Prefix {
         let (bucket, key) = rest.split_once('/').unwrap_or((rest, ""));
         let is_name = bucket.bytes().all(|c| c.is_ascii_alphanumeric() || b".-_".contains(&c));
         if bucket.is_empty() || !is_name || errors::without_query(key) != key {
-            let message = format!(
+            return Err(err!(
+                Usage,
                 "expected a URL of the form `{scheme}://bucket/path`; credentials go in the environment"
-            );
-            return Err(Error::new(ErrorKind::Usage, message));
+            ));
         }
         let url = format!("{scheme}://{}", rest.trim_end_matches('/'));
         let root = Path::parse(key).map_err(|error| Error::new(ErrorKind::Usage, error).in_file(&url))?;
@@ -184,10 +184,7 @@ impl Store for Prefix {
     fn stage(&self, publication: Publication, _durable: bool) -> Result<Box<dyn Staged>> {
         match publication {
             Publication::Add => Ok(Box::new(upload::Upload::new(self.clone()))),
-            Publication::Swap => Err(self.locate(Error::new(
-                ErrorKind::Unsupported,
-                "an object store cannot put a folder in place in one step, which `replace` and Petastorm's layout need; write to a new location, or to a local folder and copy that",
-            ))),
+            Publication::Swap => Err(self.locate(err!(Unsupported, "an object store cannot put a folder in place in one step, which `replace` and Petastorm's layout need; write to a new location, or to a local folder and copy that"))),
         }
     }
 }

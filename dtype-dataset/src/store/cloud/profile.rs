@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::{env, fs, io};
 
 use configparser::ini::Ini;
-use dtype_core::{Error, ErrorKind, Result};
+use dtype_core::{Error, Result, err};
 use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey as Key};
 
 type Section = HashMap<String, Option<String>>;
@@ -18,7 +18,7 @@ const INDIRECT: [&str; 5] =
 pub(super) fn apply(mut builder: AmazonS3Builder) -> Result<AmazonS3Builder> {
     let chosen = env::var("AWS_PROFILE").ok().filter(|name| !name.is_empty());
     let name = chosen.as_deref().unwrap_or("default");
-    let refusal = |reason: &str| Error::new(ErrorKind::Usage, format!("the AWS profile `{name}` {reason}"));
+    let refusal = |reason: &str| err!(Usage, "the AWS profile `{name}` {reason}");
     let heading = if name == "default" { name.to_owned() } else { format!("profile {name}") };
     let sections = [
         section("AWS_CONFIG_FILE", "config", &heading)?,
@@ -73,6 +73,6 @@ fn section(variable: &str, file: &str, heading: &str) -> Result<Option<Section>>
     // The parser's message is left out, since it may quote a secret.
     let mut sections = ini
         .read(text.trim_start_matches('\u{feff}').to_owned())
-        .map_err(|_| Error::new(ErrorKind::Format, "not a valid INI file").in_file(path.display()))?;
+        .map_err(|_| err!(Format, "not a valid INI file").in_file(path.display()))?;
     Ok(sections.remove(heading))
 }

@@ -4,7 +4,6 @@
 //! that breaks off. They are left to resume the body of a ranged read.
 
 use std::collections::HashMap;
-use std::fmt::Debug;
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 

@@ -1,13 +1,12 @@
 //! Reading one object in few round trips.
 
 use std::collections::HashMap;
-use std::hash::Hash;
 use std::ops::Range;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use dtype_core::raw::memory;
 use dtype_core::raw::memory::scratch_slice;
-use dtype_core::{Error, ErrorKind, Result};
+use dtype_core::{Result, err};
 use futures_util::TryStreamExt;
 use futures_util::future::try_join_all;
 use object_store::path::Path;
@@ -166,8 +165,7 @@ async fn get(
     range: Range<u64>,
 ) -> Result<(u64, Vec<u8>)> {
     // Stores differ in which of the two they answer for an object that is gone.
-    let changed =
-        || Error::new(ErrorKind::Io, "the file was changed or removed after the dataset was opened");
+    let changed = || err!(Io, "the file was changed or removed after the dataset was opened");
     let explain = |error| match error {
         object_store::Error::NotFound { .. } | object_store::Error::Precondition { .. } => changed(),
         error => failed(error),
@@ -187,7 +185,7 @@ async fn get(
         bytes.extend_from_slice(&more);
     }
     if bytes.len() != len {
-        return Err(Error::new(ErrorKind::Io, format!("asked for {len} bytes and got {}", bytes.len())));
+        return Err(err!(Io, "asked for {len} bytes and got {}", bytes.len()));
     }
     Ok((range.start, bytes))
 }

@@ -16,7 +16,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use dtype_core::raw::memory::scratch_slice;
-use dtype_core::{Error, ErrorKind, Result};
+use dtype_core::{Error, Result, err};
 
 use self::system::{HAS_LOCKS, OpenFolder};
 use super::{Entry, IoProfile, Publication, Staged, Store};
@@ -66,8 +66,7 @@ impl Folder {
             }
             let name =
                 found.path().strip_prefix(&self.root).ok().and_then(Path::to_str).ok_or_else(|| {
-                    Error::new(ErrorKind::Unsupported, "the name is not UTF-8")
-                        .in_file(found.path().display())
+                    err!(Unsupported, "the name is not UTF-8").in_file(found.path().display())
                 })?;
             let metadata = fs::metadata(found.path())
                 .map_err(|error| Error::from(error).in_file(found.path().display()))?;
@@ -154,8 +153,7 @@ impl Store for Folder {
     }
 
     fn open(&self, entry: &Entry) -> Result<Box<dyn Source>> {
-        let changed =
-            |how| Error::new(ErrorKind::Io, format!("the file was {how} after the dataset was opened"));
+        let changed = |how| err!(Io, "the file was {how} after the dataset was opened");
         let file = File::open(join(&self.root, &entry.name)).map_err(|error| match error.kind() {
             io::ErrorKind::NotFound => changed("removed or replaced"),
             _ => error.into(),

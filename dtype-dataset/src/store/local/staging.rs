@@ -8,7 +8,7 @@ use std::fs::{self, File};
 use std::io::{self, IoSlice, Write};
 use std::path::{Path, PathBuf};
 
-use dtype_core::{Error, ErrorKind, Result};
+use dtype_core::{Error, Result, err};
 
 use super::hidden::{FileClaims, Hidden, STAGING_PREFIX, replacement_place};
 use super::swap::Replacement;
@@ -132,8 +132,7 @@ impl StagedFile {
                 self.parents.iter().chain([&locked]).filter(|_| self.durable).try_for_each(OpenFolder::sync)
             })
             .map_err(|error| {
-                let message = format!("the rows are committed, but may not survive a power cut: {error}");
-                Error::new(ErrorKind::NotDurable, message)
+                err!(NotDurable, "the rows are committed, but may not survive a power cut: {error}")
             })?;
         Ok(ending.is_some())
     }

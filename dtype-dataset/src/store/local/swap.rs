@@ -6,7 +6,7 @@ use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::Path;
 
 use dtype_codec::file::keep_owner;
-use dtype_core::{Error, ErrorKind, Result};
+use dtype_core::{Error, Result, err};
 use rustix::fs::{Access, AtFlags, CWD};
 
 use super::hidden::{Hidden, STAGING_PREFIX, replacement_place};
@@ -33,9 +33,9 @@ impl Replacement {
             lock_folder(path, File::lock)
         })?;
         if side.handle.metadata()?.dev() != old.dev() {
-            return Err(Error::new(
-                ErrorKind::Unsupported,
-                "the folder is a mount point, so it cannot be swapped in one step; use a folder inside it",
+            return Err(err!(
+                Unsupported,
+                "the folder is a mount point, so it cannot be swapped in one step; use a folder inside it"
             ));
         }
         // In a sticky folder such as /tmp, only an owner may rename.
@@ -95,17 +95,18 @@ fn check_replaceable(dataset: &Path) -> Result<()> {
         }
         let name = found.file_name().to_string_lossy();
         if name.starts_with(STAGING_PREFIX) {
-            return Err(Error::new(ErrorKind::Exists, "another writer is appending to the dataset"));
+            return Err(err!(Exists, "another writer is appending to the dataset"));
         }
-        let belongs = match found.file_type().is_dir() {
-            true => found.depth() == 0 || name.contains('='),
-            false => name.starts_with(CLAIM_PREFIX) || is_replaceable(&name),
+        let belongs = if found.file_type().is_dir() {
+            found.depth() == 0 || name.contains('=')
+        } else {
+            name.starts_with(CLAIM_PREFIX) || is_replaceable(&name)
         };
         if !belongs {
             let stranger = found.path().strip_prefix(dataset).unwrap_or(found.path()).display();
-            return Err(Error::new(
-                ErrorKind::Exists,
-                format!("the folder holds `{stranger}`, which is not part of a dataset and would be lost"),
+            return Err(err!(
+                Exists,
+                "the folder holds `{stranger}`, which is not part of a dataset and would be lost"
             ));
         }
     }

@@ -7,7 +7,7 @@ use std::fs::File;
 use std::io;
 use std::path::Path;
 
-use dtype_core::{Error, ErrorKind, Result};
+use dtype_core::{Error, ErrorKind, Result, err};
 
 use crate::store::Ending;
 
@@ -48,8 +48,10 @@ pub(super) enum Replacement {}
 
 impl Replacement {
     pub(super) fn new(_: &Path) -> Result<(Self, File)> {
-        let message = "Windows cannot put a folder in place in one step, which `replace` and Petastorm's layout need; write to a new folder";
-        Err(Error::new(ErrorKind::Unsupported, message))
+        Err(err!(
+            Unsupported,
+            "Windows cannot put a folder in place in one step, which `replace` and Petastorm's layout need; write to a new folder"
+        ))
     }
 
     pub(super) fn swap(&self, _: &Path, _: &File, _: &Ending, _: bool) -> Result<()> {

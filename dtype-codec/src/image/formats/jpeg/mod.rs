@@ -2,7 +2,7 @@
 
 mod strict;
 
-use dtype_core::{DType, Error, ErrorKind, ImageFormat, ImageHeader, Result};
+use dtype_core::{DType, ImageFormat, ImageHeader, Result, err};
 use libjpeg_turbo_rs::{PixelFormat, Subsampling};
 use zune_jpeg::JpegDecoder;
 use zune_jpeg::zune_core::bytestream::ZCursor;
@@ -48,8 +48,7 @@ fn segments(file: &[u8]) -> impl Iterator<Item = Segment<'_>> {
 
 pub(super) fn header(bytes: &[u8]) -> Result<ImageHeader> {
     let unsupported = |what: &str| {
-        let message = format!("expected a baseline or progressive JPEG of 8 bits, found one {what}");
-        Err(Error::new(ErrorKind::Unsupported, message))
+        Err(err!(Unsupported, "expected a baseline or progressive JPEG of 8 bits, found one {what}"))
     };
     let frame = segments(bytes)
         .find(|segment| matches!(segment.marker, 0xc0..=0xc3 | 0xc5..=0xc7 | 0xc9..=0xcb | 0xcd..=0xcf | END_OF_IMAGE | START_OF_SCAN))
@@ -88,9 +87,10 @@ pub(super) fn decode(bytes: &[u8], channels: usize, out: &mut [u8]) -> Result<()
     let bytes = strict::prepare(bytes)?;
     let mut decoder = JpegDecoder::new_with_options(ZCursor::new(&*bytes), options);
     decoder.decode_into(out).map_err(|error| damaged("JPEG", error))?;
-    match decoder.output_buffer_size() == Some(out.len()) {
-        true => Ok(()),
-        false => Err(damaged("JPEG", "its headers disagree on its size")),
+    if decoder.output_buffer_size() == Some(out.len()) {
+        Ok(())
+    } else {
+        Err(damaged("JPEG", "its headers disagree on its size"))
     }
 }
 
@@ -101,7 +101,7 @@ pub(super) fn encode(header: &ImageHeader, samples: &[u8], quality: u8, out: &mu
         _ => (PixelFormat::Rgb, Subsampling::S420),
     };
     let file = libjpeg_turbo_rs::compress(samples, header.width, header.height, format, quality, subsampling)
-        .map_err(|error| Error::new(ErrorKind::Unsupported, format!("cannot write {header}: {error}")))?;
+        .map_err(|error| err!(Unsupported, "cannot write {header}: {error}"))?;
     out.extend_from_slice(&file);
     Ok(())
 }
