@@ -1,7 +1,7 @@
 //! One field, encoded and decoded apart from its row.
 
 use dtype_core::rules::NamedAxes;
-use dtype_core::{Codec, DType, Field, FieldRef, FieldType, Kind, Result, Unischema, Value};
+use dtype_core::{Codec, DType, Field, FieldRef, FieldType, Kind, Locate, Result, Unischema, Value};
 
 use crate::bytes::all_or_nothing;
 use crate::{Limits, cell, row};
@@ -41,7 +41,7 @@ pub fn decode_field<'a>(field: &Field, bytes: &'a [u8], limits: &Limits) -> Resu
     field
         .check_declaration()
         .and_then(|()| cell::decode(field.ty(), bytes, &mut NamedAxes::default(), limits))
-        .map_err(|error| error.in_field(field.name()))
+        .in_field(field.name())
 }
 
 /// [`encode_field`] for a field of a derived struct.
@@ -82,6 +82,5 @@ pub fn decode_field_of<'a, T: Unischema, F: FieldType<'a>>(
     bytes: &'a [u8],
 ) -> Result<F> {
     let field = field.field();
-    F::from_value(decode_field(field, bytes, &Limits::default())?)
-        .map_err(|error| error.in_field(field.name()))
+    F::from_value(decode_field(field, bytes, &Limits::default())?).in_field(field.name())
 }

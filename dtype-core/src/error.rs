@@ -229,6 +229,32 @@ impl Error {
     }
 }
 
+/// Tells the error of a result where it happened, as the methods of [`Error`] with these names do.
+pub trait Locate<T> {
+    /// See [`Error::in_field`].
+    fn in_field(self, name: &str) -> Result<T>;
+    /// See [`Error::at_index`].
+    fn at_index(self, index: usize) -> Result<T>;
+    /// See [`Error::in_file`].
+    fn in_file(self, file: impl Display) -> Result<T>;
+}
+
+impl<T, E: Into<Error>> Locate<T> for Result<T, E> {
+    #[inline]
+    fn in_field(self, name: &str) -> Result<T> {
+        self.map_err(|error| error.into().in_field(name))
+    }
+
+    #[inline]
+    fn at_index(self, index: usize) -> Result<T> {
+        self.map_err(|error| error.into().at_index(index))
+    }
+
+    fn in_file(self, file: impl Display) -> Result<T> {
+        self.map_err(|error| error.into().in_file(file))
+    }
+}
+
 impl From<std::io::Error> for Error {
     #[cold]
     fn from(error: std::io::Error) -> Self {

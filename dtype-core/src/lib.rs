@@ -20,7 +20,7 @@ mod value;
 pub mod walk;
 
 pub use cast::{Cast, Preset, Rounding};
-pub use error::{Error, ErrorKind, FieldPath, Result};
+pub use error::{Error, ErrorKind, FieldPath, Locate, Result};
 pub use field_type::{ColumnType, FieldRef, FieldType, Unischema, UnischemaOwned, validate};
 pub use float8::{F8E4M3, F8E5M2};
 pub use half::{bf16, f16};

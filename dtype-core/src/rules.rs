@@ -10,8 +10,8 @@ use crate::schema::Attributes;
 use crate::types::check_decimal;
 use crate::value::{Dims, Elements, TensorView, element_count};
 use crate::{
-    Axis, AxisName, Codec, DType, Error, ErrorKind, Field, ImageHeader, Kind, Result, Schema, Type, Value,
-    err,
+    Axis, AxisName, Codec, DType, Error, ErrorKind, Field, ImageHeader, Kind, Locate, Result, Schema, Type,
+    Value, err,
 };
 
 /// The most axes of a tensor, as in NumPy.
@@ -316,6 +316,6 @@ impl Field {
     /// # Errors
     /// Returns the first violation.
     pub fn check(&self, value: &Value<'_>) -> Result<()> {
-        check_value(self.ty(), value, &mut NamedAxes::default()).map_err(|error| error.in_field(self.name()))
+        check_value(self.ty(), value, &mut NamedAxes::default()).in_field(self.name())
     }
 }

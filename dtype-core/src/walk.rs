@@ -1,6 +1,6 @@
 //! Visiting and changing the items of a schema or a row, inside all lists and structs.
 
-use crate::{Field, Kind, Result, Schema, Type, Value};
+use crate::{Field, Kind, Locate, Result, Schema, Type, Value};
 
 /// Whether `test` holds for one of `fields`, or for a field of a struct among them.
 pub fn any_field(fields: &[Field], test: &impl Fn(&Field) -> bool) -> bool {
@@ -24,9 +24,10 @@ pub type Change<'c> = dyn Fn(Type<'_>, &Value<'_>) -> Result<Option<Value<'stati
 /// Applies `change` throughout a checked row.
 pub fn change_row(schema: &Schema, row: &mut Value<'_>, change: &Change<'_>) -> Result<()> {
     let Value::Struct(values) = row else { return Ok(()) };
-    values.iter_mut().zip(schema.fields()).try_for_each(|(value, field)| {
-        change_value(field.ty(), value, change).map_err(|error| error.in_field(field.name()))
-    })
+    values
+        .iter_mut()
+        .zip(schema.fields())
+        .try_for_each(|(value, field)| change_value(field.ty(), value, change).in_field(field.name()))
 }
 
 /// Applies `change` throughout a checked value.
@@ -34,11 +35,10 @@ pub fn change_value(ty: Type<'_>, value: &mut Value<'_>, change: &Change<'_>) ->
     match (ty.kind(), &mut *value) {
         (_, Value::Null) => Ok(()),
         (Kind::Struct(schema), _) => change_row(schema, value, change),
-        (Kind::List { item, .. }, Value::List(items)) => {
-            items.iter_mut().enumerate().try_for_each(|(index, value)| {
-                change_value(item, value, change).map_err(|error| error.at_index(index))
-            })
-        }
+        (Kind::List { item, .. }, Value::List(items)) => items
+            .iter_mut()
+            .enumerate()
+            .try_for_each(|(index, value)| change_value(item, value, change).at_index(index)),
         _ => {
             if let Some(changed) = change(ty, value)? {
                 *value = changed;

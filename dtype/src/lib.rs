@@ -58,8 +58,8 @@ pub use dtype_core::__private;
 pub use dtype_core::{
     Axis, AxisName, Bytes, Cast, Codec, ColumnType, Complex, DType, Datetime, Decimal, Element, EncodedImage,
     Error, ErrorKind, F8E4M3, F8E5M2, Field, FieldPath, FieldRef, FieldType, ImageFormat, ImageHeader, Kind,
-    Name, Preset, Result, Rounding, Scalar, Schema, Shape, Tensor, TimeStep, TimeUnit, Timedelta, Type,
-    Unischema, UnischemaOwned, Value, XlaType, bf16, err, f16, ndarray, terminal, unit, validate,
+    Locate, Name, Preset, Result, Rounding, Scalar, Schema, Shape, Tensor, TimeStep, TimeUnit, Timedelta,
+    Type, Unischema, UnischemaOwned, Value, XlaType, bf16, err, f16, ndarray, terminal, unit, validate,
 };
 #[cfg(feature = "cloud")]
 pub use dtype_dataset::object_store;

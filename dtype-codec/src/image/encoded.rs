@@ -9,7 +9,7 @@ use dtype_core::raw::Dims;
 use dtype_core::rules::{NamedAxes, check_image};
 use dtype_core::typed::{Item, TypeInfo, mismatch};
 use dtype_core::{
-    Axis, Codec, ColumnType, EncodedImage, Error, FieldType, ImageHeader, Result, Tensor, Value,
+    Axis, Codec, ColumnType, EncodedImage, Error, FieldType, ImageHeader, Locate, Result, Tensor, Value,
 };
 
 use super::to_tensor;
@@ -90,10 +90,7 @@ impl<T: ImageType> Encoded<T> {
     /// Fails as [`new`](Self::new) does, and if the file cannot be read.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        std::fs::read(path)
-            .map_err(Error::from)
-            .and_then(Self::new)
-            .map_err(|error| error.in_file(path.display()))
+        std::fs::read(path).map_err(Error::from).and_then(Self::new).in_file(path.display())
     }
 
     /// The pixels as stored, within the default [`Limits`].

@@ -4,7 +4,7 @@ use std::fmt::{self, Display};
 
 use dtype_core::raw::{Dims, element_count};
 use dtype_core::rules::MAX_LIST_DEPTH;
-use dtype_core::{Axis, DType, Error, ErrorKind, Field, Result, Schema, err};
+use dtype_core::{Axis, DType, Error, ErrorKind, Field, Locate, Result, Schema, err};
 
 use crate::bytes::malformed;
 
@@ -126,7 +126,7 @@ impl Descr {
             Self::Record { members, .. } => {
                 let fields = members.iter().map(|member| {
                     let axes: Vec<_> = member.shape.iter().map(|&size| Axis::Fixed(size)).collect();
-                    member.descr.field(&member.name, &axes).map_err(|error| error.in_field(&member.name))
+                    member.descr.field(&member.name, &axes).in_field(&member.name)
                 });
                 let schema = Schema::new("Element", fields.collect::<Result<Vec<_>>>()?)?;
                 Ok(axes.iter().rfold(Field::structure(name, schema), |field, &len| field.list(len)))

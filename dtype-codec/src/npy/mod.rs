@@ -31,7 +31,7 @@ mod write;
 use std::path::Path;
 
 use dtype_core::rules::{NamedAxes, check_value};
-use dtype_core::{Field, FieldType, Result, Tensor, Type, Value};
+use dtype_core::{Field, FieldType, Locate, Result, Tensor, Type, Value};
 pub use header::MAGIC;
 pub(crate) use header::{Header, PREFIX_LEN};
 pub(crate) use read::{Payload, read, when_absent};
@@ -93,7 +93,7 @@ pub fn save<'a, T: FieldType<'a>>(path: impl AsRef<Path>, value: &T) -> Result<(
         typed::encode(value, &mut bytes)?;
         Ok(file::replace(path, &[&bytes])?)
     };
-    save().map_err(|error| error.in_file(path.display()))
+    save().in_file(path.display())
 }
 
 /// Reads the `.npy` file at `path`, straight into the memory of the result.
@@ -109,7 +109,7 @@ pub fn load<T: for<'a> FieldType<'a>>(path: impl AsRef<Path>) -> Result<T> {
 /// # Errors
 /// As [`load`].
 pub fn load_with<T: for<'a> FieldType<'a>>(path: impl AsRef<Path>, limits: &Limits) -> Result<T> {
-    load::load(path.as_ref(), limits).map_err(|error| error.in_file(path.as_ref().display()))
+    load::load(path.as_ref(), limits).in_file(path.as_ref().display())
 }
 
 /// [`infer_field`] for an open file, of which only the header is read.

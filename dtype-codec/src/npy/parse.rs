@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use dtype_core::raw::Dims;
 use dtype_core::rules::{MAX_RANK, MAX_STRUCT_DEPTH};
-use dtype_core::{DType, Error, Result, err};
+use dtype_core::{DType, Error, Locate, Result, err};
 
 use super::descr::{Descr, Plain};
 use crate::bytes::malformed;
@@ -171,7 +171,7 @@ impl<'t> Parser<'t> {
             parser.expect(b'(')?;
             let name = parser.field_name()?;
             parser.expect(b',')?;
-            let (descr, shape) = parser.field_type(depth + 1).map_err(|error| error.in_field(&name))?;
+            let (descr, shape) = parser.field_type(depth + 1).in_field(&name)?;
             parts.push((name, descr, shape));
             Ok(())
         })?;

@@ -7,7 +7,7 @@ use dtype_core::raw::{Buffer, Data, Dims, memory, strided};
 use dtype_core::rules::{
     NamedAxes, check_elements, check_list, check_tensor, check_value, describe, unexpected,
 };
-use dtype_core::{DType, ErrorKind, Field, Kind, Result, Scalar, Schema, Tensor, Type, Value};
+use dtype_core::{DType, ErrorKind, Field, Kind, Locate, Result, Scalar, Schema, Tensor, Type, Value};
 
 use super::descr::{Descr, Member, Plain};
 use super::elements;
@@ -175,7 +175,7 @@ impl<'s> Plan<'s> {
                 }
                 None => when_absent(field, named).map(|value| (field, 0..0, Self::Constant(value))),
             }
-            .map_err(|error| error.in_field(field.name()))
+            .in_field(field.name())
         });
         fields.collect::<Result<_>>().map(Self::Struct)
     }
@@ -235,7 +235,7 @@ impl<'s> Plan<'s> {
                 let mut items = Vec::new();
                 memory::try_reserve(&mut items, *len)?;
                 for (index, value) in item.values(payload, range, *len).enumerate() {
-                    items.push(value.map_err(|error| error.at_index(index))?);
+                    items.push(value.at_index(index)?);
                 }
                 Ok(Value::List(items))
             }
@@ -246,7 +246,7 @@ impl<'s> Plan<'s> {
                         Self::Scalar(dtype) => Value::Scalar(scalar(*dtype, &bytes[part.clone()])),
                         _ => plan
                             .value(payload, range.start + part.start..range.start + part.end)
-                            .map_err(|error| error.in_field(field.name()))?,
+                            .in_field(field.name())?,
                     });
                 }
                 Ok(Value::Struct(values))

@@ -4,7 +4,7 @@ use dtype_core::ndarray::{ArrayView, Dimension};
 use dtype_core::raw::{Dims, element_count};
 use dtype_core::rules::{NamedAxes, check_value};
 use dtype_core::typed::{Item, Sink, Source, TypeInfo, pack, unpack_all};
-use dtype_core::{Axis, DType, Field, FieldType, Result, Value, err};
+use dtype_core::{Axis, DType, Field, FieldType, Locate, Result, Value, err};
 
 use super::descr::Descr;
 use super::header::Header;
@@ -138,7 +138,7 @@ fn write_each<'a, T: FieldType<'a>, D: Dimension>(
     for (index, value) in items.iter().map(T::to_value).enumerate() {
         check_value(ty, &value, &mut NamedAxes::default())
             .and_then(|()| layout.measure(ty, &value, 0))
-            .map_err(|error| error.at_index(index))?;
+            .at_index(index)?;
     }
     layout.write_header(ty, items.shape(), out)?;
     items.iter().try_for_each(|item| layout.write(ty, &item.to_value(), out))
@@ -224,7 +224,7 @@ impl<'a, L: FnOnce(DType) -> Result<Payload<'a>>> Source<'a> for ArraySource<'_,
         }
         let mut items = Vec::with_capacity(count);
         for (index, value) in plan.values(&payload, 0..header.data_len, count).enumerate() {
-            items.push(value.and_then(T::from_value).map_err(|error| error.at_index(index))?);
+            items.push(value.and_then(T::from_value).at_index(index)?);
         }
         build(&header.shape, items)
     }

@@ -4,7 +4,7 @@ use std::slice;
 
 use dtype_core::raw::{Dims, Elements, TensorView, element_count};
 use dtype_core::rules::check_npy_strings;
-use dtype_core::{Axis, DType, Error, ErrorKind, Kind, Result, Type, Value, err};
+use dtype_core::{Axis, DType, Error, ErrorKind, Kind, Locate, Result, Type, Value, err};
 
 use super::{elements, header};
 
@@ -123,18 +123,17 @@ impl Layout {
                 self.agree(depth, &[items.len()])?;
                 items.iter().enumerate().try_for_each(|(index, value)| match value {
                     Value::Text(text) if text.len() <= self.width && !text.ends_with('\0') => Ok(()),
-                    _ => self.measure(item, value, depth + 1).map_err(|error| error.at_index(index)),
+                    _ => self.measure(item, value, depth + 1).at_index(index),
                 })
             }
-            (Value::Struct(values), Kind::Struct(schema)) => schema
-                .fields()
-                .iter()
-                .zip(values)
-                .zip(&mut self.fields)
-                .try_for_each(|((field, value), layout)| match value {
-                    Value::Scalar(_) if !elements::is_string(layout.dtype) => Ok(()),
-                    _ => layout.measure(field.ty(), value, 0).map_err(|error| error.in_field(field.name())),
-                }),
+            (Value::Struct(values), Kind::Struct(schema)) => {
+                schema.fields().iter().zip(values).zip(&mut self.fields).try_for_each(
+                    |((field, value), layout)| match value {
+                        Value::Scalar(_) if !elements::is_string(layout.dtype) => Ok(()),
+                        _ => layout.measure(field.ty(), value, 0).in_field(field.name()),
+                    },
+                )
+            }
             _ => {
                 let tensor = leaf(ty, value)?;
                 check_npy_strings(tensor.elements)?;
@@ -206,7 +205,7 @@ impl Layout {
             (Value::List(items), Kind::List { item, .. }) => {
                 items.iter().enumerate().try_for_each(|(index, value)| match value {
                     Value::Text(text) => elements::write_text(out, text, self.width),
-                    _ => self.write(item, value, out).map_err(|error| error.at_index(index)),
+                    _ => self.write(item, value, out).at_index(index),
                 })
             }
             (Value::Struct(values), Kind::Struct(schema)) => {
@@ -221,9 +220,7 @@ impl Layout {
                             out.truncate(end);
                             Ok(())
                         }
-                        _ => {
-                            layout.write(field.ty(), value, out).map_err(|error| error.in_field(field.name()))
-                        }
+                        _ => layout.write(field.ty(), value, out).in_field(field.name()),
                     },
                 )
             }

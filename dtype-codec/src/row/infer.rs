@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use dtype_core::raw::memory;
 use dtype_core::rules::{MAX_LIST_DEPTH, MAX_STRUCT_DEPTH};
-use dtype_core::{Axis, Codec, DType, Error, Field, ImageFormat, Kind, Result, Schema, Type, err};
+use dtype_core::{Axis, Codec, DType, Error, Field, ImageFormat, Kind, Locate, Result, Schema, Type, err};
 
 use super::names::{Format, LIST, unescape};
 use super::read::{array_header, for_each_item, read_mask};
@@ -106,7 +106,7 @@ impl Fields {
                 self.places.push((name.clone(), Place::default()));
                 self.places.len() - 1
             });
-            self.places[index].1.add(entry, depth, budget).map_err(|error| error.in_field(&name))?;
+            self.places[index].1.add(entry, depth, budget).in_field(&name)?;
         }
         Ok(())
     }

@@ -6,7 +6,7 @@ use std::collections::HashSet;
 
 use dtype_core::raw::{Buffer, memory};
 use dtype_core::rules::{NamedAxes, check_list, check_null, check_tensor, unexpected};
-use dtype_core::{Axis, DType, ErrorKind, Field, FieldType, Kind, Result, Schema, Type, Value, err};
+use dtype_core::{Axis, DType, ErrorKind, Field, FieldType, Kind, Locate, Result, Schema, Type, Value, err};
 
 use super::names::{Format, escape};
 use super::tree::{Entry, File, Folder};
@@ -46,7 +46,7 @@ pub(super) fn read_struct<'a>(
                 Some(entry) => read_entry(field.ty(), entry, named, budget),
                 None => npy::when_absent(field, named),
             };
-        values.push(value.map_err(|error| error.in_field(field.name()))?);
+        values.push(value.in_field(field.name())?);
     }
     Ok(Value::Struct(values))
 }
@@ -114,7 +114,7 @@ pub(super) fn for_each_item<'t, 'a>(
             Some(None) => Err(err!(Missing, "expected an item of the list, found no member for it")),
             _ => visit(entry.flatten()),
         }
-        .map_err(|error| error.at_index(index))?;
+        .at_index(index)?;
     }
     match folder.files.len() - files_seen {
         0 => Ok(()),

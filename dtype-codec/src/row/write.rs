@@ -1,7 +1,7 @@
 //! Writing checked values as the members of an archive.
 
 use dtype_core::raw::{Elements, TensorView};
-use dtype_core::{Codec, DType, Kind, Result, Schema, Type, Value};
+use dtype_core::{Codec, DType, Kind, Locate, Result, Schema, Type, Value};
 
 use super::names::{Format, LIST, STRUCT, escape};
 use crate::bytes::append;
@@ -25,7 +25,7 @@ impl<'o> Writer<'o> {
     pub(super) fn fields(&mut self, schema: &Schema, row: &Value<'_>) -> Result<()> {
         let Value::Struct(values) = row else { unreachable!("the row was checked") };
         schema.fields().iter().zip(values).try_for_each(|(field, value)| {
-            self.entry(&escape(field.name()), field.ty(), value).map_err(|error| error.in_field(field.name()))
+            self.entry(&escape(field.name()), field.ty(), value).in_field(field.name())
         })
     }
 
@@ -53,8 +53,7 @@ impl<'o> Writer<'o> {
                 let mask: Vec<u8> = items.iter().map(|item| u8::from(!matches!(item, Value::Null))).collect();
                 self.marker(LIST, &[mask.len()], &mask)?;
                 items.iter().enumerate().try_for_each(|(index, value)| {
-                    self.entry(itoa::Buffer::new().format(index), item, value)
-                        .map_err(|error| error.at_index(index))
+                    self.entry(itoa::Buffer::new().format(index), item, value).at_index(index)
                 })
             }
             (Value::Encoded(file), _) => {

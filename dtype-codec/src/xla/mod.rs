@@ -16,7 +16,7 @@ mod shape;
 mod write;
 
 use dtype_core::rules::{NamedAxes, check_value};
-use dtype_core::{DType, Field, FieldType, Result, Schema, Tensor, Type, Value};
+use dtype_core::{DType, Field, FieldType, Locate, Result, Schema, Tensor, Type, Value};
 pub use shape::XlaShape;
 
 /// The numbers of `LiteralProto`'s fields. Those of its data are in the table of dtypes.
@@ -69,7 +69,7 @@ pub fn decode_tensor(bytes: &[u8]) -> Result<Tensor<'_>> {
 /// # Errors
 /// Fails as [`encode`] does.
 pub fn encode_field(field: &Field, value: &Value<'_>, out: &mut Vec<u8>) -> Result<()> {
-    encode_checked(field.ty(), value, out).map_err(|error| error.in_field(field.name()))
+    encode_checked(field.ty(), value, out).in_field(field.name())
 }
 
 /// Reads a literal as one field's value.
@@ -77,7 +77,7 @@ pub fn encode_field(field: &Field, value: &Value<'_>, out: &mut Vec<u8>) -> Resu
 /// # Errors
 /// Fails as [`decode`] does.
 pub fn decode_field<'a>(field: &Field, bytes: &'a [u8]) -> Result<Value<'a>> {
-    decode_checked(field.ty(), bytes).map_err(|error| error.in_field(field.name()))
+    decode_checked(field.ty(), bytes).in_field(field.name())
 }
 
 /// Appends the tuple literal of a row, whose elements are its fields in order.

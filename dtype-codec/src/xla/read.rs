@@ -5,7 +5,7 @@ use std::fmt::Display;
 use bytemuck::Pod;
 use dtype_core::raw::{Buffer, Data, Dims, element_count, strided};
 use dtype_core::rules::{NamedAxes, check_elements, check_tensor, describe, unexpected};
-use dtype_core::{DType, Error, ErrorKind, Kind, Result, Schema, Tensor, Type, Value, err};
+use dtype_core::{DType, Error, ErrorKind, Kind, Locate, Result, Schema, Tensor, Type, Value, err};
 use prost::Message;
 use prost::encoding::{DecodeContext, WireType, decode_key, decode_varint, skip_field};
 
@@ -113,10 +113,11 @@ impl<'a> Literal<'a> {
             }
             element => element.value(ty, named),
         };
-        let values =
-            fields.iter().zip(shapes).zip(self.payloads(TUPLE_FIELD)).map(|((field, shape), bytes)| {
-                element(field.ty(), shape, bytes).map_err(|error| error.in_field(field.name()))
-            });
+        let values = fields
+            .iter()
+            .zip(shapes)
+            .zip(self.payloads(TUPLE_FIELD))
+            .map(|((field, shape), bytes)| element(field.ty(), shape, bytes).in_field(field.name()));
         values.collect::<Result<_>>().map(Value::Struct)
     }
 

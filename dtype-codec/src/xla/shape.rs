@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display};
 
-use dtype_core::{DType, Error, Field, Kind, Result, Schema, Type, XlaType, err};
+use dtype_core::{DType, Error, Field, Kind, Locate, Result, Schema, Type, XlaType, err};
 use prost::Message;
 
 /// The `PrimitiveType` of a tuple.
@@ -102,7 +102,7 @@ impl XlaShape {
     /// # Errors
     /// Fails on text, times, decimals, labels, lists, options and images that stay encoded.
     pub fn of_field(field: &Field) -> Result<Self> {
-        Self::of_type(field.ty()).map_err(|error| error.in_field(field.name()))
+        Self::of_type(field.ty()).in_field(field.name())
     }
 
     /// The tuple of a schema's fields.

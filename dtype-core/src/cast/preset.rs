@@ -2,7 +2,7 @@
 
 use super::Rounding;
 use crate::walk::{change_row, change_value};
-use crate::{DType, Field, Kind, Result, Schema, Type, Value};
+use crate::{DType, Field, Kind, Locate, Result, Schema, Type, Value};
 
 /// A named choice of a cast for every dtype. Images and labels stay as they are.
 ///
@@ -41,10 +41,7 @@ impl Preset {
     /// # Errors
     /// Fails if a field's default is out of range.
     pub fn cast_schema(self, schema: &Schema) -> Result<Schema> {
-        let fields = schema
-            .fields()
-            .iter()
-            .map(|field| self.cast_field(field).map_err(|error| error.in_field(field.name())));
+        let fields = schema.fields().iter().map(|field| self.cast_field(field).in_field(field.name()));
         Schema::new(schema.name(), fields.collect::<Result<Vec<_>>>()?)
     }
 

@@ -6,7 +6,7 @@ use super::packed::{pack, unpack};
 use super::{ColumnType, FieldType};
 use crate::typed::{Sink, Source, TypeInfo, mismatch};
 use crate::value::{Buffer, Data, Dims, Elements, TensorView, dimension, memory};
-use crate::{Axis, DType, Element, Result, Tensor, Value, err};
+use crate::{Axis, DType, Element, Locate, Result, Tensor, Value, err};
 
 /// A copy of the elements of stackable `items`, in C order.
 #[inline]
@@ -68,7 +68,7 @@ fn sequence_from_value<'a, T: FieldType<'a>>(value: Value<'a>, len: Axis, info: 
         Value::List(items) if admits(items.len()) => {
             let mut converted = Vec::with_capacity(items.len());
             for (index, item) in items.into_iter().enumerate() {
-                converted.push(T::from_value(item).map_err(|error| error.at_index(index))?);
+                converted.push(T::from_value(item).at_index(index)?);
             }
             Ok(converted)
         }

@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 use super::json_layout::FieldPerLine;
 use crate::rules::MAX_LIST_DEPTH;
 use crate::spelling::{Printer, parse_default};
-use crate::{Axis, Codec, Error, ErrorKind, Field, Kind, Result, Schema, Shape};
+use crate::{Axis, Codec, Error, ErrorKind, Field, Kind, Locate, Result, Schema, Shape};
 
 impl Schema {
     /// Reads a schema from JSON, as people write it or [`to_json`](Self::to_json) does.
@@ -146,7 +146,7 @@ impl FieldSpec {
 
     fn build(mut self) -> Result<Field> {
         let name = std::mem::take(&mut self.name);
-        self.build_named(&name).map_err(|error| error.in_field(&name))
+        self.build_named(&name).in_field(&name)
     }
 
     fn build_named(mut self, name: &str) -> Result<Field> {

@@ -29,7 +29,7 @@ pub use view::{Kind, Type};
 
 use self::positions::Positions;
 use crate::terminal::Escaped;
-use crate::{Result, Value, err};
+use crate::{Locate, Result, Value, err};
 
 /// The name of a schema, field or label: a constant, or text from run time.
 pub type Name = Cow<'static, str>;
@@ -83,7 +83,7 @@ impl Schema {
         let fields: Cow<'static, [Field]> = fields.into_iter().collect();
         let mut names = HashSet::new();
         for field in fields.iter() {
-            field.check_declaration().map_err(|error| error.in_field(field.name()))?;
+            field.check_declaration().in_field(field.name())?;
             if !names.insert(field.name()) {
                 let error = err!(Schema, "two fields have this name");
                 return Err(error.in_field(field.name()));
@@ -157,7 +157,7 @@ impl Schema {
                 (Some(value), _) => Ok(value),
                 (None, _) => field.when_absent(),
             }
-            .map_err(|error| error.in_field(field.name()))
+            .in_field(field.name())
         });
         let row = Value::Struct(values.collect::<Result<_>>()?);
         self.check(&row).map(|()| row)

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use crate::value::Dims;
-use crate::{Axis, AxisName, Field, Kind, Result, Tensor, Type, Value};
+use crate::{Axis, AxisName, Field, Kind, Locate, Result, Tensor, Type, Value};
 
 type Sizes = HashMap<AxisName, usize>;
 
@@ -11,9 +11,10 @@ type Sizes = HashMap<AxisName, usize>;
 pub(super) fn settle(fields: &[Field], values: &mut [Value<'_>]) -> Result<()> {
     let mut sizes = Sizes::new();
     fields.iter().zip(&*values).for_each(|(field, value)| learn(field.ty(), value, &mut sizes));
-    fields.iter().zip(values).try_for_each(|(field, value)| {
-        apply(field.ty(), value, &sizes).map_err(|error| error.in_field(field.name()))
-    })
+    fields
+        .iter()
+        .zip(values)
+        .try_for_each(|(field, value)| apply(field.ty(), value, &sizes).in_field(field.name()))
 }
 
 /// [`settle`] for a value that stands alone.

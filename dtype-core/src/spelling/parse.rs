@@ -9,7 +9,9 @@ use crate::error::excerpt;
 use crate::rules::{NamedAxes, check_value, unexpected};
 use crate::typed::Sink;
 use crate::value::{Buffer, Data, Dims};
-use crate::{Axis, DType, Error, ErrorKind, Kind, Result, Rounding, Schema, Shape, Tensor, Type, Value, err};
+use crate::{
+    Axis, DType, Error, ErrorKind, Kind, Locate, Result, Rounding, Schema, Shape, Tensor, Type, Value, err,
+};
 
 /// Reads the default of a field in a schema.
 pub(crate) fn parse_default(ty: Type<'_>, text: &str) -> Result<Value<'static>> {
@@ -137,7 +139,7 @@ impl<'a> Parser<'a> {
             } else {
                 member(self, index)
             }
-            .map_err(|error| error.in_field(fields[index].name()))?;
+            .in_field(fields[index].name())?;
             (count, next) = (count + 1, index + 1);
         }
         Ok((0..fields.len()).filter(|&index| !given[index]).take(fields.len() - count).collect())
@@ -168,7 +170,7 @@ impl<'a> Parser<'a> {
             } else {
                 field.when_absent()
             };
-            values[index] = value.map_err(|error| error.in_field(field.name()))?;
+            values[index] = value.in_field(field.name())?;
         }
         if std::mem::replace(&mut self.has_open_axis, outer_has_open_axis) {
             empty_axes::settle(fields, &mut values)?;
@@ -195,7 +197,7 @@ impl<'a> Parser<'a> {
             Kind::List { item, .. } if self.scanner.eat(b'[') => {
                 let mut items = Vec::new();
                 while self.scanner.has_item(items.len(), b']')? {
-                    items.push(self.value(item).map_err(|error| error.at_index(items.len()))?);
+                    items.push(self.value(item).at_index(items.len())?);
                 }
                 Ok(Value::List(items))
             }

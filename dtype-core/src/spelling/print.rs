@@ -7,7 +7,7 @@ use super::text::quote;
 use super::verbatim;
 use crate::rules::{describe, unexpected};
 use crate::value::{Elements, TensorView};
-use crate::{ErrorKind, Kind, Result, Schema, Type, Value, err};
+use crate::{ErrorKind, Kind, Locate, Result, Schema, Type, Value, err};
 
 /// How much text a [spilling](Printer::spilling) printer gathers at a time.
 pub const SPILL_BYTES: usize = 48 << 10;
@@ -77,7 +77,7 @@ impl<'w> Printer<'w> {
                         |_| (),
                     );
                 }
-                _ => self.value(field.ty(), value).map_err(|error| error.in_field(field.name()))?,
+                _ => self.value(field.ty(), value).in_field(field.name())?,
             }
         }
         self.out.push(b'}');
@@ -111,7 +111,7 @@ impl<'w> Printer<'w> {
                 self.out.push(b'[');
                 for (index, value) in items.iter().enumerate() {
                     self.comma(index);
-                    self.value(item, value).map_err(|error| error.at_index(index))?;
+                    self.value(item, value).at_index(index)?;
                 }
                 self.out.push(b']');
             }

@@ -22,6 +22,7 @@ pub(crate) use whole::check_whole;
 use self::data_file::MAX_ROWS;
 use self::layout::Layout;
 use crate::exec;
+use crate::exec::lock;
 use crate::interop::{Card, Facts, check_no_log_above, petastorm};
 use crate::parquet::{Chunk, Footer};
 use crate::store::{Entry, Hold, Store};
@@ -66,7 +67,7 @@ impl Catalog {
         let read = |entry: &Entry| {
             let footer = footer(entry)?;
             let facts = if footer.sealed { Facts::default() } else { Facts::of(&footer.metadata) };
-            let known = || known.lock().unwrap_or_else(PoisonError::into_inner);
+            let known = || lock(&known);
             let is_new = !known().contains_key(&footer.layout_hash);
             // Parsed outside the lock.
             let layout = is_new.then(|| Layout::new(&footer)).transpose()?;

@@ -8,6 +8,7 @@ use dtype_core::{Error, ErrorKind, Result};
 use rayon::prelude::*;
 
 use super::{MOST_REQUESTS, cores, runtime};
+use crate::exec::lock;
 
 /// What bounds some work, and so where it runs.
 #[derive(Clone, Copy, PartialEq)]
@@ -64,7 +65,7 @@ fn map_waiting<'t, T: Sync, R: Send>(
                 // A store that is down would take its time over each of the others.
                 next.fetch_max(items.len(), Ordering::Relaxed);
             }
-            results.lock().unwrap_or_else(PoisonError::into_inner).push((index, result));
+            lock(&results).push((index, result));
         }
     };
     thread::scope(|scope| {

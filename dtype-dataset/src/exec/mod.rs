@@ -8,8 +8,8 @@ mod network;
 mod pipeline;
 mod process;
 
-use std::sync::OnceLock;
 use std::sync::atomic::AtomicUsize;
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use std::thread::{self, JoinHandle};
 
 use dtype_core::Result;
@@ -58,4 +58,9 @@ pub(crate) fn spawn<T: Send + 'static>(
     work: impl FnOnce() -> T + Send + 'static,
 ) -> Result<JoinHandle<T>> {
     Ok(thread::Builder::new().name(name.into()).spawn(work)?)
+}
+
+/// Locks `mutex` even if a holder has panicked. That panic reaches the caller by itself.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -12,6 +12,7 @@ use dtype_core::Result;
 
 use super::process::Process;
 use super::{cores, read_ahead_bytes, runtime, spawn};
+use crate::exec::lock;
 
 /// So many pipelines can use their whole read-ahead at once. More share that much memory.
 const FULL_PIPELINES: usize = 4;
@@ -148,7 +149,7 @@ impl<'j, T> Queue<'j, T> {
     }
 
     fn lock(&self) -> MutexGuard<'_, State<T>> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.state)
     }
 
     fn stop(&self) {
@@ -208,7 +209,7 @@ impl<'j, T> Queue<'j, T> {
     }
 
     fn work(&self) {
-        while let jobs = self.jobs.lock().unwrap_or_else(PoisonError::into_inner)
+        while let jobs = lock(&self.jobs)
             && !self.lock().is_closed
             && self.run_next(jobs, true, &mut || ())
         {}

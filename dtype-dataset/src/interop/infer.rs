@@ -1,6 +1,6 @@
 //! The narrowest field that is sure to hold every value of another tool's column.
 
-use dtype_core::{Axis, Codec, DType, Error, ErrorKind, Field, Result, Schema, TimeUnit, err};
+use dtype_core::{Axis, Codec, DType, Error, ErrorKind, Field, Locate, Result, Schema, TimeUnit, err};
 use parquet::basic::Type as ParquetType;
 use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData};
 use parquet::file::statistics::Statistics;
@@ -189,8 +189,7 @@ fn field(node: &mut Node, feature: &Json, facts: &Facts) -> Result<Field> {
             }
             NodeKind::Struct(children) => {
                 let member = |child: &mut Node| {
-                    field(child, &huggingface::member(feature, &child.name), facts)
-                        .map_err(|error| error.in_field(&child.name))
+                    field(child, &huggingface::member(feature, &child.name), facts).in_field(&child.name)
                 };
                 let members = children.iter_mut().map(member).collect::<Result<Vec<_>>>()?;
                 Field::structure(name.clone(), Schema::new(name, members)?)

@@ -2,7 +2,7 @@
 
 use arrow_array::RecordBatch;
 use dtype_codec::Limits;
-use dtype_core::{Result, Schema};
+use dtype_core::{Locate, Result, Schema};
 
 use super::assemble::{Assembler, filled};
 use super::bind::{Binding, filler};
@@ -18,10 +18,7 @@ pub(crate) fn read(schema: &Schema, batch: &RecordBatch) -> Result<Table> {
     let (mut nodes, mut leaves, mut found) = (Vec::new(), Vec::new(), Vec::new());
     for (index, field) in schema.fields().iter().filter_map(|field| arrow.fields().find(field.name())) {
         let mut node = import::column(field, batch.column(index), &mut leaves);
-        found.push(
-            column_field(&mut node, &features, &Facts::default())
-                .map_err(|error| error.in_field(field.name()))?,
-        );
+        found.push(column_field(&mut node, &features, &Facts::default()).in_field(field.name())?);
         nodes.push(node);
     }
     let fit = compare(&Schema::new("", found)?, schema, Need::Readable { ours: false })?;

@@ -2,7 +2,7 @@
 
 use dtype_core::rules::{NamedAxes, check_value, unexpected};
 use dtype_core::{
-    Axis, DType, Error, ErrorKind, Field, Kind, Result, Schema, TimeStep, TimeUnit, Type, Value,
+    Axis, DType, Error, ErrorKind, Field, Kind, Locate, Result, Schema, TimeStep, TimeUnit, Type, Value,
 };
 
 use crate::parquet::{
@@ -89,10 +89,7 @@ impl Binding {
                     Some(child) => self.bind(field.ty(), child, place, column).map(Member::Stored),
                     None => filler(field).map(Member::Filled),
                 };
-                let members = schema
-                    .fields()
-                    .iter()
-                    .map(|field| member(field).map_err(|error| error.in_field(field.name())));
+                let members = schema.fields().iter().map(|field| member(field).in_field(field.name()));
                 let members = members.collect::<Result<_>>()?;
                 if self.leaves.len() == leaf {
                     self.add_witness(ty, node, place, column)?;

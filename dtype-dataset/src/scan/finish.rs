@@ -5,7 +5,7 @@
 use dtype_codec::{Limits, cell, image};
 use dtype_core::raw::Elements;
 use dtype_core::rules::{NamedAxes, check_elements, check_encoded, check_image, check_list, check_tensor};
-use dtype_core::{Axis, DType, Field, Kind, Result, Schema, Type};
+use dtype_core::{Axis, DType, Field, Kind, Locate, Result, Schema, Type};
 
 use crate::schema::Fit;
 use crate::table::{Body, ColumnData, Faults, Pool, Shapes, Table, Values, in_field, lift_to_list};
@@ -217,9 +217,7 @@ fn bind_axes<'s>(ty: Type<'s>, column: &ColumnData, slot: usize, named: &mut Nam
                 check_list(ty, slots.len(), named)?;
             }
             let mut inside = slots.take_while(|_| has_named_axis(item)).enumerate();
-            inside.try_for_each(|(index, slot)| {
-                bind_axes(item, items, slot, named).map_err(|error| error.at_index(index))
-            })
+            inside.try_for_each(|(index, slot)| bind_axes(item, items, slot, named).at_index(index))
         }
         (Kind::Tensor { .. }, Body::Tensors(files)) if ty.field().stays_encoded() => {
             check_image(ty, &image::header(files.values.string(slot))?, named).map(drop)

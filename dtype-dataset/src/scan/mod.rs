@@ -13,16 +13,16 @@ mod unstored;
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use dtype_core::walk::any_field;
-use dtype_core::{Codec, Error, Field, Kind, Result, Schema};
+use dtype_core::{Codec, Error, Field, Kind, Locate, Result, Schema};
 
 use self::assemble::Assembler;
 use self::bind::{Binding, filler};
 use self::finish::{Finisher, is_encoded};
 use crate::catalog::{Catalog, DataFile, Group};
-use crate::exec::PerProcess;
+use crate::exec::{PerProcess, lock};
 use crate::parquet::{Caches, Chunk, ChunkSource, LeafReader, LeafRows, Scratch};
 use crate::schema::Fit;
 use crate::store::Source;
@@ -185,7 +185,7 @@ impl Scan {
     pub(crate) fn load(&self, rows: &[Range<u64>], pool: &Arc<Pool>, faults: &mut Faults) -> Result<Table> {
         let kept =
             self.kept.get(|| Kept { caches: Caches::new(self.most_leaves), scratch: Mutex::default() });
-        let scratch = kept.scratch.lock().unwrap_or_else(PoisonError::into_inner).pop();
+        let scratch = lock(&kept.scratch).pop();
         let mut scratch = scratch.unwrap_or_default();
         let mut table: Option<Table> = None;
         for parts in self
@@ -204,7 +204,7 @@ impl Scan {
                 None => table = Some(more),
             }
         }
-        let mut idle = kept.scratch.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut idle = lock(&kept.scratch);
         if idle.is_empty() || scratch.weight() < 8 << 20 {
             idle.push(scratch);
         }
@@ -320,9 +320,7 @@ impl Scan {
             )?;
         }
         let indexes = chunks().map(|(part, position, reader)| {
-            reader
-                .index(&self.chunk(&*source, caches, part, position), caches)
-                .map_err(|error| error.in_field(&reader.column))
+            reader.index(&self.chunk(&*source, caches, part, position), caches).in_field(&reader.column)
         });
         let indexes = indexes.collect::<Result<Vec<_>>>()?;
         if has_latency {
@@ -337,7 +335,7 @@ impl Scan {
                 let (reader, chunk) = (&readers[position], self.chunk(&*source, caches, part, position));
                 reader
                     .read(&chunk, &indexes[position], &part.rows, caches, scratch, &mut leaves[position])
-                    .map_err(|error| error.in_field(&reader.column))
+                    .in_field(&reader.column)
             };
             // Neighbouring jobs share pages and dictionaries. A column that another is reading comes
             // last, when those are ready and need not be waited for.

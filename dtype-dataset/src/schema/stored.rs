@@ -5,7 +5,7 @@ use std::sync::Arc;
 use arrow_schema::{DataType, Field as ArrowField, Schema as ArrowSchema, TimeUnit as ArrowUnit};
 use dtype_core::walk::any_field;
 use dtype_core::{
-    Axis, Codec, DType, Error, ErrorKind, Field, Kind, Result, Schema, TimeStep, TimeUnit, Type, err,
+    Axis, Codec, DType, Error, ErrorKind, Field, Kind, Locate, Result, Schema, TimeStep, TimeUnit, Type, err,
 };
 use parquet::arrow::ArrowSchemaConverter;
 use parquet::schema::types::SchemaDescPtr;
@@ -91,7 +91,7 @@ fn columns(schema: &Schema, around: Option<Surroundings>, version: u32) -> Resul
             may_be_null: false,
             version,
         });
-        arrow_field(field.name(), field.ty(), around).map_err(|error| error.in_field(field.name()))
+        arrow_field(field.name(), field.ty(), around).in_field(field.name())
     };
     schema.fields().iter().map(column).collect()
 }

@@ -1,6 +1,6 @@
 //! How times are stored from format version 2 on: in a unit that Parquet has, and with `NaT` as null.
 
-use dtype_core::{DType, Kind, Result, Schema, TimeStep, TimeUnit, err};
+use dtype_core::{DType, Kind, Locate, Result, Schema, TimeStep, TimeUnit, err};
 
 pub(crate) fn is_time(dtype: DType) -> bool {
     matches!(dtype, DType::Datetime(_) | DType::Timedelta(_))
@@ -43,7 +43,7 @@ pub(crate) fn check_zones(schema: &Schema) -> Result<()> {
             )),
             _ => Ok(()),
         }
-        .map_err(|error| error.in_field(field.name()))
+        .in_field(field.name())
     })
 }
 

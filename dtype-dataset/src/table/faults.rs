@@ -1,6 +1,6 @@
 //! Errors that belong to single slots of a column.
 
-use dtype_core::{Error, Result};
+use dtype_core::{Error, Locate, Result};
 
 /// Values that broke a rule, by slot. Each is null in its column, so that reading can go on and
 /// find the others.
@@ -23,7 +23,7 @@ pub(crate) fn in_field<T>(
     read: impl FnOnce(&mut Faults) -> Result<T>,
 ) -> Result<T> {
     let mut found = Faults::new();
-    let result = read(&mut found).map_err(|error| error.in_field(name));
+    let result = read(&mut found).in_field(name);
     faults.extend(found.into_iter().map(|(slot, error)| (slot, error.in_field(name))));
     result
 }

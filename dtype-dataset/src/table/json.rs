@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use dtype_core::raw::memory::{SHORT, copy_short, scratch_slice};
 use dtype_core::spelling::{Printer, Run, print_elements, quote};
-use dtype_core::{DType, Kind, Result, Schema, Type};
+use dtype_core::{DType, Kind, Locate, Result, Schema, Type};
 
 use super::column::ColumnData;
 use super::rows::Table;
@@ -69,7 +69,7 @@ impl Table {
             let rows = start..rows.end.min(start + ROWS_AT_A_TIME);
             let mut most = SHORT + rows.len() * line_end.len();
             for ((own, column), field) in texts.iter_mut().zip(&self.columns).zip(schema.fields()) {
-                own.fill(field.ty(), column, rows.clone()).map_err(|error| error.in_field(field.name()))?;
+                own.fill(field.ty(), column, rows.clone()).in_field(field.name())?;
                 most += own.text.len() + rows.len() * own.key.len();
             }
             let (lines, mut end) = (scratch_slice(&mut lines, most)?, 0);

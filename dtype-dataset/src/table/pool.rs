@@ -1,11 +1,12 @@
 //! Reuse of large buffers, since filling fresh memory costs several times more than a copy.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use dtype_core::DType;
 use dtype_core::raw::Buffer;
 
 use super::values::Values;
+use crate::exec::lock;
 
 /// The allocator keeps smaller buffers itself.
 const SMALLEST: usize = 32 << 10;
@@ -26,7 +27,7 @@ impl Pool {
     /// An empty buffer that probably has room for `bytes`.
     pub(crate) fn take(&self, dtype: DType, bytes: usize) -> Buffer {
         if bytes >= SMALLEST {
-            let mut free = self.free.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut free = lock(&self.free);
             let fits = |(made_for, buffer): &(DType, Buffer)| {
                 *made_for == dtype && (bytes..=2 * bytes).contains(&buffer.capacity())
             };

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::{Arc, Weak};
 
-use dtype_core::{Error, Kind, Result, Schema, Value, err};
+use dtype_core::{Error, Kind, Locate, Result, Schema, Value, err};
 
 use super::column::{Body, ColumnData};
 use super::pool::Pool;
@@ -132,7 +132,7 @@ pub(super) fn row<'c>(columns: &'c [ColumnData], schema: &Schema, slot: usize) -
             {
                 values.push(Value::Scalar(tensors.values.bytes.scalar(dtype, slot)));
             }
-            _ => values.push(column.value(field.ty(), slot).map_err(|error| error.in_field(field.name()))?),
+            _ => values.push(column.value(field.ty(), slot).in_field(field.name())?),
         }
     }
     Ok(Value::Struct(values))

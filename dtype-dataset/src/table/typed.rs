@@ -4,7 +4,7 @@ use dtype_core::ndarray::{ArrayView, Dimension};
 use dtype_core::rules::{NamedAxes, check_value};
 use dtype_core::spelling::Parser;
 use dtype_core::typed::{Record, Sink, Source};
-use dtype_core::{Element, Error, Field, FieldType, Result, Rounding, Schema, Unischema, Value};
+use dtype_core::{Element, Error, Field, FieldType, Locate, Result, Rounding, Schema, Unischema, Value};
 
 use super::column::ColumnData;
 use super::rows::Table;
@@ -147,10 +147,7 @@ impl<'t> Source<'t> for TableSource<'t> {
     #[inline]
     fn read<T: FieldType<'t>>(&mut self) -> Result<T> {
         let field = &self.fields[self.next];
-        self.column()
-            .value(field.ty(), self.slot)
-            .and_then(T::from_value)
-            .map_err(|error| error.in_field(field.name()))
+        self.column().value(field.ty(), self.slot).and_then(T::from_value).in_field(field.name())
     }
 
     #[inline(always)]

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use dtype_core::raw::Elements;
-use dtype_core::{Codec, DType, Kind, Result, Schema, Type, Value, err};
+use dtype_core::{Codec, DType, Kind, Locate, Result, Schema, Type, Value, err};
 
 use crate::parquet::NAT;
 use crate::schema::stored_time;
@@ -35,16 +35,15 @@ pub(crate) fn check_row(schema: &Schema, values: &[Value<'_>]) -> Result<()> {
         .fields()
         .iter()
         .zip(values)
-        .try_for_each(|(field, value)| check(field.ty(), value).map_err(|error| error.in_field(field.name())))
+        .try_for_each(|(field, value)| check(field.ty(), value).in_field(field.name()))
 }
 
 fn check(ty: Type<'_>, value: &Value<'_>) -> Result<()> {
     match (ty.kind(), value, value.view().map(|tensor| tensor.elements)) {
         (Kind::Struct(schema), Value::Struct(values), _) => check_row(schema, values),
-        (Kind::List { item, .. }, Value::List(values), _) => values
-            .iter()
-            .enumerate()
-            .try_for_each(|(index, value)| check(item, value).map_err(|error| error.at_index(index))),
+        (Kind::List { item, .. }, Value::List(values), _) => {
+            values.iter().enumerate().try_for_each(|(index, value)| check(item, value).at_index(index))
+        }
         (Kind::Tensor { dtype, .. }, _, Some(Elements::Raw(bytes)))
             if ty.field().codec() == Codec::Native
                 && let Some(ticks) = first_too_far(dtype, bytes) =>

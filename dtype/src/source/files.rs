@@ -8,7 +8,7 @@ use std::sync::{Mutex, OnceLock};
 
 use super::Extent;
 use super::chunk::{CHUNK_BYTES, Chunk, Chunks, Origin, Visit, least_row_bytes};
-use crate::{Result, Schema, Value};
+use crate::{Locate, Result, Schema, Value};
 
 type Stream = Box<dyn Read + Send>;
 
@@ -64,7 +64,7 @@ impl RowFile {
             Some(_) => self.bytes().and_then(|bytes| of_bytes(state, &bytes)),
             None => File::open(&self.path).map_err(Into::into).and_then(|file| of_file(state, &file)),
         }
-        .map_err(|error| error.in_file(self.path.display()))
+        .in_file(self.path.display())
     }
 
     fn size(&self) -> u64 {

@@ -11,7 +11,7 @@ use super::files::{Files, RowFormat};
 use super::format::RowSource;
 use super::open::Format;
 use super::{Extent, location};
-use crate::{DType, Field, Kind, Result, Schema, Value, err, image};
+use crate::{DType, Field, Kind, Locate, Result, Schema, Value, err, image};
 
 /// How far above the root a split's folder may be, as in `train/images`.
 const FOLDERS_ABOVE: usize = 2;
@@ -149,8 +149,7 @@ impl RowFormat for ImageFolder {
             ("label", Some(label), _) => Ok(label.to_owned().into()),
             _ => field.when_absent(),
         };
-        let values =
-            schema.fields().iter().map(|field| value(field).map_err(|error| error.in_field(field.name())));
+        let values = schema.fields().iter().map(|field| value(field).in_field(field.name()));
         let row = Value::Struct(values.collect::<Result<_>>()?);
         schema.check(&row).map(|()| row)
     }

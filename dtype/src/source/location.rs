@@ -7,7 +7,7 @@ use dtype_dataset::listing::{Location, walk_error};
 use soft_canonicalize::soft_canonicalize;
 use walkdir::{DirEntry, WalkDir};
 
-use crate::{Error, Result, err};
+use crate::{Locate, Result, err};
 
 /// What operating systems and archivers leave in folders, besides names that begin with a dot.
 const LITTER: [&str; 7] =
@@ -55,11 +55,7 @@ fn covers(location: &Location, path: &Path) -> bool {
 pub fn refuse_overlap(source: &Path, target: &Path) -> Result<()> {
     let (location, literal) = (&Location::new(source)?, Location::literal(target));
     let resolve = |path: &Path| {
-        if location.is_remote {
-            Ok(path.to_owned())
-        } else {
-            soft_canonicalize(path).map_err(|error| Error::from(error).in_file(path.display()))
-        }
+        if location.is_remote { Ok(path.to_owned()) } else { soft_canonicalize(path).in_file(path.display()) }
     };
     if location.is_remote != literal.is_remote || !location.is_remote && !location.root.exists() {
         return Ok(());

@@ -8,7 +8,7 @@ use super::chunk::Chunks;
 use super::files::{Files, RowFile, RowFormat};
 use super::format::{RowSource, column_names, selected};
 use super::open::start_of;
-use crate::{Error, Field, Kind, Limits, Result, Schema, SchemaInference, Value, err, npy};
+use crate::{Error, Field, Kind, Limits, Locate, Result, Schema, SchemaInference, Value, err, npy};
 
 pub(super) struct NumpyFiles {
     files: Files,
@@ -46,7 +46,7 @@ impl NumpyFiles {
             return Schema::new("Row", [field?]);
         }
         files.iter().try_for_each(|file| self.add(&mut inference, file))?;
-        inference.finish().map_err(|error| error.in_file(files[0].path.display()))
+        inference.finish().in_file(files[0].path.display())
     }
 
     fn add(&self, inference: &mut SchemaInference, file: &RowFile) -> Result<()> {

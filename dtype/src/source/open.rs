@@ -15,7 +15,7 @@ use super::numpy::NumpyFiles;
 use super::parquet::Parquet;
 use super::{location, text};
 use crate::source::Source;
-use crate::{Error, ErrorKind, Limits, Network, ReadOptions, Result, Rounding, err, npy};
+use crate::{Error, ErrorKind, Limits, Locate, Network, ReadOptions, Result, Rounding, err, npy};
 
 /// As many bytes as tell the formats apart, and as an error shows.
 const START_LEN: u64 = 24;
@@ -121,7 +121,7 @@ impl Options {
         } else {
             self.open_folder(&location, &mut skipped)
         }
-        .map_err(|error| error.in_file(path.display()))?;
+        .in_file(path.display())?;
         if rounding != Rounding::Exact && format != Format::JsonLines {
             return Err(err!(Usage, "the option `Rounding::Nearest` applies only to JSON Lines"));
         }

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use crate::{Limits, Result, Schema, err};
+use crate::{Limits, Locate, Result, Schema, err};
 
 /// Reads a schema file, which may be a pipe.
 ///
@@ -18,7 +18,7 @@ pub fn read_schema(path: &Path, limits: &Limits) -> Result<Schema> {
         refuse_utf16(&bytes)?;
         Schema::from_json(utf8(&bytes)?)
     };
-    read().map_err(|error| error.in_file(path.display()))
+    read().in_file(path.display())
 }
 
 /// JSON starts with an ASCII character, which in UTF-16 has a zero byte, or with a byte order mark.

@@ -16,7 +16,7 @@ use std::sync::Arc;
 pub use arrays::{Consolidated, Ragged};
 pub use builder::BatchBuilder;
 pub use column::{As, Column};
-use dtype_core::{FieldRef, Result, Schema, Unischema, Value};
+use dtype_core::{FieldRef, Locate, Result, Schema, Unischema, Value};
 pub use owned::OwnedColumn;
 
 use super::row::{Dynamic, Row, Single, TableRow};

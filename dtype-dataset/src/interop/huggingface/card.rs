@@ -4,7 +4,7 @@ use std::iter;
 use std::sync::Arc;
 
 use dtype_codec::Limits;
-use dtype_core::{Result, err};
+use dtype_core::{Locate, Result, err};
 use globset::Glob;
 use serde_json::{Value as Json, json};
 use serde_saphyr::{DuplicateKeyPolicy, Options};
@@ -44,11 +44,8 @@ impl Card {
                 continue;
             };
             let path = folder.describe(CARD);
-            let mut header = source
-                .0
-                .read(0..source.1, &mut Vec::new())
-                .and_then(header_of)
-                .map_err(|error| error.in_file(&path))?;
+            let mut header =
+                source.0.read(0..source.1, &mut Vec::new()).and_then(header_of).in_file(&path)?;
             let infos = match header.get_mut("dataset_info").map(Json::take) {
                 Some(Json::Array(infos)) => infos,
                 info => Vec::from_iter(info),

@@ -1,9 +1,11 @@
 //! A small cache that threads share, so that each thing is loaded once while it is in use.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
 use dtype_core::Result;
+
+use crate::exec::lock;
 
 /// A row group, and an offset within its file.
 pub(crate) type Key = (usize, u64);
@@ -31,7 +33,7 @@ impl<V> Cache<V> {
     }
 
     fn lock(&self) -> MutexGuard<'_, State<V>> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.state)
     }
 
     pub(crate) fn contains(&self, key: Key) -> bool {

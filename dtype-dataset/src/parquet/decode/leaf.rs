@@ -1,7 +1,7 @@
 //! Reads chosen rows of one leaf column, touching only the pages that hold them.
 
 use std::ops::Range;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use dtype_codec::Limits;
 use dtype_core::Result;
@@ -11,6 +11,7 @@ use super::cells::{CellSpec, Cells, count_present};
 use super::dictionary::Dictionary;
 use super::find_pages;
 use super::page::{DataPage, RawPage, ValueDecoder};
+use crate::exec::lock;
 use crate::parquet::header::PageKind;
 use crate::parquet::index::{PageEntry, PageIndex};
 use crate::parquet::{Chunk, Leaf, NAT, NullTime, damaged, plain};
@@ -266,7 +267,7 @@ impl LeafReader {
         scratch: &mut Scratch,
     ) -> Result<(Arc<Dictionary>, usize)> {
         let bytes = chunk.source.read(entry.bytes.clone(), &mut scratch.stored)?;
-        let last = || chunk.memo.dictionary.lock().unwrap_or_else(PoisonError::into_inner);
+        let last = || lock(&chunk.memo.dictionary);
         if let Some((.., dictionary)) =
             last().as_ref().filter(|(layout, known, _)| *layout == chunk.layout && known == bytes)
         {
@@ -310,7 +311,7 @@ impl LeafReader {
         let page = RawPage::take(&mut bytes, entry.header_crc)?;
         self.check_count(&page, chunk)?;
         let data = page.data(spec, chunk.chunk.codec, chunk.limits, &mut scratch.plain)?;
-        let last = || chunk.memo.known_levels.lock().unwrap_or_else(PoisonError::into_inner);
+        let last = || lock(&chunk.memo.known_levels);
         let repeats = !spec.lists.is_empty() && entry.sealed_numbers.is_empty();
         let known = repeats.then(|| last().clone()).flatten().filter(|known| {
             (known.layout, known.count, &*known.rep_levels, &*known.def_levels)

@@ -1,11 +1,12 @@
 //! Some stored pages of one chunk. Raw values stay in their table, and go from there to the file.
 
 use std::ops::Range;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use dtype_core::raw::memory;
 use dtype_core::{Result, err};
 
+use crate::exec::lock;
 use crate::parquet::compression::Compressor;
 use crate::parquet::header::PageHeader;
 use crate::parquet::index::{PageEntry, PageIndex};
@@ -122,15 +123,14 @@ impl SpareBuffers {
     const SMALLEST: usize = SEGMENT_BYTES / 8;
 
     pub(crate) fn take(&self, bytes: usize) -> Vec<u8> {
-        let spare =
-            (bytes >= Self::SMALLEST).then(|| self.0.lock().unwrap_or_else(PoisonError::into_inner).pop());
+        let spare = (bytes >= Self::SMALLEST).then(|| lock(&self.0).pop());
         let mut buffer = spare.flatten().unwrap_or_default();
         memory::reserve(&mut buffer, bytes + bytes / 4);
         buffer
     }
 
     pub(crate) fn give(&self, mut buffer: Vec<u8>) {
-        let mut spare = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut spare = lock(&self.0);
         if buffer.capacity() >= Self::SMALLEST && spare.iter().map(Vec::capacity).sum::<usize>() < 24 << 20 {
             buffer.clear();
             spare.push(buffer);

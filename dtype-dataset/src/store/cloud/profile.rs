@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::{env, fs, io};
 
 use configparser::ini::Ini;
-use dtype_core::{Error, Result, err};
+use dtype_core::{Locate, Result, err};
 use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey as Key};
 
 type Section = HashMap<String, Option<String>>;
@@ -64,7 +64,7 @@ fn section(variable: &str, file: &str, heading: &str) -> Result<Option<Section>>
         Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::PermissionDenied) => {
             return Ok(None);
         }
-        text => text.map_err(|error| Error::from(error).in_file(path.display()))?,
+        text => text.in_file(path.display())?,
     };
     let mut ini = Ini::new_cs();
     // Indented lines are settings of one service, and a secret may hold `#` or `;`.

@@ -4,7 +4,7 @@
 //! that breaks off. They are left to resume the body of a ranged read.
 
 use std::collections::HashMap;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use dtype_core::Result;
@@ -15,7 +15,7 @@ use object_store::client::{
 use object_store::{BackoffConfig, ClientOptions, RetryConfig};
 use tokio::sync::OnceCell;
 
-use crate::exec::PerProcess;
+use crate::exec::{PerProcess, lock};
 use crate::store::network::Network;
 use crate::store::random;
 
@@ -66,7 +66,7 @@ struct Host {
 fn with_host<T>(request: &HttpRequest, then: impl FnOnce(&mut Host) -> T) -> T {
     static HOSTS: PerProcess<Mutex<HashMap<String, Host>>> = PerProcess::new();
     let name = request.uri().authority().map(ToString::to_string).unwrap_or_default();
-    then(HOSTS.get(Mutex::default).lock().unwrap_or_else(PoisonError::into_inner).entry(name).or_default())
+    then(lock(HOSTS.get(Mutex::default)).entry(name).or_default())
 }
 
 #[derive(Debug)]

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::ops::Range;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use dtype_core::raw::memory;
 use dtype_core::raw::memory::scratch_slice;
@@ -15,7 +15,7 @@ use object_store::{GetOptions, ObjectStore};
 use super::errors::failed;
 use super::{Connection, Prefix};
 use crate::exec;
-use crate::exec::wait;
+use crate::exec::{lock, wait};
 use crate::store::{Entry, Source};
 
 /// One connection is slow, so more than this is fetched over several.
@@ -73,7 +73,7 @@ struct KeptTails {
 
 impl Tails {
     fn kept(&self) -> MutexGuard<'_, KeptTails> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.0)
     }
 
     fn get(&self, version: &Version) -> Arc<Pieces> {
@@ -214,7 +214,7 @@ impl Source for Object {
             }
             Some(pieces) => copy(pieces, range, scratch),
             None => {
-                let mut latest = self.latest.lock().unwrap_or_else(PoisonError::into_inner);
+                let mut latest = lock(&self.latest);
                 if latest.covering(&range).is_none() {
                     *latest = Arc::new(self.fetch(&[self.widen(&range, &latest)])?);
                     if range.end == self.version.size {

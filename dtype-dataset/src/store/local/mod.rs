@@ -16,7 +16,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use dtype_core::raw::memory::scratch_slice;
-use dtype_core::{Error, Result, err};
+use dtype_core::{Error, Locate, Result, err};
 
 use self::system::{HAS_LOCKS, OpenFolder};
 use super::{Entry, IoProfile, Publication, Staged, Store};
@@ -34,7 +34,7 @@ pub(super) struct Folder {
 
 impl Folder {
     pub(super) fn new(path: &Path) -> Result<Self> {
-        let root = std::path::absolute(path).map_err(|error| Error::from(error).in_file(path.display()))?;
+        let root = std::path::absolute(path).in_file(path.display())?;
         Ok(Self { shown: path.to_owned(), root })
     }
 
@@ -68,8 +68,7 @@ impl Folder {
                 found.path().strip_prefix(&self.root).ok().and_then(Path::to_str).ok_or_else(|| {
                     err!(Unsupported, "the name is not UTF-8").in_file(found.path().display())
                 })?;
-            let metadata = fs::metadata(found.path())
-                .map_err(|error| Error::from(error).in_file(found.path().display()))?;
+            let metadata = fs::metadata(found.path()).in_file(found.path().display())?;
             entries.push(entry(name, &metadata)?);
         }
         entries.sort_unstable_by(|left, right| left.name.cmp(&right.name));
