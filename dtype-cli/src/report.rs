@@ -39,12 +39,8 @@ pub(crate) fn write_text(report: &Report, out: &mut dyn Write) -> io::Result<()>
             more => writeln!(out, "  and {} more\n", indicatif::HumanCount(more)),
         }?;
     }
-    writeln!(
-        out,
-        "Checked {}{}",
-        counted(report.rows, "row"),
-        if report.is_ok() { ", and all is well" } else { "" }
-    )
+    let verdict = if report.is_ok() { ", and all is well" } else { "" };
+    writeln!(out, "Checked {}{verdict}", counted(report.rows, "row"))
 }
 
 pub(crate) fn write_json(report: &Report, out: &mut dyn Write) -> io::Result<()> {

@@ -8,7 +8,7 @@ use dtype_core::walk::map_fields;
 use crate::compare::Need;
 use crate::source::{self, Chunk, Event, Format, Source, images, refuse_overlap};
 use crate::{
-    Codec, Dynamic, Error, ErrorKind, Field, Locate, Mode, Result, Schema, WriteOptions, Writer, compare, err,
+    Codec, Dynamic, Error, ErrorKind, Field, Mode, Result, Schema, WriteOptions, Writer, compare, err,
 };
 
 /// The choices of [`convert`].

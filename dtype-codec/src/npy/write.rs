@@ -49,13 +49,8 @@ pub(super) fn split(tensor: TensorView<'_>) -> Result<Option<(Vec<u8>, &[u8])>> 
     match tensor.elements {
         Elements::Raw(data) if !elements::is_string(tensor.dtype) => {
             let mut head = Vec::new();
-            header::write(
-                &mut head,
-                |out| write_typestr(out, tensor.dtype, 0),
-                tensor.fortran,
-                tensor.shape,
-                0,
-            )?;
+            let typestr = |out: &mut _| write_typestr(out, tensor.dtype, 0);
+            header::write(&mut head, typestr, tensor.fortran, tensor.shape, 0)?;
             Ok(Some((head, data)))
         }
         _ => Ok(None),

@@ -113,11 +113,9 @@ impl<'a> Literal<'a> {
             }
             element => element.value(ty, named),
         };
-        let values = fields
-            .iter()
-            .zip(shapes)
-            .zip(self.payloads(TUPLE_FIELD))
-            .map(|((field, shape), bytes)| element(field.ty(), shape, bytes).in_field(field.name()));
+        let parts = fields.iter().zip(shapes).zip(self.payloads(TUPLE_FIELD));
+        let values =
+            parts.map(|((field, shape), bytes)| element(field.ty(), shape, bytes).in_field(field.name()));
         values.collect::<Result<_>>().map(Value::Struct)
     }
 

@@ -333,3 +333,22 @@ fn deflated_members_are_checked_before_they_are_inflated() {
     boastful[size_at..][..4].copy_from_slice(&4_000_000_000u32.to_le_bytes());
     refused(decode::<Packed>(&boastful), ErrorKind::Format, "4000000000 bytes");
 }
+
+#[test]
+#[ignore = "needs 9 GB of memory"]
+fn a_member_of_far_over_2_gib_gets_zip64_sizes_and_offsets() {
+    #[derive(Unischema)]
+    struct Huge<'a> {
+        parts: &'a [u64],
+        after: u8,
+    }
+    let parts = Vec::from_iter(0..(1 << 29) + 1);
+    let bytes = encoded(&Huge { parts: &parts, after: 7 });
+    let mut limits = Limits::default();
+    limits.max_decoded_bytes = 1 << 33;
+    let row: Huge = dtype_codec::decode_with(&bytes, &limits).unwrap();
+    assert!(row.parts == parts && row.after == 7);
+    // The sizes in the local header point to its ZIP64 field, which follows the name.
+    assert_eq!(bytes[18..26], [0xff; 8]);
+    assert_eq!(bytes[30 + "parts.npy".len()..][..4], [1, 0, 16, 0]);
+}

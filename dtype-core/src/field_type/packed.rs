@@ -154,9 +154,7 @@ fn copy_matrices<'a, T: FieldType<'a>>(view: ArrayViewD<'_, T>, bytes: &mut [u8]
 fn copy_items<'a, T: FieldType<'a>, const N: usize>(row: ArrayView1<'_, T>, first: usize, bytes: &mut [u8]) {
     let size = const { T::INFO.size_or_zero() };
     let items: [&T; N] = std::array::from_fn(|index| &row[first + N - 1 - index]);
-    items
-        .iter()
-        .rev()
-        .enumerate()
-        .for_each(|(index, item)| item.write_to(&mut Packer(&mut bytes[index * size..][..size])));
+    for (index, item) in items.iter().rev().enumerate() {
+        item.write_to(&mut Packer(&mut bytes[index * size..][..size]));
+    }
 }

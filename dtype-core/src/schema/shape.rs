@@ -139,11 +139,9 @@ impl FromStr for Shape {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let axes = text
-            .trim()
-            .strip_prefix('[')
-            .and_then(|rest| rest.strip_suffix(']'))
-            .ok_or_else(|| err!(Schema, "expected a shape such as `[n, _, 3]`, found `{text}`"))?;
+        let axes = text.trim().strip_prefix('[').and_then(|rest| rest.strip_suffix(']'));
+        let axes =
+            axes.ok_or_else(|| err!(Schema, "expected a shape such as `[n, _, 3]`, found `{text}`"))?;
         axes.trim().split_terminator(',').map(|axis| axis.trim().parse::<Axis>()).collect()
     }
 }

@@ -68,14 +68,8 @@ impl<'w> Printer<'w> {
             match value {
                 // Most cells of a table.
                 Value::Scalar(scalar) if !self.is_verbatim => {
-                    numbers::print_elements(
-                        scalar.dtype(),
-                        field.zone().is_some(),
-                        scalar.padded_bytes(),
-                        Run::ONE,
-                        self.out,
-                        |_| (),
-                    );
+                    let (is_zoned, bytes) = (field.zone().is_some(), scalar.padded_bytes());
+                    numbers::print_elements(scalar.dtype(), is_zoned, bytes, Run::ONE, self.out, |_| ());
                 }
                 _ => self.value(field.ty(), value).in_field(field.name())?,
             }

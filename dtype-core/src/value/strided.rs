@@ -85,19 +85,11 @@ fn walk<T: Clone>(source: &[T], target: &mut [T], outer: &[Walk], down: Walk, ac
                 .clone_from_slice(&source[row * down.source..][..across.len]);
         }
     } else if (down.source, down.target) == (1, across.len) && (2..=4).contains(&across.len) {
-        [interleave::<T, 2>, interleave::<T, 3>, interleave::<T, 4>][across.len - 2](
-            source,
-            across.source,
-            target,
-            down.len,
-        );
+        let interleave = [interleave::<T, 2>, interleave::<T, 3>, interleave::<T, 4>][across.len - 2];
+        interleave(source, across.source, target, down.len);
     } else if (down.source, across.source) == (1, down.len) && (2..=4).contains(&down.len) {
-        [separate::<T, 2>, separate::<T, 3>, separate::<T, 4>][down.len - 2](
-            source,
-            target,
-            down.target,
-            across.len,
-        );
+        let separate = [separate::<T, 2>, separate::<T, 3>, separate::<T, 4>][down.len - 2];
+        separate(source, target, down.target, across.len);
     } else {
         for top in (0..down.len).step_by(TILE) {
             for left in (0..across.len).step_by(TILE) {

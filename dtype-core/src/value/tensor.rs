@@ -224,12 +224,8 @@ impl<'a> Tensor<'a> {
         let data = match &self.data {
             Data::Texts(texts) => Data::Texts(reorder(texts, shape, &strides)),
             Data::Blobs(blobs) => Data::Blobs(reorder(blobs, shape, &strides)),
-            _ => Data::Owned(strided::to_c_order(
-                self.dtype,
-                self.bytes().unwrap_or_default(),
-                shape,
-                &strides,
-            )),
+            Data::Borrowed(bytes) => Data::Owned(strided::to_c_order(self.dtype, bytes, shape, &strides)),
+            Data::Owned(own) => Data::Owned(strided::to_c_order(self.dtype, own.bytes(), shape, &strides)),
         };
         Self::from_data_unchecked(self.dtype, shape, false, data)
     }
@@ -326,12 +322,8 @@ impl PartialEq for Tensor<'_> {
 impl std::fmt::Debug for Tensor<'_> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         const SHOWN: usize = 32;
-        write!(
-            f,
-            "{}{} ",
-            describe(self.dtype, &self.shape),
-            if self.fortran { " in Fortran order" } else { "" }
-        )?;
+        let order = if self.fortran { " in Fortran order" } else { "" };
+        write!(f, "{}{order} ", describe(self.dtype, &self.shape))?;
         let mut list = f.debug_list();
         match self.as_view().elements {
             Elements::Raw(bytes) => {

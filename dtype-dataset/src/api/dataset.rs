@@ -135,12 +135,7 @@ impl Dataset {
 
 impl fmt::Debug for Dataset {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "Dataset({:?}, {} rows in {} files)",
-            self.0.store.describe(""),
-            self.len(),
-            self.0.files.len()
-        )
+        let location = self.0.store.describe("");
+        write!(f, "Dataset({location:?}, {} rows in {} files)", self.len(), self.0.files.len())
     }
 }

@@ -61,11 +61,8 @@ impl DataFile {
                 let mut chunk = Chunk::new(column, rows, footer.data_end)
                     .ok_or_else(|| damaged("a column lies outside the file or has too few values"))?;
                 if footer.sealed {
-                    let index = chunk
-                        .index
-                        .as_mut()
-                        .filter(|index| index.end <= index_end)
-                        .ok_or_else(|| damaged("a column has no page index"))?;
+                    let index = chunk.index.as_mut().filter(|index| index.end <= index_end);
+                    let index = index.ok_or_else(|| damaged("a column has no page index"))?;
                     index.end = std::mem::replace(&mut index_end, index.start);
                 }
                 chunks.push(chunk);

@@ -57,12 +57,9 @@ impl Layout {
             return schema.fields().iter().cloned().map(Ok).collect();
         }
         let mut seen = std::collections::HashSet::new();
-        let repeated: std::collections::HashSet<_> = self
-            .nodes
-            .iter()
-            .map(|node| node.name.clone())
-            .filter(|name| !seen.insert(name.clone()))
-            .collect();
+        let names = self.nodes.iter().map(|node| node.name.clone());
+        let repeated: std::collections::HashSet<_> =
+            names.filter(|name| !seen.insert(name.clone())).collect();
         let field = |node: &mut Node| {
             if repeated.contains(&node.name) {
                 return Err(err!(Unsupported, "two columns have this name"));

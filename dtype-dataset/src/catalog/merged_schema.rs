@@ -92,12 +92,8 @@ impl MergedSchema {
         }
 
         let stored = layouts.first().and_then(|(layout, _)| layout.stored.as_ref());
-        let name = declared
-            .as_ref()
-            .map(|declared| &declared.schema)
-            .or(stored)
-            .map_or("Row", Schema::name)
-            .to_owned();
+        let named = declared.as_ref().map(|declared| &declared.schema).or(stored);
+        let name = named.map_or("Row", Schema::name).to_owned();
         let ours = declared.is_none() && layouts.iter().all(|(layout, _)| layout.stored.is_some());
         if let Some(declared) = declared {
             let locate =

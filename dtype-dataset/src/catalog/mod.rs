@@ -119,16 +119,9 @@ impl Catalog {
         let columns =
             MergedSchema::new(&*store, &files, &wanted, &mut layouts, declared.transpose()?.flatten())?;
         let layouts = layouts.into_iter().map(|(layout, _)| layout.renumbered(&columns.found)).collect();
-        Self {
-            store,
-            limits,
-            files: Vec::new(),
-            groups: Vec::new(),
-            layouts,
-            columns: Arc::new(columns),
-            hold: None,
-        }
-        .with_files(files)
+        let columns = Arc::new(columns);
+        Self { store, limits, files: Vec::new(), groups: Vec::new(), layouts, columns, hold: None }
+            .with_files(files)
     }
 
     /// The same dataset with only some of its files.
@@ -140,24 +133,13 @@ impl Catalog {
                 let end = next.checked_add(*rows).filter(|end| *end <= MAX_ROWS).ok_or_else(|| {
                     err!(Limit, "the footers claim more than {MAX_ROWS} rows").in_file(self.describe(file))
                 })?;
-                groups.push(Group {
-                    file: index,
-                    rows: next..end,
-                    first_row_in_file: next - first,
-                    chunks: chunks.clone(),
-                });
+                let chunks = chunks.clone();
+                groups.push(Group { file: index, rows: next..end, first_row_in_file: next - first, chunks });
                 next = end;
             }
         }
-        Ok(Self {
-            store: self.store.clone(),
-            limits: self.limits,
-            files,
-            groups,
-            layouts: self.layouts.clone(),
-            columns: self.columns.clone(),
-            hold: self.hold.clone(),
-        })
+        let (store, layouts, columns) = (self.store.clone(), self.layouts.clone(), self.columns.clone());
+        Ok(Self { store, limits: self.limits, files, groups, layouts, columns, hold: self.hold.clone() })
     }
 
     pub(crate) fn rows(&self) -> u64 {

@@ -61,14 +61,10 @@ fn check_no_copies<'f>(files: &[&'f DataFile]) -> Result<(), (&'f DataFile, Erro
         if let Some(original) =
             original.or_else(|| keys.insert((file.dataset(), folder_of(&file.entry.name), key?), file))
         {
-            return Err((
-                file,
-                err!(
-                    Format,
-                    "this is a copy of `{}`, whose rows would count twice; remove one of them",
-                    original.entry.name
-                ),
-            ));
+            let name = &original.entry.name;
+            let error =
+                err!(Format, "this is a copy of `{name}`, whose rows would count twice; remove one of them");
+            return Err((file, error));
         }
     }
     Ok(())
@@ -97,14 +93,9 @@ fn check_no_strays<'f>(files: &[&'f DataFile]) -> Result<(), (&'f DataFile, Erro
         if let Some(owner) =
             folders.find_map(|folder| owners.get(folder).filter(|owner| owner.dataset() != file.dataset()))
         {
-            return Err((
-                file,
-                err!(
-                    Format,
-                    "this is no part of the dataset of `{}`; move it out of that folder, and append its rows if they belong there",
-                    owner.entry.name
-                ),
-            ));
+            let (name, advice) =
+                (&owner.entry.name, "move it out of that folder, and append its rows if they belong there");
+            return Err((file, err!(Format, "this is no part of the dataset of `{name}`; {advice}")));
         }
     }
     Ok(())

@@ -20,11 +20,8 @@ impl Partitions {
                 .map(String::from)
                 .map_err(|_| err!(Format, "a partition folder's name is not UTF-8"))
         };
-        let folders = file_name
-            .rsplit('/')
-            .skip(1)
-            .filter_map(|folder| folder.split_once('='))
-            .filter(|(name, _)| !name.is_empty());
+        let folders = file_name.rsplit('/').skip(1).filter_map(|folder| folder.split_once('='));
+        let folders = folders.filter(|(name, _)| !name.is_empty());
         let values = folders
             .map(|(name, value)| Ok((decode(name)?, (!is_null(value)).then(|| decode(value)).transpose()?)));
         let mut values = values.collect::<Result<Vec<_>>>()?;

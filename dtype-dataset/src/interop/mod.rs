@@ -47,11 +47,9 @@ pub(crate) fn key_values(schema: &Schema, file: &FileSchema) -> Vec<KeyValue> {
         huggingface::describe(schema, file.arrow.fields()).map(|json| (huggingface::KEY.to_owned(), json));
     let arrow = file.arrow.clone().with_metadata(HashMap::from_iter(features.clone()));
     // Arrow readers refuse a schema that nests 64 deep, but do well without one.
-    let is_shallow = file
-        .descriptor
-        .columns()
-        .iter()
-        .all(|column| column.path().parts().len() - (column.max_rep_level() as usize) < 60);
+    let mut columns = file.descriptor.columns().iter();
+    let is_shallow =
+        columns.all(|column| column.path().parts().len() - (column.max_rep_level() as usize) < 60);
     let hints = is_shallow.then(|| (ARROW_SCHEMA_META_KEY.to_owned(), encode_arrow_schema(&arrow)));
     features.into_iter().chain(hints).map(|(key, value)| KeyValue::new(key, value)).collect()
 }

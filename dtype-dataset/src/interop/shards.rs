@@ -23,13 +23,8 @@ impl<'n> Shard<'n> {
         let count = after.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()?;
         // `week-1-of-2024` is no shard. Writers of so many pad their numbers.
         (count < 1000 || digits.len() >= 4).then_some(())?;
-        Some(Self {
-            name,
-            prefix,
-            digits,
-            number: digits.parse().ok().filter(|number| *number <= count)?,
-            count,
-        })
+        let number = digits.parse().ok().filter(|number| *number <= count)?;
+        Some(Self { name, prefix, digits, number, count })
     }
 }
 
@@ -42,11 +37,10 @@ pub(crate) fn check_shards(files: &[Entry], missing: impl Fn(&str, String) -> Re
         if let Some(other) =
             set.get(&shard.number).or(set.values().next().filter(|other| other.count != shard.count))
         {
+            let ([other, own], advice) = ([other.name, shard.name], "remove one, or pick one with a glob");
             return Err(err!(
                 Format,
-                "`{}` and `{}` belong to two shardings of the same rows; remove one, or pick one with a glob",
-                other.name,
-                shard.name
+                "`{other}` and `{own}` belong to two shardings of the same rows; {advice}"
             ));
         }
         set.insert(shard.number, shard);

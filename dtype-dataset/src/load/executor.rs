@@ -95,19 +95,12 @@ impl Executor {
     fn next_size(&self, first_position: u64) -> (u64, usize) {
         let (Context { scan, plan, .. }, first) = (&*self.context, &self.open[0]);
         if let Some(buffer) = &first.buffer {
-            let row_bytes = self
-                .open
-                .iter()
-                .flat_map(|open| &open.buffer)
-                .map(|buffer| buffer.mean_row_bytes)
-                .fold(1, usize::max);
+            let buffers = self.open.iter().flat_map(|open| &open.buffer);
+            let row_bytes = buffers.map(|buffer| buffer.mean_row_bytes).fold(1, usize::max);
             return self.grain.batches(scan, plan, scan.catalog.group_of(buffer.rows.row(0)), row_bytes);
         }
-        let units = first
-            .units
-            .slice(first.own(first_position..u64::MAX))
-            .next()
-            .expect("the stretch holds the position");
+        let ahead = first.own(first_position..u64::MAX);
+        let units = first.units.slice(ahead).next().expect("the stretch holds the position");
         self.grain.batches_in_order(scan, plan, units)
     }
 }
@@ -135,12 +128,7 @@ impl Iterator for Executor {
         }
         self.batch = batches.end;
         let stretches = self.open.iter().filter(|open| is_needed(open)).cloned().collect();
-        Some(Task {
-            context,
-            stretches,
-            piece: None,
-            bytes: batch_bytes.saturating_mul((batches.end - batches.start) as usize),
-            batches,
-        })
+        let bytes = batch_bytes.saturating_mul((batches.end - batches.start) as usize);
+        Some(Task { context, stretches, piece: None, batches, bytes })
     }
 }

@@ -27,12 +27,8 @@ impl Plan {
     /// Some of the selected rows in stored order, each a batch of its own. `indices` ascend.
     pub(super) fn rows(selection: &Selection, indices: Vec<Range<u64>>) -> Self {
         let stretch = Stretch::in_order(0, indices);
-        Self {
-            units: selection.rows.clone(),
-            span: 1,
-            cuts: Cuts::singles(stretch.positions.end),
-            stretches: vec![stretch],
-        }
+        let cuts = Cuts::singles(stretch.positions.end);
+        Self { units: selection.rows.clone(), span: 1, stretches: vec![stretch], cuts }
     }
 
     /// The rows that these units need. The units ascend.

@@ -44,15 +44,8 @@ pub(crate) struct Side {
 impl Selection {
     pub(crate) fn new(catalog: &Arc<Catalog>, schema: &Schema) -> Result<Self> {
         let (scan, rows) = (Arc::new(Scan::new(catalog, schema)?), Arc::new(RowSet::all(catalog.rows())));
-        Ok(Self {
-            scan,
-            rows,
-            breaks: None,
-            sides: Vec::new(),
-            settings: Settings::DEFAULT,
-            threads: None,
-            error: None,
-        })
+        let settings = Settings::DEFAULT;
+        Ok(Self { scan, rows, breaks: None, sides: Vec::new(), settings, threads: None, error: None })
     }
 
     /// The same rows in stored order, read as `schema`.
@@ -144,12 +137,8 @@ impl Selection {
         let IoProfile { threads, reads, has_latency, .. } = self.scan.catalog.store.profile();
         let least = if self.scan.has_encoded_cells || has_latency { 1 } else { 8 };
         let size = distinct.len().div_ceil(threads.max(4 * exec::cores())).max(least);
-        let tasks = Vec::from_iter(Executor::new(
-            self,
-            Plan::rows(self, distinct.runs.clone()),
-            Grain::Rows(size as u64),
-            0,
-        ));
+        let plan = Plan::rows(self, distinct.runs.clone());
+        let tasks = Vec::from_iter(Executor::new(self, plan, Grain::Rows(size as u64), 0));
         let tables =
             exec::map(reads, &tasks, |task| task.run()?.expect("rows in order need no pieces").faultless())?;
         let positions = indices.iter().map(|index| distinct.position(*index));
@@ -162,12 +151,8 @@ impl Selection {
     /// The same selection over only these of the dataset's files.
     pub(super) fn restricted(&self, files: &[usize]) -> Result<Self> {
         let catalog = &self.scan.catalog;
-        let kept: Vec<Range<u64>> = catalog
-            .groups
-            .iter()
-            .filter(|group| files.binary_search(&group.file).is_ok())
-            .map(|group| group.rows.clone())
-            .collect();
+        let groups = catalog.groups.iter().filter(|group| files.binary_search(&group.file).is_ok());
+        let kept = Vec::from_iter(groups.map(|group| group.rows.clone()));
         let smaller =
             Arc::new(catalog.with_files(files.iter().map(|&file| catalog.files[file].clone()).collect())?);
         Ok(Self {

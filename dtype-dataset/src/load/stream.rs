@@ -53,12 +53,8 @@ impl Progress {
 
     fn position(&self) -> Position {
         let start = || {
-            Position::start(
-                &self.selection.settings,
-                &self.files(),
-                &self.units,
-                self.selection.group_sizes(),
-            )
+            let selection = &self.selection;
+            Position::start(&selection.settings, &self.files(), &self.units, selection.group_sizes())
         };
         self.start.get_or_init(start).after(self.done)
     }

@@ -89,11 +89,8 @@ impl Task {
             return Ok((table, faults));
         }
         // Windows that overlap share rows, which were decoded once and are now copied.
-        let starts = units
-            .into_iter()
-            .flat_map(|units| plan.units.runs(units))
-            .flatten()
-            .map(|row| rows.position(row));
+        let first_rows = units.into_iter().flat_map(|units| plan.units.runs(units)).flatten();
+        let starts = first_rows.map(|row| rows.position(row));
         let picks = Vec::from_iter(starts.map(|start| (0, start..start + span)));
         let first_use = |row: usize| span * picks.partition_point(|(_, rows): &Pick| rows.end <= row);
         let faults = faults.into_iter().map(|(row, error)| (first_use(row), error)).collect();

@@ -143,11 +143,8 @@ impl RowSet {
     pub(crate) fn window_starts(&self, breaks: Option<&Self>, span: u64, stride: u64) -> Self {
         let mut builder = RowSetBuilder::default();
         for run in self.runs(0..self.count) {
-            let ends = breaks
-                .into_iter()
-                .flat_map(|breaks| breaks.runs_within(run.start + 1..run.end))
-                .flatten()
-                .chain([run.end]);
+            let inside = breaks.into_iter().flat_map(|breaks| breaks.runs_within(run.start + 1..run.end));
+            let ends = inside.flatten().chain([run.end]);
             let mut start = run.start;
             for end in ends {
                 let starts = start..(end + 1).saturating_sub(span);

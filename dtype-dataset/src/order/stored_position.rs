@@ -74,14 +74,8 @@ impl<'de> Visitor<'de> for AnyVersion {
         } else {
             (Some(first), StoredSettings::Data(next(fields)?))
         };
-        Stored {
-            version,
-            settings,
-            batches: next(fields)?,
-            files: next(fields)?,
-            files_hash: next(fields)?,
-            order_hash: next(fields)?,
-        }
-        .upgrade()
+        let (batches, files) = (next(fields)?, next(fields)?);
+        Stored { version, settings, batches, files, files_hash: next(fields)?, order_hash: next(fields)? }
+            .upgrade()
     }
 }

@@ -98,12 +98,8 @@ impl Footer {
         let options = ParquetMetaDataOptions::new()
             .with_encoding_stats_policy(ParquetStatisticsPolicy::SkipAll)
             .with_schema(ParquetMetaDataReader::decode_schema(&schema).map_err(damaged)?);
-        for text in outline
-            .key_values
-            .iter()
-            .filter(|[key, _]| bytes[key.clone()] != *COMMIT_KEY.as_bytes())
-            .flatten()
-        {
+        let is_shared = |[key, _]: &&[Range<usize>; 2]| bytes[key.clone()] != *COMMIT_KEY.as_bytes();
+        for text in outline.key_values.iter().filter(is_shared).flatten() {
             layout.update(&bytes[text.clone()]);
         }
         for text in outline.key_values.into_iter().flatten() {

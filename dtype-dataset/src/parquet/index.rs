@@ -82,14 +82,8 @@ impl PageIndex {
         thrift::write_field(out, 1, LIST);
         thrift::write_list(out, self.pages.len(), STRUCT);
         for PageEntry { bytes, rows, .. } in &self.pages {
-            thrift::write_ints(
-                out,
-                &[
-                    (I64, bytes.start as i64),
-                    (I32, (bytes.end - bytes.start) as i64),
-                    (I64, rows.start as i64),
-                ],
-            );
+            let (start, len) = (bytes.start as i64, (bytes.end - bytes.start) as i64);
+            thrift::write_ints(out, &[(I64, start), (I32, len), (I64, rows.start as i64)]);
             out.push(0);
         }
         out.push(0);

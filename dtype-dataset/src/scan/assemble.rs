@@ -81,15 +81,8 @@ impl Assembler<'_> {
             }
             (Parts::Cells { reshape }, _) => {
                 let reader = &self.readers[bound.leaf];
-                let tensors = tensors(
-                    reader,
-                    &mut self.leaves[bound.leaf],
-                    bound.place,
-                    reshape.as_ref(),
-                    ty,
-                    &mut column,
-                    faults,
-                )?;
+                let (rows, reshape) = (&mut self.leaves[bound.leaf], reshape.as_ref());
+                let tensors = tensors(reader, rows, bound.place, reshape, ty, &mut column, faults)?;
                 Body::Tensors(convert::to_type(tensors, &reader.leaf, ty, &mut column, self.pool, faults)?)
             }
             _ => unreachable!("the binding was made for this type"),
@@ -200,13 +193,11 @@ fn tensors(
         for (slot, _) in
             slot_defs(cells, place).enumerate().filter(|(_, (_, def))| (place.def..spec.def).contains(def))
         {
+            let advice = "read it as a struct of `bytes` and `path`";
             reject(
                 column,
                 slot,
-                err!(
-                    Missing,
-                    "the image is only a path, and paths are never fetched; read it as a struct of `bytes` and `path`"
-                ),
+                err!(Missing, "the image is only a path, and paths are never fetched; {advice}"),
             );
         }
     } else if !spec.lists.is_empty() {
@@ -217,14 +208,11 @@ fn tensors(
         }
         let (rank, mut intact) = (tensors.rank(), flaws.is_empty());
         for (slot, flaw) in flaws {
-            reject(
-                column,
-                slot,
-                match flaw {
-                    Flaw::Ragged => unexpected(ErrorKind::Shape, ty, "lists of unequal length"),
-                    Flaw::NullInside => unexpected(ErrorKind::Null, ty, "a null among its elements"),
-                },
-            );
+            let error = match flaw {
+                Flaw::Ragged => unexpected(ErrorKind::Shape, ty, "lists of unequal length"),
+                Flaw::NullInside => unexpected(ErrorKind::Null, ty, "a null among its elements"),
+            };
+            reject(column, slot, error);
         }
         if let Some(flat) = reshape {
             let (count, shape) = (flat.stored.iter().product::<usize>(), flat.shape());

@@ -105,12 +105,8 @@ impl Binding {
     /// No value of `node` is read, but some leaf must still tell where it is null.
     fn add_witness(&mut self, ty: Type<'_>, node: &Node, place: Place, column: &str) -> Result<()> {
         let (witness, spec) = first_leaf(node, place.rep, place.slot_def).ok_or_else(|| other_nesting(ty))?;
-        self.leaves.push(LeafReader {
-            leaf: witness.clone(),
-            spec,
-            column: column.into(),
-            admits_null: true,
-        });
+        let leaf = witness.clone();
+        self.leaves.push(LeafReader { leaf, spec, column: column.into(), admits_null: true });
         Ok(())
     }
 
@@ -154,14 +150,8 @@ impl Binding {
             leaf.dtype = INT96_MICROS;
         }
         let admits_null = lists.is_empty() && ty.is_nullable();
-        let spec = CellSpec {
-            rep: place.rep,
-            slot_def: place.slot_def,
-            def,
-            lists,
-            max_def: node.def,
-            sealed_sizes,
-        };
+        let Place { rep, slot_def, .. } = place;
+        let spec = CellSpec { rep, slot_def, def, lists, max_def: node.def, sealed_sizes };
         self.leaves.push(LeafReader { leaf, spec, column: column.into(), admits_null });
         Some(Parts::Cells { reshape })
     }
@@ -181,17 +171,13 @@ pub(super) fn filler(field: &Field) -> Result<Value<'static>> {
 
 fn first_leaf(node: &Node, rep: u8, slot_def: u8) -> Option<(&Leaf, CellSpec)> {
     match &node.kind {
-        NodeKind::Leaf(leaf) => Some((
-            leaf,
-            CellSpec {
-                rep,
-                slot_def,
-                def: node.def,
-                lists: Vec::new(),
-                max_def: node.def,
-                sealed_sizes: false,
-            },
-        )),
+        NodeKind::Leaf(leaf) => {
+            let def = node.def;
+            Some((
+                leaf,
+                CellSpec { rep, slot_def, def, lists: Vec::new(), max_def: def, sealed_sizes: false },
+            ))
+        }
         NodeKind::List { item, .. } => first_leaf(item, rep + 1, node.def + 1),
         NodeKind::Struct(children) => children.iter().find_map(|child| first_leaf(child, rep, slot_def)),
         NodeKind::Unsupported(_) => None,

@@ -141,13 +141,8 @@ impl Finisher<'_> {
             }
             let decoded = match images.next() {
                 Some(image) => image.and_then(|(header, shape)| {
-                    cell::decode_image_into(
-                        files.string(slot),
-                        &header,
-                        &shape,
-                        self.limits,
-                        &mut column.tensors_mut().values.bytes,
-                    )?;
+                    let pixels = &mut column.tensors_mut().values.bytes;
+                    cell::decode_image_into(files.string(slot), &header, &shape, self.limits, pixels)?;
                     column.tensors_mut().end_cell(&shape);
                     column.end_slot(true);
                     Ok(())

@@ -98,19 +98,18 @@ impl Scan {
         }
         let most_leaves = bindings.iter().flatten().map(|binding| binding.leaves.len()).max().unwrap_or(0);
         let has_encoded_cells = has_encoded_cells(fit.decoded.fields(), fit.stored.fields());
+        let decodes = |field: &Field| field.codec() != Codec::Native && !field.stays_encoded();
+        let hides_size = |group: &Group| {
+            let mut leaves =
+                bindings[catalog.files[group.file].layout].iter().flat_map(|binding| &binding.leaves);
+            leaves.any(|reader| group.chunks[reader.leaf.column].hides_size)
+        };
         Ok(Self {
             catalog: catalog.clone(),
             schema: Arc::new(schema.clone()),
             has_encoded_cells,
-            inflates: has_encoded_cells
-                && any_field(fit.decoded.fields(), &|field| {
-                    field.codec() != Codec::Native && !field.stays_encoded()
-                })
-                || catalog.groups.iter().any(|group| {
-                    let leaves =
-                        bindings[catalog.files[group.file].layout].iter().flat_map(|binding| &binding.leaves);
-                    leaves.into_iter().any(|reader| group.chunks[reader.leaf.column].hides_size)
-                }),
+            inflates: has_encoded_cells && any_field(fit.decoded.fields(), &decodes)
+                || catalog.groups.iter().any(hides_size),
             seen_row_bytes: AtomicUsize::new(0),
             fit,
             bindings,
@@ -174,11 +173,8 @@ impl Scan {
 
     fn value_bytes(&self, group: usize, reader: &LeafReader) -> u64 {
         let chunk = &self.catalog.groups[group].chunks[reader.leaf.column];
-        reader
-            .leaf
-            .dtype
-            .size()
-            .map_or(chunk.plain_bytes, |size| chunk.num_values.saturating_mul(size as u64))
+        let size = reader.leaf.dtype.size();
+        size.map_or(chunk.plain_bytes, |size| chunk.num_values.saturating_mul(size as u64))
     }
 
     /// Reads `rows`, and leaves codec cells as bytes. It is fastest if they ascend and do not touch.
@@ -311,13 +307,10 @@ impl Scan {
             let unknown = chunks().filter(|(part, _, reader)| {
                 !caches.indexes.contains((part.group, reader.leaf.column as u64))
             });
-            source.prefetch(
-                &unknown
-                    .filter_map(|(part, _, reader)| {
-                        self.catalog.groups[part.group].chunks[reader.leaf.column].index.clone()
-                    })
-                    .collect::<Vec<_>>(),
-            )?;
+            let indexes = unknown.filter_map(|(part, _, reader)| {
+                self.catalog.groups[part.group].chunks[reader.leaf.column].index.clone()
+            });
+            source.prefetch(&Vec::from_iter(indexes))?;
         }
         let indexes = chunks().map(|(part, position, reader)| {
             reader.index(&self.chunk(&*source, caches, part, position), caches).in_field(&reader.column)
@@ -360,13 +353,15 @@ impl Scan {
         let reader = &self.binding(part.group).leaves[position];
         let Group { chunks, rows, .. } = &self.catalog.groups[part.group];
         let DataFile { sealed, layout, .. } = *self.file(part.group);
+        let (memo, chunk, rows) =
+            (&caches.memos[position], &chunks[reader.leaf.column], rows.end - rows.start);
         ChunkSource {
             layout,
-            memo: &caches.memos[position],
+            memo,
             source,
-            chunk: &chunks[reader.leaf.column],
+            chunk,
             group: part.group,
-            rows: rows.end - rows.start,
+            rows,
             sealed,
             limits: &self.catalog.limits,
         }

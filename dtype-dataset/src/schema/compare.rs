@@ -90,12 +90,8 @@ fn present(found: &Field, wanted: &Field, need: Need) -> Result<FieldFit> {
     let remap = match (need, found.item().kind(), wanted.item().kind()) {
         (Need::Same, ..) if !is_stored_alike(found.ty(), wanted.ty()) => {
             let unnamed = |field: &Field| field.clone().with_name("").to_string().split_off(2);
-            return Err(err!(
-                Schema,
-                "expected {}, as in the dataset, found {}",
-                unnamed(wanted),
-                unnamed(found)
-            ));
+            let (wanted, found) = (unnamed(wanted), unnamed(found));
+            return Err(err!(Schema, "expected {wanted}, as in the dataset, found {found}"));
         }
         (_, Kind::Struct(_), Kind::Struct(_)) if !agree(wanted.lists(), found.lists()) => {
             return Err(mismatch(ErrorKind::Shape, wanted, found));
@@ -104,12 +100,8 @@ fn present(found: &Field, wanted: &Field, need: Need) -> Result<FieldFit> {
             let Fit { stored, decoded, remap } = compare(inner, wanted_inner, need)?;
             // A default holds decoded values, which must not be taken for encoded cells.
             let default = wanted.default_value().filter(|_| stored == decoded);
-            return Ok((
-                [stored, decoded].map(|schema| {
-                    wanted.with_item(Field::structure("", schema)).with_default(default.clone())
-                }),
-                remap,
-            ));
+            let wrap = |schema| wanted.with_item(Field::structure("", schema)).with_default(default.clone());
+            return Ok(([stored, decoded].map(wrap), remap));
         }
         (Need::Readable { ours }, ..) => return Ok((readable_item(wanted, found, ours)?, Remap::Nothing)),
         (Need::Uncast { from_row_files }, ..) if !is_uncast(found, wanted, from_row_files) => {

@@ -63,11 +63,8 @@ fn merge_types(left: Type<'_>, right: Type<'_>) -> Option<Field> {
             let shared = schema.fields().iter().map(|field| {
                 other.field(field.name()).map_or(Some(optional(field.clone())), |other| merge(field, other))
             });
-            let added = other
-                .fields()
-                .iter()
-                .filter(|field| schema.field(field.name()).is_none())
-                .map(|field| Some(optional(field.clone())));
+            let added = other.fields().iter().filter(|field| schema.field(field.name()).is_none());
+            let added = added.map(|field| Some(optional(field.clone())));
             Field::structure(
                 "",
                 Schema::new(schema.name(), shared.chain(added).collect::<Option<Vec<_>>>()?).ok()?,

@@ -122,15 +122,8 @@ fn arrow_field(name: &str, ty: Type<'_>, around: Surroundings) -> Result<ArrowFi
             let axes = stored_axes(ty);
             let element = stored_type(dtype, ty.field().zone(), around.version);
             axes.iter().enumerate().rev().fold(element, |inner, (axis, len)| {
-                list(
-                    ArrowField::new(
-                        "element",
-                        inner,
-                        around.all_nullable || has_nat && axis + 1 == axes.len(),
-                    ),
-                    len,
-                    axis == 0 && around.may_be_null,
-                )
+                let is_nullable = around.all_nullable || has_nat && axis + 1 == axes.len();
+                list(ArrowField::new("element", inner, is_nullable), len, axis == 0 && around.may_be_null)
             })
         }
         (_, codec) if codec.is_image() => DataType::Struct(

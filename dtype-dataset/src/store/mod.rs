@@ -144,6 +144,7 @@ pub(crate) struct Ending {
     pub(crate) name: String,
     pub(crate) footer: Vec<u8>,
     /// For a swap: another file for the new folder, with its name.
+    #[cfg_attr(not(unix), expect(dead_code, reason = "only a swapped folder has one"))]
     pub(crate) companion: Option<(&'static str, Vec<u8>)>,
 }
 

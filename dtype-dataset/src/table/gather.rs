@@ -27,12 +27,8 @@ impl Table {
     ) -> Result<Self> {
         let (mut table, len) = (Self::new(schema), picks.iter().map(|(_, slots)| slots.len()).sum());
         for (index, column) in table.columns.iter_mut().enumerate() {
-            column.gather(
-                &sources.iter().map(|source| &source.columns[index]).collect::<Vec<_>>(),
-                picks,
-                len,
-                pool,
-            )?;
+            let own = Vec::from_iter(sources.iter().map(|source| &source.columns[index]));
+            column.gather(&own, picks, len, pool)?;
         }
         (table.len, table.pool) = (len, Arc::downgrade(pool));
         Ok(table)
@@ -50,20 +46,14 @@ impl ColumnData {
             }
         }
         match &mut self.body {
-            Body::Tensors(tensors) => tensors.gather(
-                &sources.iter().map(|source| source.tensors()).collect::<Vec<_>>(),
-                picks,
-                len,
-                pool,
-            )?,
+            Body::Tensors(tensors) => {
+                let own = Vec::from_iter(sources.iter().map(|source| source.tensors()));
+                tensors.gather(&own, picks, len, pool)?
+            }
             Body::Struct(fields) => {
                 for (index, field) in fields.iter_mut().enumerate() {
-                    field.gather(
-                        &sources.iter().map(|source| &source.fields()[index]).collect::<Vec<_>>(),
-                        picks,
-                        len,
-                        pool,
-                    )?;
+                    let own = Vec::from_iter(sources.iter().map(|source| &source.fields()[index]));
+                    field.gather(&own, picks, len, pool)?;
                 }
             }
             Body::List { offsets, items } => {
@@ -77,12 +67,8 @@ impl ColumnData {
                             .filter(|(_, items)| !items.is_empty()),
                     );
                 }
-                items.gather(
-                    &sources.iter().map(|source| source.list().1).collect::<Vec<_>>(),
-                    &inner,
-                    offsets[len],
-                    pool,
-                )?;
+                let own = Vec::from_iter(sources.iter().map(|source| source.list().1));
+                items.gather(&own, &inner, offsets[len], pool)?;
             }
         }
         Ok(())

@@ -109,12 +109,8 @@ impl Drop for Table {
         if let Some(pool) = self.pool.upgrade() {
             self.columns.iter_mut().for_each(|column| {
                 column.each_leaf(&mut |tensors| {
-                    tensors
-                        .files
-                        .as_deref_mut()
-                        .into_iter()
-                        .chain([&mut tensors.values])
-                        .for_each(|values| pool.give(values))
+                    tensors.files.iter_mut().for_each(|files| pool.give(files));
+                    pool.give(&mut tensors.values);
                 })
             });
         }

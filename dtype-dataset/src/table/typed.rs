@@ -55,14 +55,8 @@ struct TableSink<'t, 's> {
 impl<'t, 's> TableSink<'t, 's> {
     #[inline(always)]
     fn new(columns: &'t mut [ColumnData], schema: &'s Schema) -> Self {
-        Self {
-            columns,
-            fields: schema.fields(),
-            next: 0,
-            weight: 0,
-            named: NamedAxes::default(),
-            refusal: None,
-        }
+        let named = NamedAxes::default();
+        Self { columns, fields: schema.fields(), next: 0, weight: 0, named, refusal: None }
     }
 
     #[inline(always)]

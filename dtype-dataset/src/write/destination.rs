@@ -39,11 +39,8 @@ impl Destination {
             }
             present => present?,
         };
-        let replaced = present
-            .iter()
-            .filter(|_| mode == Mode::Replace)
-            .map(|entry| (entry.name.clone(), entry.clone()))
-            .collect();
+        let replaced = present.iter().filter(|_| mode == Mode::Replace);
+        let replaced = replaced.map(|entry| (entry.name.clone(), entry.clone())).collect();
         let mut destination =
             Self { store, mode, options: options.clone(), replaced, known: HashMap::new(), stored: None };
         if present.first().is_some_and(|entry| entry.name.is_empty()) {
@@ -195,11 +192,8 @@ impl Destination {
         for file in &catalog.files {
             let (layout, locate) =
                 (&catalog.layouts[file.layout], |error: Error| error.in_file(catalog.describe(file)));
-            let found = layout
-                .stored
-                .as_ref()
-                .filter(|_| !file.entry.name.contains('/'))
-                .ok_or_else(|| locate(foreign()))?;
+            let found = layout.stored.as_ref().filter(|_| !file.entry.name.contains('/'));
+            let found = found.ok_or_else(|| locate(foreign()))?;
             let (expected, version) = &*self.stored.get_or_insert_with(|| (found.clone(), layout.version));
             let difference = if *version != layout.version {
                 Some(format!(

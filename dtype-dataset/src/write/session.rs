@@ -278,12 +278,9 @@ impl Session {
         self.guard(|this| {
             this.encode_cells()?;
             let (staged, file) = this.take_file()?.finish(&this.group)?.finish()?;
-            let was_added = staged.publish(&mut Publishing {
-                destination: &mut this.destination,
-                forms: &this.forms,
-                file,
-                key,
-            })?;
+            let mut publishing =
+                Publishing { destination: &mut this.destination, forms: &this.forms, file, key };
+            let was_added = staged.publish(&mut publishing)?;
             this.destination.after_commit();
             this.group.truncate(0);
             (this.group_bytes, this.uncommitted) = (0, 0);

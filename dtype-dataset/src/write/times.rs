@@ -12,12 +12,8 @@ use crate::table::Table;
 /// The first of these ticks that its stored type cannot hold.
 fn first_too_far(dtype: DType, bytes: &[u8]) -> Option<i64> {
     let most = stored_time(dtype).1?;
-    bytes
-        .as_chunks()
-        .0
-        .iter()
-        .map(|ticks| i64::from_le_bytes(*ticks))
-        .find(|ticks| *ticks != NAT && ticks.abs() > most)
+    let mut times = bytes.as_chunks().0.iter().map(|ticks| i64::from_le_bytes(*ticks));
+    times.find(|ticks| *ticks != NAT && ticks.abs() > most)
 }
 
 /// Whether all times in these rows can be stored.
@@ -31,11 +27,8 @@ pub(crate) fn all_fit(table: &Table, rows: Range<usize>) -> bool {
 
 /// Refuses a checked row with a time that cannot be stored.
 pub(crate) fn check_row(schema: &Schema, values: &[Value<'_>]) -> Result<()> {
-    schema
-        .fields()
-        .iter()
-        .zip(values)
-        .try_for_each(|(field, value)| check(field.ty(), value).in_field(field.name()))
+    let mut fields = schema.fields().iter().zip(values);
+    fields.try_for_each(|(field, value)| check(field.ty(), value).in_field(field.name()))
 }
 
 fn check(ty: Type<'_>, value: &Value<'_>) -> Result<()> {

@@ -94,11 +94,8 @@ impl Target<'_> {
             attrs.codec.as_ref().map(|codec| &codec.value).map(|codec| quote!(.codec(#dtype::Codec::#codec)));
         let convert = attrs.convert.as_ref().map(|_| quote!(.convert()));
         let zone = attrs.zone.as_ref().map(|zone| &zone.value).map(|zone| quote!(.zone(#zone)));
-        let default = attrs
-            .default
-            .as_ref()
-            .and_then(|default| default.value.as_ref())
-            .map(|_| quote!(.default_value()));
+        let value = attrs.default.as_ref().and_then(|default| default.value.as_ref());
+        let default = value.map(|_| quote!(.default_value()));
         let settings = quote!(#codec #convert #zone #default);
         (axes.is_some() || !settings.is_empty())
             .then(|| quote!(&#dtype::__private::Declared::<#rank>::new(#info, #shape) #settings))

@@ -101,12 +101,8 @@ impl<'a> Target<'a> {
         for field in fields {
             let (ty, mentions) = (field.ty, Mentions::of(self.input, field.ty));
             if field.is_stored() && reads {
-                bounds.extend(
-                    mentions
-                        .lifetimes
-                        .iter()
-                        .map(|lifetime| -> syn::WherePredicate { parse_quote!(#de: #lifetime) }),
-                );
+                let outlives = |lifetime| -> syn::WherePredicate { parse_quote!(#de: #lifetime) };
+                bounds.extend(mentions.lifetimes.iter().map(outlives));
             }
             // The compiler cannot choose between bounds that differ only in a lifetime.
             if field.is_stored() && mentions.types && (mentions.lifetimes.is_empty() || !many_lifetimes) {

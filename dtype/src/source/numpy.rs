@@ -27,12 +27,8 @@ impl NumpyFiles {
             );
             start.is_ok_and(|start| start.starts_with(npy::MAGIC))
         };
-        Self {
-            is_npy: matches!(&files.0[..], [file] if is_npy(file)),
-            files,
-            limits,
-            schema: OnceLock::new(),
-        }
+        let is_npy = matches!(&files.0[..], [file] if is_npy(file));
+        Self { is_npy, files, limits, schema: OnceLock::new() }
     }
 
     fn infer(&self, mut inference: SchemaInference) -> Result<Schema> {

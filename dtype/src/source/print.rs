@@ -22,13 +22,8 @@ impl Source {
             field.all_axes().is_empty() && field.dtype().is_some_and(|dtype| dtype != DType::Bytes)
         };
         let is_table = !has_image_files && schema.fields().iter().filter(is_scalar).count() > 1;
-        let printer = Printer {
-            schema,
-            limits: self.limits,
-            has_image_files,
-            is_table,
-            is_lone_array: self.is_lone_array(),
-        };
+        let is_lone_array = self.is_lone_array();
+        let printer = Printer { schema, limits: self.limits, has_image_files, is_table, is_lone_array };
         let (mut left, is_one_row) = (limit, self.extent().rows == Some(1));
         self.each_chunk(
             schema,

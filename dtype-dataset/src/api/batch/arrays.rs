@@ -125,11 +125,8 @@ impl<'b, F: ColumnType<Elem: Element>, L: Lead> Column<'b, F, L> {
             let cell = Column::<F, L>::new(self.ty, self.data, slot..slot + 1, None);
             offsets.push(offsets[row] + cell.elements().1.len());
             let shape = self.data.is_valid(slot).then(|| common_shape(self.ty, self.data, slot..slot + 1));
-            shape
-                .transpose()
-                .map_err(|(_, error)| self.locate(error, row))?
-                .map(|shape| dimension(&shape))
-                .transpose()
+            let shape = shape.transpose().map_err(|(_, error)| self.locate(error, row))?;
+            shape.map(|shape| dimension(&shape)).transpose()
         };
         let shapes = self.slots.clone().enumerate().map(shape).collect::<Result<_>>()?;
         Ok(Ragged { values: self.values(), offsets, shapes })
@@ -226,15 +223,10 @@ fn common_shape(ty: Type<'_>, data: &ColumnData, slots: Range<usize>) -> Result<
                 common_shape(item, items, offsets[slots.start]..offsets[odd.unwrap_or(before_null.end)])
                     .map_err(|(item, error)| (offsets.partition_point(|start| *start <= item) - 1, error))?;
             if let Some(slot) = odd {
-                return Err((
-                    slot,
-                    err!(
-                        Shape,
-                        "expected a list of {}, as before, found one of {}; {HINT}",
-                        len(slots.start),
-                        len(slot)
-                    ),
-                ));
+                let (before, found) = (len(slots.start), len(slot));
+                let error =
+                    err!(Shape, "expected a list of {before}, as before, found one of {found}; {HINT}");
+                return Err((slot, error));
             }
             shape.insert(0, len(slots.start));
             shape

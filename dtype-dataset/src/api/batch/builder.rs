@@ -5,7 +5,7 @@ use std::sync::Arc;
 use dtype_codec::{Limits, cell, json};
 use dtype_core::rules::NamedAxes;
 use dtype_core::walk::{any_field, change_row};
-use dtype_core::{Codec, Locate, Result, Rounding, Schema, Value};
+use dtype_core::{Codec, Result, Rounding, Schema, Value};
 
 use super::Batch;
 use crate::api::row::Dynamic;

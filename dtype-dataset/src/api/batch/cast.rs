@@ -104,15 +104,9 @@ fn cast(ty: Type<'_>, data: &ColumnData, slots: Range<usize>, rule: &Rule<'_>) -
             } else {
                 cast_elements(source.dtype, dtype, rounding, source.raw(elements.clone()), &mut values.bytes)
                     .map_err(|(element, error)| {
-                        (
-                            slots
-                                .clone()
-                                .take_while(|&slot| {
-                                    tensors.elements(slot..slot + 1).end <= elements.start + element
-                                })
-                                .count(),
-                            error,
-                        )
+                        let is_before =
+                            |&slot: &usize| tensors.elements(slot..slot + 1).end <= elements.start + element;
+                        (slots.clone().take_while(is_before).count(), error)
                     })?;
             }
             let shapes = match &tensors.shapes {

@@ -16,7 +16,7 @@ use std::sync::Arc;
 pub use arrays::{Consolidated, Ragged};
 pub use builder::BatchBuilder;
 pub use column::{As, Column};
-use dtype_core::{FieldRef, Locate, Result, Schema, Unischema, Value};
+use dtype_core::{FieldRef, Result, Schema, Unischema, Value};
 pub use owned::OwnedColumn;
 
 use super::row::{Dynamic, Row, Single, TableRow};
@@ -97,12 +97,8 @@ impl<T, L> Batch<T, L> {
     }
 
     fn column_at<F>(&self, index: usize) -> Column<'_, F, L> {
-        Column::new(
-            self.schema().fields()[index].ty(),
-            &self.shared.table.columns[index],
-            self.rows.clone(),
-            self.span,
-        )
+        let ty = self.schema().fields()[index].ty();
+        Column::new(ty, &self.shared.table.columns[index], self.rows.clone(), self.span)
     }
 
     /// The rows, or windows, in `range`.

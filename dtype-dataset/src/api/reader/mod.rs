@@ -155,12 +155,8 @@ impl<T: Row> Reader<T> {
         indices: impl IntoIterator<Item = impl std::borrow::Borrow<usize>>,
     ) -> Result<Vec<T::Owned>> {
         let (tables, picks) = self.selection.take(&mut indices.into_iter().map(|index| *index.borrow()))?;
-        picks
-            .into_iter()
-            .map(|(table, rows)| {
-                T::from_row(TableRow { table: &tables[table], schema: self.schema(), index: rows.start })
-            })
-            .collect()
+        let row = |table: usize, index| TableRow { table: &tables[table], schema: self.schema(), index };
+        picks.into_iter().map(|(table, rows)| T::from_row(row(table, rows.start))).collect()
     }
 }
 
@@ -174,12 +170,7 @@ impl<T> Reader<T> {
         indices: impl IntoIterator<Item = impl std::borrow::Borrow<usize>>,
     ) -> Result<Batch<T>> {
         let (tables, picks) = self.selection.take(&mut indices.into_iter().map(|index| *index.borrow()))?;
-        let table = Table::gather(
-            self.schema(),
-            &tables.iter().collect::<Vec<_>>(),
-            &picks,
-            &Arc::new(Pool::new(0)),
-        )?;
+        let table = Table::gather(self.schema(), &Vec::from_iter(&tables), &picks, &Arc::new(Pool::new(0)))?;
         Ok(Batch::whole(self.selection.scan.schema.clone(), table))
     }
 

@@ -33,12 +33,8 @@ fn members(
     columns: &[ColumnData],
     slots: Range<usize>,
 ) -> ArrowResult<(Fields, Vec<ArrayRef>)> {
-    let arrays = schema
-        .fields()
-        .iter()
-        .zip(columns)
-        .map(|(field, column)| array(field.ty(), column, slots.clone()))
-        .collect::<ArrowResult<Vec<_>>>()?;
+    let array = |(field, column): (&dtype_core::Field, _)| array(field.ty(), column, slots.clone());
+    let arrays = schema.fields().iter().zip(columns).map(array).collect::<ArrowResult<Vec<_>>>()?;
     let fields = schema.fields().iter().zip(&arrays).map(|(field, array)| {
         ArrowField::new(field.name(), array.data_type().clone(), may_be_null(field.ty()))
     });
@@ -54,12 +50,8 @@ fn array(ty: Type<'_>, data: &ColumnData, slots: Range<usize>) -> ArrowResult<Ar
         }
         (Body::List { offsets, items }, Kind::List { item, .. }) => {
             let items = array(item, items, offsets[slots.start]..offsets[slots.end])?;
-            Arc::new(LargeListArray::try_new(
-                item_field(&items, may_be_null(item)),
-                rebased(&offsets[slots.start..=slots.end]),
-                items,
-                nulls,
-            )?)
+            let offsets = rebased(&offsets[slots.start..=slots.end]);
+            Arc::new(LargeListArray::try_new(item_field(&items, may_be_null(item)), offsets, items, nulls)?)
         }
         (Body::Tensors(tensors), Kind::Label(names)) => {
             let keys = Int64Array::try_new(tensors.values.typed::<i64>()[slots].to_vec().into(), nulls)?;
@@ -68,13 +60,10 @@ fn array(ty: Type<'_>, data: &ColumnData, slots: Range<usize>) -> ArrowResult<Ar
                 Arc::new(StringArray::from_iter_values(names)),
             )?)
         }
-        (Body::Tensors(tensors), _) => tensor_lists(
-            if tensors.rank() == 0 { &[] } else { ty.field().shape() },
-            ty.field().zone(),
-            tensors,
-            slots,
-            nulls,
-        )?,
+        (Body::Tensors(tensors), _) => {
+            let axes: &[_] = if tensors.rank() == 0 { &[] } else { ty.field().shape() };
+            tensor_lists(axes, ty.field().zone(), tensors, slots, nulls)?
+        }
         _ => unreachable!("the column was made for this type"),
     })
 }
@@ -94,13 +83,8 @@ fn tensor_lists(
         elements(&tensors.values, positions, outermost(axes.len()))?
     } else {
         let halves = elements(&tensors.values, positions.clone(), None)?;
-        Arc::new(FixedSizeListArray::try_new_with_length(
-            item_field(&halves, false),
-            2,
-            halves,
-            outermost(axes.len()),
-            positions.len(),
-        )?)
+        let (field, nulls) = (item_field(&halves, false), outermost(axes.len()));
+        Arc::new(FixedSizeListArray::try_new_with_length(field, 2, halves, nulls, positions.len())?)
     };
     let all_fixed = axes.iter().all(|axis| axis.size().is_some());
     for (depth, axis) in axes.iter().enumerate().rev() {
@@ -109,23 +93,16 @@ fn tensor_lists(
         // A null of varying shape has no elements, where a fixed-size list would need some.
         array = match axis.size().and_then(|size| i32::try_from(size).ok()).filter(|_| all_fixed || depth > 0)
         {
-            Some(size) => Arc::new(FixedSizeListArray::try_new_with_length(
-                field,
-                size,
-                array,
-                outermost(depth),
-                slots.clone().map(lists).sum(),
-            )?),
+            Some(size) => {
+                let len = slots.clone().map(lists).sum();
+                Arc::new(FixedSizeListArray::try_new_with_length(field, size, array, outermost(depth), len)?)
+            }
             None => {
                 let lens = slots
                     .clone()
                     .flat_map(|slot| std::iter::repeat_n(tensors.shape(slot)[depth], lists(slot)));
-                Arc::new(LargeListArray::try_new(
-                    field,
-                    OffsetBuffer::from_lengths(lens),
-                    array,
-                    outermost(depth),
-                )?)
+                let offsets = OffsetBuffer::from_lengths(lens);
+                Arc::new(LargeListArray::try_new(field, offsets, array, outermost(depth))?)
             }
         };
     }
@@ -160,13 +137,8 @@ fn times(
         ticks = cast(DType::I64, DType::I32, ticks.bytes())?;
     }
     let (len, nulls) = (is_time.len(), NullBuffer::union(nulls.as_ref(), Some(&is_time.into())));
-    Ok(make_array(
-        arrow_data::ArrayData::builder(data_type)
-            .len(len)
-            .add_buffer(ticks.bytes().into())
-            .nulls(nulls)
-            .build()?,
-    ))
+    let data = arrow_data::ArrayData::builder(data_type).len(len).nulls(nulls);
+    Ok(make_array(data.add_buffer(ticks.bytes().into()).build()?))
 }
 
 /// For a complex type, the halves.

@@ -152,11 +152,8 @@ impl ArrowLeaf {
             && is_time(self.values.dtype)
             && !reader.admits_null
         {
-            *nulls = nulls
-                .iter()
-                .zip(self.values.typed::<i64>())
-                .map(|(is_valid, ticks)| is_valid || *ticks == NAT)
-                .collect();
+            let times = nulls.iter().zip(self.values.typed::<i64>());
+            *nulls = times.map(|(is_valid, ticks)| is_valid || *ticks == NAT).collect();
         }
         let mut entries = Entries::default();
         entries.add(&self.steps, 0..rows, 0, 0);

@@ -64,14 +64,10 @@ fn feature(field: &Field, data_type: &DataType) -> String {
         }
         (DataType::List(item), _) => list(item, -1),
         (DataType::FixedSizeList(item, length), _) => list(item, *length),
-        (DataType::Struct(columns), Kind::Struct(schema)) => object(
-            schema
-                .fields()
-                .iter()
-                .zip(columns)
-                .map(|(field, column)| (field.name(), feature(field, column.data_type())))
-                .collect(),
-        ),
+        (DataType::Struct(columns), Kind::Struct(schema)) => {
+            let fields = schema.fields().iter().zip(columns);
+            object(fields.map(|(field, column)| (field.name(), feature(field, column.data_type()))).collect())
+        }
         (DataType::Struct(_), _) if field.converts_to_rgb() && field.dtype() == Some(DType::U8) => {
             json!({"mode": "RGB", "_type": "Image"}).to_string()
         }

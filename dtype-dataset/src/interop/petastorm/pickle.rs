@@ -147,13 +147,8 @@ impl<'p> Machine<'p> {
                 (*class, self.store(Object::Items(arguments.to_vec())))
             }
         };
-        Some(Call {
-            callee,
-            arguments,
-            is_new: matches!(opcode, 0x81 | 0x92),
-            state: None,
-            items: Vec::new(),
-        })
+        let is_new = matches!(opcode, 0x81 | 0x92);
+        Some(Call { callee, arguments, is_new, state: None, items: Vec::new() })
     }
 
     fn global_in_lines(&mut self) -> Option<Object<'p>> {

@@ -158,12 +158,8 @@ impl Cells {
 
             // Small tensors mostly have the shape of the one before.
             if len <= 64 && flaw.is_none() && uniform && def >= spec.max_def {
-                let more = count_repeats(
-                    spec,
-                    &rep_levels[start - len..],
-                    def_levels.get(start..).unwrap_or_default(),
-                    len,
-                );
+                let defs = def_levels.get(start..).unwrap_or_default();
+                let more = count_repeats(spec, &rep_levels[start - len..], defs, len);
                 self.repeat_last(spec, &rep_levels[start..][..more * len], len)?;
                 (start, elements) = (start + more * len, elements + more * len);
             }

@@ -58,12 +58,8 @@ pub(crate) fn index(chunk: &ChunkSource<'_>, spec: &CellSpec) -> Result<PageInde
             (before.bytes.end, before.spliced) = (bytes.end, true);
         }
         if rows > 0 {
-            index.pages.push(PageEntry {
-                bytes,
-                rows: next_row..next_row + rows,
-                spliced: continues,
-                ..PageEntry::default()
-            });
+            let own = next_row..next_row + rows;
+            index.pages.push(PageEntry { bytes, rows: own, spliced: continues, ..PageEntry::default() });
             next_row += rows;
         }
     }

@@ -129,12 +129,9 @@ impl LeafReader {
             let index = match &chunk.chunk.index {
                 Some(bytes) => {
                     chunk.limits.check_metadata("a page index", bytes.end - bytes.start)?;
-                    PageIndex::read(
-                        chunk.source.read(bytes.clone(), &mut Vec::new())?,
-                        chunk.sealed,
-                        chunk.chunk.bytes.clone(),
-                        chunk.rows,
-                    )?
+                    let scratch = &mut Vec::new();
+                    let stored = chunk.source.read(bytes.clone(), scratch)?;
+                    PageIndex::read(stored, chunk.sealed, chunk.chunk.bytes.clone(), chunk.rows)?
                 }
                 None => find_pages::index(chunk, &self.spec)?,
             };
@@ -200,15 +197,9 @@ impl LeafReader {
                     let decoder = ValueDecoder { gives_indices, ..decoder };
                     let (mut decoded, bytes) =
                         (self.empty(), chunk.source.read(page.bytes.clone(), &mut scratch.stored)?);
-                    decoded.cells = self.decode(
-                        chunk,
-                        &decoder,
-                        page,
-                        bytes,
-                        &mut scratch.page,
-                        &mut decoded.values,
-                        Cells::clone,
-                    )?;
+                    let (scratch, values) = (&mut scratch.page, &mut decoded.values);
+                    decoded.cells =
+                        self.decode(chunk, &decoder, page, bytes, scratch, values, Cells::clone)?;
                     let weight = decoded.values.bytes.capacity()
                         + 8 * (decoded.values.offsets.len() + decoded.cells.count);
                     Ok((decoded, weight))
@@ -325,12 +316,8 @@ impl LeafReader {
                 return decoder.append(&page, data.values, cells.elements(spec, 0..cells.count), values);
             }
             let mut times = Values::new(self.leaf.dtype);
-            decoder.append(
-                &page,
-                data.values,
-                is_stored.iter().filter(|is_stored| **is_stored).count(),
-                &mut times,
-            )?;
+            let count = is_stored.iter().filter(|is_stored| **is_stored).count();
+            decoder.append(&page, data.values, count, &mut times)?;
             let mut ticks = times.typed::<i64>().iter();
             values.try_reserve(is_stored.len())?;
             for &is_stored in is_stored {
@@ -361,13 +348,9 @@ impl LeafReader {
             && (cells.count > 1 || data.rep_levels.len() < 1 << 20)
         {
             let DataPage { count, rep_levels, def_levels, .. } = data;
-            *last() = Some(Arc::new(KnownLevels {
-                layout: chunk.layout,
-                count,
-                rep_levels: rep_levels.to_vec(),
-                def_levels: def_levels.to_vec(),
-                cells,
-            }));
+            let (rep_levels, def_levels) = (rep_levels.to_vec(), def_levels.to_vec());
+            *last() =
+                Some(Arc::new(KnownLevels { layout: chunk.layout, count, rep_levels, def_levels, cells }));
         }
         Ok(result)
     }
@@ -396,19 +379,9 @@ impl LeafReader {
                     (page.data(spec, chunk.chunk.codec, chunk.limits, plain)?, def_levels.len());
                 data.append_rep_levels(spec, rep_levels)?;
                 data.append_def_levels(spec, def_levels)?;
-                page.check_cells(
-                    spec,
-                    &rep_levels[start..],
-                    &def_levels[start..],
-                    self.leaf.dtype,
-                    chunk.limits,
-                )?;
-                decoder.append(
-                    &page,
-                    data.values,
-                    count_present(&def_levels[start..], spec.max_def),
-                    &mut all,
-                )?;
+                let (reps, defs) = (&rep_levels[start..], &def_levels[start..]);
+                page.check_cells(spec, reps, defs, self.leaf.dtype, chunk.limits)?;
+                decoder.append(&page, data.values, count_present(defs, spec.max_def), &mut all)?;
             }
         }
         let mut row_starts = memchr::memchr_iter(0, rep_levels).chain([rep_levels.len()]);

@@ -93,12 +93,8 @@ impl<'a> RawPage<'a> {
                 let len =
                     (self.header.plain_bytes as usize).saturating_sub(rep_levels.len() + def_levels.len());
                 self.check_size(len, limits)?;
-                let values = decompress(
-                    if compressed { codec } else { PageCodec::UNCOMPRESSED },
-                    stored,
-                    len,
-                    scratch,
-                )?;
+                let codec = if compressed { codec } else { PageCodec::UNCOMPRESSED };
+                let values = decompress(codec, stored, len, scratch)?;
                 Ok(DataPage { count, rep_levels, def_levels, values })
             }
             _ => Err(damaged("a data page is missing")),
@@ -214,12 +210,8 @@ impl ValueDecoder<'_> {
             }
             (encoding::RLE, Physical::Boolean) => {
                 let mut flags = Vec::new();
-                hybrid::decode_bytes(
-                    take_u32(&mut bytes).and_then(|len| take(&mut bytes, len as usize))?,
-                    1,
-                    count,
-                    &mut flags,
-                )?;
+                let runs = take_u32(&mut bytes).and_then(|len| take(&mut bytes, len as usize))?;
+                hybrid::decode_bytes(runs, 1, count, &mut flags)?;
                 if flags.iter().any(|flag| *flag > 1) {
                     return Err(damaged("a bool is neither 0 nor 1"));
                 }
@@ -242,11 +234,8 @@ impl ValueDecoder<'_> {
                 let streams = take(&mut bytes, count.saturating_mul(size))?;
                 let mut joined = vec![0; streams.len()];
                 for (byte, stream) in streams.chunks_exact(count).enumerate() {
-                    joined[byte..]
-                        .iter_mut()
-                        .step_by(size)
-                        .zip(stream)
-                        .for_each(|(slot, value)| *slot = *value);
+                    let slots = joined[byte..].iter_mut().step_by(size);
+                    slots.zip(stream).for_each(|(slot, value)| *slot = *value);
                 }
                 plain::decode(physical, &joined, count, out)
             }

@@ -170,12 +170,8 @@ impl<'t> ChunkPlan<'t> {
         if is_first && let Some((count, entries)) = self.encoding.dictionary(self.values.dtype, physical) {
             let header =
                 PageHeader { kind: PageKind::Dictionary, encoding: encoding::PLAIN, ..PageHeader::default() };
-            segment.index.dictionary = Some(segment.add(
-                header,
-                count,
-                |_| Tail { raw: &entries, ..Tail::default() },
-                &mut scratch,
-            )?);
+            let tail = |_: &mut _| Tail { raw: &entries, ..Tail::default() };
+            segment.index.dictionary = Some(segment.add(header, count, tail, &mut scratch)?);
         }
         for Page { rows, elements, nats } in pages {
             levels.make(self.path, rows.clone(), &self.nats[nats.clone()]);

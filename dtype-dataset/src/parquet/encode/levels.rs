@@ -64,14 +64,8 @@ impl<'t> LeafPath<'t> {
                     [0].iter().chain(shape).copied().chain([2]).take(1 + empty_axis_defs.len()).collect(),
                 ))
             });
-        Self {
-            uniform_list,
-            steps: steps.to_vec(),
-            max_rep: (lists + empty_axis_defs.len()) as u8,
-            empty_axis_defs,
-            max_def: node.def,
-            leaf,
-        }
+        let max_rep = (lists + empty_axis_defs.len()) as u8;
+        Self { uniform_list, steps: steps.to_vec(), max_rep, empty_axis_defs, max_def: node.def, leaf }
     }
 
     pub(crate) fn cells(&self) -> &'t ColumnData {

@@ -1,7 +1,7 @@
 //! Lays encoded row groups out as a Parquet file.
 
 use dtype_codec::Limits;
-use dtype_core::{Error, Result};
+use dtype_core::Result;
 use parquet::basic::Encoding;
 use parquet::file::metadata::{
     ColumnChunkMetaData, FileMetaData, KeyValue, ParquetMetaData, RowGroupMetaData,
@@ -37,14 +37,8 @@ impl Output {
             .iter()
             .map(|column| 80 + column.path().parts().iter().map(|name| name.len() + 2).sum::<usize>())
             .sum();
-        Self {
-            group_footer_bytes,
-            staged,
-            descriptor,
-            position: MAGIC.len() as u64,
-            indexes: Vec::new(),
-            groups: Vec::new(),
-        }
+        let position = MAGIC.len() as u64;
+        Self { group_footer_bytes, staged, descriptor, position, indexes: Vec::new(), groups: Vec::new() }
     }
 
     /// The first bytes of the file, until they have been written.
@@ -55,14 +49,11 @@ impl Output {
     /// `group` was encoded from `table`.
     pub(crate) fn append(&mut self, group: EncodedGroup, table: &Table, spare: &SpareBuffers) -> Result<()> {
         // No commit may give a file that a reader with the default limits refuses.
+        let footer_bytes = ((self.groups.len() + 1) * self.group_footer_bytes) as u64;
+        let advise = |cause: &str| format!("{cause}; commit more often, or raise `row_group_bytes`");
         Limits::default()
-            .check_metadata("the footer", ((self.groups.len() + 1) * self.group_footer_bytes) as u64)
-            .map_err(|error| {
-                Error::new(
-                    error.kind(),
-                    format!("{}; commit more often, or raise `row_group_bytes`", error.message()),
-                )
-            })?;
+            .check_metadata("the footer", footer_bytes)
+            .map_err(|error| error.map_message(advise))?;
         let (leaves, mut parts) = (table.leaves(), vec![self.magic()]);
         for chunk in &group.chunks {
             chunk
@@ -74,12 +65,9 @@ impl Output {
 
         let (start, plain_bytes) =
             (self.position, group.chunks.iter().map(|chunk| chunk.plain_bytes as i64).sum());
-        let columns = group
-            .chunks
-            .into_iter()
-            .enumerate()
-            .map(|(column, chunk)| self.describe(column, chunk, spare))
-            .collect::<Result<_>>()?;
+        let chunks = group.chunks.into_iter().enumerate();
+        let columns =
+            chunks.map(|(column, chunk)| self.describe(column, chunk, spare)).collect::<Result<_>>()?;
         let metadata = RowGroupMetaData::builder(self.descriptor.clone())
             .set_num_rows(group.rows as i64)
             .set_total_byte_size(plain_bytes)
@@ -129,12 +117,8 @@ impl Output {
         let (magic, mut groups) = (self.magic(), std::mem::take(&mut self.groups));
         for column in groups.iter_mut().flat_map(|group| group.columns_mut()) {
             let offset = column.offset_index_offset().map(|offset| offset + self.position as i64);
-            *column = column
-                .clone()
-                .into_builder()
-                .set_offset_index_offset(offset)
-                .build()
-                .map_err(footer::unwritable)?;
+            let builder = column.clone().into_builder().set_offset_index_offset(offset);
+            *column = builder.build().map_err(footer::unwritable)?;
         }
         self.staged.write(&[magic, &self.indexes])?;
         Ok((self.staged, Unfinished { descriptor: self.descriptor, groups }))

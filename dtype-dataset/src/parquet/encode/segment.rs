@@ -43,15 +43,8 @@ pub(crate) struct Tail<'v> {
 
 impl Segment {
     pub(crate) fn new(own: Vec<u8>, compressor: Compressor) -> Self {
-        Self {
-            own,
-            parts: Vec::new(),
-            len: 0,
-            compressor,
-            index: PageIndex::default(),
-            num_values: 0,
-            plain_bytes: 0,
-        }
+        let index = PageIndex::default();
+        Self { own, parts: Vec::new(), len: 0, compressor, index, num_values: 0, plain_bytes: 0 }
     }
 
     pub(crate) fn len(&self) -> usize {
@@ -82,19 +75,14 @@ impl Segment {
             Err(_) => Err(err!(Limit, "one field of one row needs more than the 2 GiB of a Parquet page")),
         };
         let stored_bytes = size(body.iter().map(|part| part.len()).sum())?;
-        let header = PageHeader {
-            plain_bytes: size(plain_bytes)?,
-            stored_bytes,
-            crc: Some(crc.finalize()),
-            count: size(count)?,
-            ..header
-        };
+        let (plain_bytes, count) = (size(plain_bytes)?, size(count)?);
+        let header = PageHeader { plain_bytes, stored_bytes, crc: Some(crc.finalize()), count, ..header };
 
         let (start, header_start) = (self.len, self.own.len());
         header.write(&mut self.own);
         let header = header_start..self.own.len();
         let header_crc = Some(crc32fast::hash(&self.own[header.clone()]));
-        self.plain_bytes += header.len() + plain_bytes;
+        self.plain_bytes += header.len() + plain_bytes as usize;
         self.len += header.len() + stored_bytes as usize;
         self.parts.extend([
             Part::Own(header),

@@ -65,12 +65,8 @@ impl Claims for ObjectClaims<'_> {
             None => return Ok(None),
         };
         let claims = objects.iter().map(|object| self.prefix.entry(object));
-        Ok(Some(
-            claims
-                .filter(|claim| claim.name.starts_with(&stem))
-                .map(|claim| (claim.name, claim.modified))
-                .collect(),
-        ))
+        let own = claims.filter(|claim| claim.name.starts_with(&stem));
+        Ok(Some(own.map(|claim| (claim.name, claim.modified)).collect()))
     }
 
     fn remove(&self, name: &str) {

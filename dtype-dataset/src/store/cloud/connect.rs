@@ -25,25 +25,16 @@ pub(super) fn client(scheme: &str, bucket: &str, network: &Network) -> Result<Ar
             for (key, value) in defaults($family, $endpoint) {
                 $builder = $builder.with_config($key::Client(key), value);
             }
-            Ok(Arc::new(
-                $builder
-                    .with_retry(retries.of_bodies())
-                    .with_http_connector(retries)
-                    .build()
-                    .map_err(failed)?,
-            ))
+            let builder = $builder.with_retry(retries.of_bodies()).with_http_connector(retries);
+            Ok(Arc::new(builder.build().map_err(failed)?))
         }};
     }
     match scheme {
         "s3" => {
             let mut builder = profile::apply(AmazonS3Builder::from_env().with_bucket_name(bucket))?;
             let endpoints = [AmazonS3ConfigKey::S3Endpoint, AmazonS3ConfigKey::Endpoint];
-            build!(
-                builder,
-                AmazonS3ConfigKey,
-                "AWS",
-                endpoints.iter().find_map(|key| builder.get_config_value(key))
-            )
+            let endpoint = endpoints.iter().find_map(|key| builder.get_config_value(key));
+            build!(builder, AmazonS3ConfigKey, "AWS", endpoint)
         }
         "gs" => {
             let mut builder = GoogleCloudStorageBuilder::from_env().with_bucket_name(bucket);

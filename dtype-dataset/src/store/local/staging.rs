@@ -11,8 +11,7 @@ use std::path::{Path, PathBuf};
 use dtype_core::{Error, Result, err};
 
 use super::hidden::{FileClaims, Hidden, STAGING_PREFIX, replacement_place};
-use super::swap::Replacement;
-use super::system::OpenFolder;
+use super::system::{OpenFolder, Replacement};
 use super::{Folder, system};
 use crate::store::claim::Claims;
 use crate::store::{Commit, Ending, Publication, Staged, unconfirmed};
@@ -99,11 +98,8 @@ impl StagedFile {
             OpenFolder::open(parent)
                 .map_err(|error| Error::from(error).map_message(explain).in_file(parent.display()))
         };
-        let parents = changed
-            .filter(|_| durable)
-            .filter_map(|folder| folder.parent())
-            .map(open)
-            .collect::<Result<_>>()?;
+        let parents = changed.filter(|_| durable).filter_map(|folder| folder.parent());
+        let parents = parents.map(open).collect::<Result<_>>()?;
         Ok(Self { folder, file, place, destination, parents, durable, written: 0, sent_to_disk: 0 })
     }
 

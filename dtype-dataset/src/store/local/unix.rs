@@ -9,6 +9,8 @@ use std::path::Path;
 use rustix::fs::{AtFlags, CWD};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
+pub(super) use super::swap::Replacement;
+
 /// Whether a lock on a file leaves others free to read and rename it.
 pub(super) const HAS_LOCKS: bool = true;
 
@@ -87,12 +89,8 @@ pub(super) fn nameless_file(_folder: &Path) -> Option<File> {
 pub(super) fn start_writeback(_file: &File, _bytes: std::ops::Range<u64>) {
     #[cfg(target_os = "linux")]
     {
-        _ = rustix::fs::fadvise(
-            _file,
-            _bytes.start,
-            (_bytes.end - _bytes.start).try_into().ok(),
-            rustix::fs::Advice::DontNeed,
-        );
+        let len = (_bytes.end - _bytes.start).try_into().ok();
+        _ = rustix::fs::fadvise(_file, _bytes.start, len, rustix::fs::Advice::DontNeed);
     }
 }
 

@@ -7,7 +7,7 @@ use std::fs::File;
 use std::io;
 use std::path::Path;
 
-use dtype_core::{Error, ErrorKind, Result, err};
+use dtype_core::{Result, err};
 
 use crate::store::Ending;
 
