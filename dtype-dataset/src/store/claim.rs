@@ -1,7 +1,7 @@
 //! Lets one writer at a time commit, where no lock reaches all machines.
 //!
-//! A writer adds an empty hidden file, lists the folder, and goes on only if it sees no other claim.
-//! Of two writers, at least one sees the other's.
+//! A writer adds an empty hidden file (its claim), lists the folder, and goes on only if it sees no other claim. If two
+//! writers race, at least one sees the other's claim and backs off.
 
 use std::thread;
 use std::time::{Duration, SystemTime};
@@ -13,17 +13,17 @@ use super::random;
 pub(super) const CLAIM_PREFIX: &str = ".dtype-claim-";
 
 pub(super) trait Claims {
-    /// Removes its file when it is dropped.
+    /// A guard that removes the claim when dropped.
     type Held;
 
-    /// How long after its last change the writer of this claim is sure to have given up.
+    /// How long after its last modification the claim `name` counts as abandoned.
     fn life(name: &str) -> Duration;
 
     /// Adds a claim, and gives its name.
     fn add(&self) -> Result<(String, Self::Held)>;
 
-    /// The claims that exclude one another, each with its last change by the store's clock.
-    /// `None` if no claim is needed any more.
+    /// The competing claims, our own included, each with its modification time by the store's clock. `None` if the
+    /// commit no longer needs a claim.
     fn list(&self) -> Result<Option<Vec<(String, SystemTime)>>>;
 
     fn remove(&self, name: &str);

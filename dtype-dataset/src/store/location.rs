@@ -11,7 +11,7 @@ use super::network::Network;
 
 /// A file, a folder or a glob, here or on an object store.
 pub struct Location {
-    /// All of it, or what comes before the first part with a wildcard. A `file://` URL is a path.
+    /// The whole path, or the part before the first component with a wildcard. A `file://` URL becomes a path.
     pub root: PathBuf,
     glob: Option<GlobMatcher>,
     /// Whether `root` is a URL.
@@ -19,7 +19,7 @@ pub struct Location {
 }
 
 impl Location {
-    /// What exists is no pattern. Fails on an invalid glob.
+    /// Splits `path` into a root and a glob. A local path that exists is taken literally. Fails on an invalid glob.
     pub fn new(path: &Path) -> Result<Self> {
         let Self { root: path, is_remote, .. } = Self::literal(path);
         let is_plain = |part: &&Path| !part.to_string_lossy().contains(['*', '?', '[', '{']) || part.exists();
@@ -29,7 +29,7 @@ impl Location {
         else {
             return Ok(Self { root: path, glob: None, is_remote });
         };
-        // The pattern of a URL may be its signed query.
+        // Do not quote a URL's pattern: it may be a query string with a signature.
         let shown = if is_remote { String::new() } else { format!(" `{pattern}`") };
         let invalid = |error: globset::Error| err!(Usage, "invalid glob{shown}: {}", error.kind());
         let glob = GlobBuilder::new(&pattern.replace(std::path::MAIN_SEPARATOR, "/"))
@@ -37,7 +37,7 @@ impl Location {
             .build()
             .map_err(invalid)?;
         let root = if root.as_os_str().is_empty() { Path::new(".") } else { root };
-        // A wildcard in a bucket's name leaves no URL in front of it.
+        // With a wildcard in the bucket's name, the root is no longer a URL.
         if is_remote && split_url(root).is_none() {
             return Err(err!(
                 Usage,
@@ -58,12 +58,12 @@ impl Location {
         Self { root, glob: None, is_remote }
     }
 
-    /// The part after the root, if there is one.
+    /// The glob after the root, if there is one.
     pub fn pattern(&self) -> Option<&str> {
         self.glob.as_ref().map(|glob| glob.glob().glob())
     }
 
-    /// Whether a path below the root is meant, itself or as part of a folder.
+    /// Whether the glob, if any, matches this path below the root or one of its folders.
     pub fn matches(&self, inner: &Path) -> bool {
         self.glob.as_ref().is_none_or(|glob| {
             inner.ancestors().any(|part| !part.as_os_str().is_empty() && glob.is_match(part))

@@ -41,17 +41,17 @@ pub(crate) struct Entry {
 /// How a store is best read.
 #[derive(Clone, Copy)]
 pub(crate) struct IoProfile {
-    /// Where to run many requests that only look something up.
+    /// Where to run batches of requests that only look something up.
     pub(crate) lookups: Work,
-    /// Where to run many requests whose bytes are decoded.
+    /// Where to run batches of requests whose bytes are then decoded.
     pub(crate) reads: Work,
-    /// The threads of a reader, by default.
+    /// A reader's default number of threads.
     pub(crate) threads: usize,
     /// The fewest bytes that are worth a job.
     pub(crate) job_bytes: usize,
-    /// How much of a shuffle's rows one job loads.
+    /// How many bytes of a shuffled stretch one job loads.
     pub(crate) piece_bytes: usize,
-    /// Each request costs a round trip. So ranges are announced before they are read, and no job reads two files.
+    /// Whether each request costs a round trip. If so, ranges are prefetched and no job reads two files.
     pub(crate) has_latency: bool,
 }
 
@@ -59,17 +59,17 @@ pub(crate) trait Store: Send + Sync {
     /// The files below the root that have no hidden (`.`) part in their name, sorted by name. If
     /// the root is itself a file, that file with an empty name.
     ///
-    /// `wanted` is shown each file and folder that the listing reaches, hidden ones too. One that it
-    /// turns down may be left out, and in a local folder is never a reason to fail.
+    /// `wanted` is called for each file and folder that the listing reaches, hidden ones too. A path that it rejects
+    /// may be left out, and in a local folder an I/O error on that path is ignored.
     fn list(&self, wanted: &mut dyn FnMut(&Path) -> bool) -> Result<Vec<Entry>>;
 
-    /// The folder around the root.
+    /// The root's parent folder.
     fn parent(&self) -> Option<Arc<dyn Store>>;
 
-    /// The file called `name`, if it is there and may be seen.
+    /// The file called `name`, if it exists and is accessible.
     fn find(&self, name: &str) -> Option<Entry>;
 
-    /// The names of a few files in `folder`; none if it is not there or may not be seen.
+    /// The names of a few files in `folder`; empty if it is absent or inaccessible.
     fn some_names_in(&self, folder: &str) -> Vec<String>;
 
     /// Marks a file as being read until the result is dropped, where the store can.
@@ -82,7 +82,7 @@ pub(crate) trait Store: Send + Sync {
         false
     }
 
-    /// Reads from the file fail if it is no longer the one that was listed.
+    /// Opens a listed file. Opening or reading fails if the file has changed since the listing.
     fn open(&self, entry: &Entry) -> Result<Box<dyn Source>>;
 
     /// The path or URL of `name`, for messages.
@@ -96,7 +96,7 @@ pub(crate) trait Store: Send + Sync {
 
 /// An open file.
 pub(crate) trait Source: Send + Sync {
-    /// How many bytes cost about as little to read as one.
+    /// The size up to which a read costs about the same as reading one byte.
     fn cheap_bytes(&self) -> u64;
 
     /// Says that reads within these ranges will follow, so that they can be fetched at once.
@@ -122,7 +122,7 @@ pub(crate) trait Staged: Send {
     /// Appends `parts`, one after another.
     fn write(&mut self, parts: &[&[u8]]) -> Result<()>;
 
-    /// Ends the file and makes it visible in one step. False if `commit` turned out to be needless.
+    /// Writes the footer and makes the file visible atomically. `false` if a commit with the same key exists.
     ///
     /// After an error the dataset is as it was, unless its kind is `NotDurable` or `Unconfirmed`.
     fn publish(self: Box<Self>, commit: &mut dyn Commit) -> Result<bool>;
@@ -134,12 +134,12 @@ pub(crate) trait Commit {
     #[cfg(feature = "cloud")]
     fn key(&self) -> Option<&str>;
 
-    /// Sees the files that are there at the moment of the commit, and may refuse. `None` if a commit with
-    /// this key is among them. `name` is the one that the store has had to give the file already.
+    /// Checks `present`, the dataset's files at the moment of the commit, and gives the name and footer. `None` if one
+    /// of them has this commit's key. `name` is set if the store has already had to name the file.
     fn prepare(&mut self, present: &[Entry], name: Option<&str>) -> Result<Option<Ending>>;
 }
 
-/// What a staged file still lacks.
+/// What a commit adds to a staged file.
 pub(crate) struct Ending {
     pub(crate) name: String,
     pub(crate) footer: Vec<u8>,
@@ -148,7 +148,7 @@ pub(crate) struct Ending {
     pub(crate) companion: Option<(&'static str, Vec<u8>)>,
 }
 
-/// For the request that would have made the file `name` visible, if nobody can tell whether it did.
+/// The error for a failed request to publish `name`, when we cannot tell whether it took effect.
 fn unconfirmed(error: &Error, name: &str) -> Error {
     err!(Unconfirmed, "{}; the rows are committed if `{name}` exists", error.message())
 }

@@ -7,13 +7,13 @@ use super::random;
 /// The file in which Spark and Petastorm keep a dataset's schema.
 pub(crate) const COMMON_METADATA: &str = "_common_metadata";
 
-/// Whether `name` ends as those of Parquet files do.
+/// Whether `name` has a Parquet extension.
 pub fn has_parquet_name(name: &str) -> bool {
     name.rsplit_once('.')
         .is_some_and(|(_, extension)| ["parquet", "parq", "pq"].contains(&&*extension.to_ascii_lowercase()))
 }
 
-/// Whether a file of this name is data, or what writers leave beside it, and so may go with its dataset.
+/// Whether a file of this name may be deleted with its dataset: data, or a marker that tools leave beside it.
 #[cfg(unix)]
 pub(crate) fn is_replaceable(name: &str) -> bool {
     match name.chars().next() {
@@ -23,7 +23,7 @@ pub(crate) fn is_replaceable(name: &str) -> bool {
     }
 }
 
-/// The name that a commit gave a file, as it stands inside `name`, and that commit's sequence number.
+/// The `part-NNNNNN-xxxxxxxx` stem inside `name`, and its sequence number.
 pub(crate) fn part_name(name: &str) -> Option<(&str, u32)> {
     let stem = name.get(name.rfind("part-")?..)?.get(.."part-000000-00000000".len())?;
     let (number, suffix) = stem.strip_prefix("part-")?.split_once('-')?;
@@ -31,7 +31,7 @@ pub(crate) fn part_name(name: &str) -> Option<(&str, u32)> {
     Some((stem, number.parse().ok().filter(|_| is_ours)?))
 }
 
-/// A name that sorts after all of ours among `names`, and that no other writer will choose.
+/// A name with the next sequence number after those in `names`, and a random suffix against concurrent writers.
 pub(crate) fn next_name<'n>(names: impl Iterator<Item = &'n str>) -> Result<String> {
     const LAST: u32 = 999_999;
     match names.filter_map(part_name).map(|(_, number)| number).max() {

@@ -1,7 +1,7 @@
-//! Claims on an object store, where an upload in parts cannot be made conditional.
+//! Claims on an object store, where a multipart upload cannot be made conditional.
 //!
-//! The first commit decides whose `create` wins and what the schema is, so it excludes all others.
-//! A later commit with a key excludes only those with the same key.
+//! A dataset's first commit decides which `create` wins and what the schema is, so it excludes all other commits. A
+//! later commit with a key excludes only those with the same key.
 
 use std::time::{Duration, SystemTime};
 
@@ -35,7 +35,7 @@ impl ObjectClaims<'_> {
 impl Claims for ObjectClaims<'_> {
     type Held = Lease;
 
-    /// A writer that cannot renew its claim may still be retrying its commit, so the name says for how long.
+    /// A writer that cannot renew its claim may still be retrying its commit, so the name ends in the seconds to wait.
     fn life(name: &str) -> Duration {
         Duration::from_secs(name.rsplit('-').next().and_then(|seconds| seconds.parse().ok()).unwrap_or(0))
     }
@@ -45,7 +45,7 @@ impl Claims for ObjectClaims<'_> {
         let name = format!("{}{:08x}-{life}", self.stem(), random()?);
         let (client, key) = (self.prefix.client()?, self.prefix.key(&name)?);
         let ((stop, mut stopped), (report, added)) = (oneshot::channel(), oneshot::channel());
-        // One task does it all, so that no renewal can arrive after the deletion.
+        // One task writes, renews and deletes the claim, so that no renewal can arrive after the deletion.
         let task = Task::start(async move {
             _ = report.send(client.put(&key, PutPayload::new()).await.map(drop).map_err(failed));
             while tokio::time::timeout(RENEW_EVERY, &mut stopped).await.is_err() {

@@ -47,11 +47,11 @@ pub(super) fn client(scheme: &str, bucket: &str, network: &Network) -> Result<Ar
     }
 }
 
-/// Where we differ from `object_store`, unless a variable that starts with `family` says otherwise.
+/// Our overrides of `object_store`'s defaults, except those set by a variable such as `AWS_TIMEOUT`.
 fn defaults(family: &str, endpoint: Option<String>) -> impl Iterator<Item = (ClientConfigKey, &'static str)> {
-    // Many transfers share the line, so each may take long.
+    // Concurrent transfers share the bandwidth, so each may take long.
     let timeout = (ClientConfigKey::Timeout, "120s");
-    // Whoever writes `http://` means it, as the stores' own tools assume too.
+    // An explicit `http://` endpoint allows plain HTTP, as it does in the vendors' own tools.
     let http =
         endpoint.filter(|url| url.starts_with("http://")).map(|_| (ClientConfigKey::AllowHttp, "true"));
     let is_unset = move |key: &ClientConfigKey| {

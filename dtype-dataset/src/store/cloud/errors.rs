@@ -4,7 +4,7 @@ use std::{env, iter};
 
 use dtype_core::{Error, ErrorKind};
 
-/// The client's error is not kept as the source, since that would print all that is removed here.
+/// Converts a client error. It is not kept as the `source`, since printing that would show the credentials.
 pub(super) fn failed(error: object_store::Error) -> Error {
     let mut text = error.to_string();
     let root = iter::successors(Some(&error as &dyn std::error::Error), |error| error.source()).last();
@@ -19,13 +19,13 @@ fn secrets() -> impl Iterator<Item = String> {
         let name = name.to_str()?;
         let is_secret = ["AWS_", "AZURE_", "GOOGLE_"].iter().any(|family| name.starts_with(family))
             && ["KEY", "SECRET", "TOKEN"].iter().any(|word| name.contains(word));
-        // Taking a very short one out of every word would only give it away.
+        // Masking a very short secret wherever it occurs in ordinary words would reveal it.
         value.into_string().ok().filter(|value| is_secret && value.len() >= 6)
     })
 }
 
 fn redact(text: &str, secrets: impl Iterator<Item = String>) -> String {
-    // A server's answer may repeat the request with its key and token, so only its code is kept.
+    // A response body may echo the request with its key and token, so only its error code is kept.
     let code = text.split_once("<Code>").and_then(|(_, rest)| rest.split_once("</Code>"));
     let code = code.map(|(code, _)| code).filter(|code| code.bytes().all(|c| c.is_ascii_alphanumeric()));
     let after_status = text.find("status code: ").and_then(|start| {
@@ -45,7 +45,7 @@ fn redact(text: &str, secrets: impl Iterator<Item = String>) -> String {
     secrets.fold(text, |text, secret| text.replace(&secret, "***"))
 }
 
-/// `text` up to any `?name=`.
+/// `text` without its query string, which starts at the first `?name=`.
 pub(super) fn without_query(text: &str) -> &str {
     let starts_query = |rest: &str| {
         rest.split_once('=').is_some_and(|(name, _)| {

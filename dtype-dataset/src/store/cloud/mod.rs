@@ -45,7 +45,7 @@ pub(super) struct Prefix {
 }
 
 impl Prefix {
-    /// `rest` is what follows `://`. Keys are taken as they are typed, as the stores' own tools do.
+    /// `rest` is what follows `://`. Keys are not percent-decoded, as in the vendors' own tools.
     pub(super) fn new(scheme: &str, rest: &str, network: &Network) -> Result<Self> {
         let (bucket, key) = rest.split_once('/').unwrap_or((rest, ""));
         let is_name = bucket.bytes().all(|c| c.is_ascii_alphanumeric() || b".-_".contains(&c));
@@ -80,7 +80,7 @@ impl Prefix {
     }
 
     fn key(&self, name: &str) -> Result<Path> {
-        // `parse`, since joining would escape the `%` of a partition folder once more.
+        // `Path::join` would escape the `%` in a partition folder's name a second time.
         Path::parse(format!("{}/{name}", self.root)).map_err(|error| Error::new(ErrorKind::Usage, error))
     }
 
@@ -124,7 +124,8 @@ impl Prefix {
 
 impl Store for Prefix {
     fn list(&self, wanted: &mut dyn FnMut(&std::path::Path) -> bool) -> Result<Vec<Entry>> {
-        // Both at once, so that a single file costs no second round trip and needs no right to list.
+        // The root may be a prefix or a single object. Sending LIST and HEAD at once means that a single object costs
+        // no second round trip and needs no permission to list.
         let (client, root) = (self.client()?, self.root.clone());
         let itself = async move { if root.is_root() { None } else { client.head(&root).await.ok() } };
         let both = join(self.objects(), itself);
@@ -162,7 +163,7 @@ impl Store for Prefix {
     }
 
     fn describe(&self, name: &str) -> String {
-        // A signed query string that was left on a URL arrives here as a glob.
+        // A query string left on a URL is parsed as a glob and arrives in `name`. It may hold a signature.
         match errors::without_query(name) {
             "" => self.url.clone(),
             name => format!("{}/{name}", self.url),
@@ -175,7 +176,7 @@ impl Store for Prefix {
             reads: Work::Wait,
             threads: exec::cores().max(32),
             job_bytes: 4 << 20,
-            // Many are fetched at once, and each lies in memory twice while it is decoded.
+            // Small, since many pieces are fetched at once and each is in memory both stored and decoded.
             piece_bytes: 1 << 20,
             has_latency: true,
         }

@@ -10,11 +10,11 @@ use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey as Key};
 
 type Section = HashMap<String, Option<String>>;
 
-/// Ways to sign in that we cannot follow. To pass over them would be to act as somebody else.
+/// Sign-in methods that we do not support. Ignoring one would fall back to another identity.
 const INDIRECT: [&str; 5] =
     ["role_arn", "sso_session", "sso_start_url", "credential_process", "login_session"];
 
-/// Fills in from the profile what the environment has left open.
+/// Fills in from the AWS profile the settings that the environment leaves unset.
 pub(super) fn apply(mut builder: AmazonS3Builder) -> Result<AmazonS3Builder> {
     let chosen = env::var("AWS_PROFILE").ok().filter(|name| !name.is_empty());
     let name = chosen.as_deref().unwrap_or("default");
@@ -60,7 +60,7 @@ fn section(variable: &str, file: &str, heading: &str) -> Result<Option<Section>>
     let usual = || Some(env::home_dir()?.join(".aws").join(file));
     let Some(path) = env::var_os(variable).map(PathBuf::from).or_else(usual) else { return Ok(None) };
     let text = match fs::read_to_string(&path) {
-        // A container often runs with a home that is not its user's.
+        // In a container, `$HOME` often belongs to another user.
         Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::PermissionDenied) => {
             return Ok(None);
         }

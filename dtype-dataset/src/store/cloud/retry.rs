@@ -1,7 +1,7 @@
 //! Rides out outages and stalled requests.
 //!
-//! `object_store`'s own retries cannot tell an outage from a wrong endpoint, and do not cover a listing
-//! that breaks off. They are left to resume the body of a ranged read.
+//! `object_store`'s own retries cannot tell an outage from a wrong endpoint, and do not cover a listing that breaks
+//! off. We use them only to resume the body of a ranged read.
 
 use std::collections::HashMap;
 use std::sync::Mutex;
@@ -19,7 +19,7 @@ use crate::exec::{PerProcess, lock};
 use crate::store::network::Network;
 use crate::store::random;
 
-/// How long a request is tried on a host that has never answered, or after an outage was given up.
+/// How long a request is retried if the host has never answered, or its outage has outlasted `retry_for`.
 const BRIEFLY: Duration = Duration::from_secs(2);
 const LONGEST_PAUSE: Duration = Duration::from_secs(3);
 
@@ -34,7 +34,7 @@ impl Retries {
         Self { retry_for: network.retry_for, stall_timeout: network.stall_timeout }
     }
 
-    /// For a ranged read whose body breaks off.
+    /// `object_store`'s retry settings, for resuming a ranged read whose body breaks off.
     pub(super) fn of_bodies(&self) -> RetryConfig {
         let backoff = BackoffConfig { max_backoff: LONGEST_PAUSE, ..BackoffConfig::default() };
         RetryConfig { backoff, max_retries: usize::MAX, retry_timeout: self.retry_for }
@@ -59,7 +59,7 @@ struct Host {
     has_answered: bool,
     /// The first and the latest failure since the last answer.
     outage: Option<(Instant, Instant)>,
-    /// How long the latest upload took, which on a slow line is no stall.
+    /// How long the latest upload took. The next one may take twice that, so that a slow link is not taken for a stall.
     upload_time: Duration,
 }
 
@@ -79,7 +79,7 @@ struct RetryingClient {
 }
 
 impl RetryingClient {
-    /// One try. A status that says "later" is an error. `stalls` counts the tries before it that timed out.
+    /// Sends `request` once. A retryable status is an error. `stalls` counts the earlier attempts that timed out.
     async fn attempt(&self, request: &HttpRequest, stalls: u32) -> Result<HttpResponse, HttpError> {
         let response = if request.body().is_empty() {
             self.reads.execute(request.clone()).await?
@@ -99,7 +99,7 @@ impl RetryingClient {
         if !says_later {
             return Ok(HttpResponse::from_parts(head, body.into()));
         }
-        // A proxy in front of a wrong endpoint gives such a status too, but without a store's error code.
+        // A proxy in front of a wrong endpoint also sends retryable statuses. Only a `<Code>` shows a real store.
         with_host(request, |host| host.has_answered |= memchr::memmem::find(&body, b"<Code>").is_some());
         Err(HttpError::new_boxed(HttpErrorKind::Request, format!("the store answered {status}").into()))
     }
@@ -121,7 +121,7 @@ impl RetryingClient {
     fn may_retry(&self, request: &HttpRequest, start: Instant) -> bool {
         let Retries { retry_for, stall_timeout } = self.retries;
         with_host(request, |host| {
-            // One outage is waited for once, and not again by each request that cleans up after it.
+            // Requests share one `retry_for` for each outage, or every cleanup request would wait that long again.
             let goes_on = |(_, latest): &(Instant, Instant)| {
                 latest.elapsed() < stall_timeout.saturating_add(LONGEST_PAUSE)
             };
@@ -143,11 +143,11 @@ impl HttpService for RetryingClient {
                 Err(error) => error,
             };
             if error.kind() == HttpErrorKind::InvalidRequest || !self.may_retry(&request, start) {
-                // `object_store` does not try this kind again.
+                // `object_store` does not retry errors of kind `Unknown`.
                 return Err(HttpError::new(HttpErrorKind::Unknown, error));
             }
             stalls += u32::from(error.kind() == HttpErrorKind::Timeout);
-            // At random, so that the ranks of a job do not all return at once.
+            // Jitter, so that the ranks of a job do not all retry at once.
             tokio::time::sleep(pause / 2 + pause * (random().unwrap_or(0) % 64) / 128).await;
             pause = (2 * pause).min(LONGEST_PAUSE);
         }

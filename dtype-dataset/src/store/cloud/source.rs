@@ -18,11 +18,11 @@ use crate::exec;
 use crate::exec::{lock, wait};
 use crate::store::{Entry, Source};
 
-/// One connection is slow, so more than this is fetched over several.
+/// One connection has limited throughput, so a longer range is split into parallel requests.
 const MOST_REQUEST_BYTES: u64 = 8 << 20;
-/// A gap that costs about as much as the headers of another request.
+/// Gaps up to this size are always fetched, since they cost no more than the headers of another request.
 const FREE_GAP: u64 = 1 << 10;
-/// A gap that takes about as long to fetch as a round trip.
+/// Wider gaps are never fetched, since they take longer than another round trip.
 const WIDEST_GAP: u64 = 1 << 20;
 const MOST_TAIL_BYTES: usize = 16 << 20;
 
@@ -60,7 +60,7 @@ fn copy<'a>(pieces: &[(u64, Vec<u8>)], range: Range<u64>, scratch: &'a mut Vec<u
     Ok(target)
 }
 
-/// The ends of the objects, which hold their page indexes. Keeping what came with a footer saves
+/// A cache of the objects' last bytes, which hold their page indexes. They are fetched with the footer, which saves
 /// each later read a round trip.
 #[derive(Default)]
 pub(super) struct Tails(Mutex<KeptTails>);
@@ -107,7 +107,7 @@ pub(super) struct Object {
     tails: Arc<Tails>,
     tail: Arc<Pieces>,
     prefetched: Pieces,
-    /// From the latest read that had not been announced.
+    /// The bytes fetched for the latest read that was not prefetched.
     latest: Mutex<Arc<Pieces>>,
 }
 
@@ -137,16 +137,16 @@ impl Object {
         if requests.is_empty() { Ok(Pieces::default()) } else { wait(try_join_all(requests)).map(Pieces) }
     }
 
-    /// What to fetch for a read of `range` that was not announced, and came after one of `before`.
+    /// The range to fetch for a read that was not prefetched. `before` is what the previous such read fetched.
     fn widen(&self, range: &Range<u64>, before: &Pieces) -> Range<u64> {
         let size = self.version.size;
         match before.0.first() {
-            // Page indexes take less than a thousandth of a file.
+            // A read of the footer. Fetch the page indexes too: they take less than a thousandth of a file.
             _ if range.end == size => {
                 let tail = Some((size / 1024).min(4 << 20)).filter(|len| self.tails.has_room(*len));
                 range.start.min(size - tail.unwrap_or(0))..size
             }
-            // Where there is no index, each page's header is read to find the next.
+            // A walk over the page headers of a file with no offset index. Read further ahead each time.
             Some((start, _))
                 if self.prefetched.0.is_empty()
                     && (*start..start + before.len() as u64 + 2 * WIDEST_GAP).contains(&range.start) =>
@@ -164,7 +164,7 @@ async fn get(
     version: Arc<Version>,
     range: Range<u64>,
 ) -> Result<(u64, Vec<u8>)> {
-    // Stores differ in which of the two they answer for an object that is gone.
+    // For a deleted object, some stores answer `NotFound` and others `Precondition`.
     let changed = || err!(Io, "the file was changed or removed after the dataset was opened");
     let explain = |error| match error {
         object_store::Error::NotFound { .. } | object_store::Error::Precondition { .. } => changed(),
@@ -197,7 +197,7 @@ impl Source for Object {
 
     fn prefetch(&mut self, ranges: &[Range<u64>]) -> Result<()> {
         self.prefetched = Pieces::default();
-        // Merged first, since neighbouring pages are read together.
+        // Merge before dropping the cached ranges, since one read may span neighbouring pages.
         let mut missing = merge(ranges.to_vec());
         missing.retain(|range| self.tail.covering(range).is_none());
         self.prefetched = self.fetch(&missing)?;
@@ -227,7 +227,7 @@ impl Source for Object {
     }
 }
 
-/// Joins the nearest ranges, for as long as the gaps add at most a sixteenth to the bytes wanted.
+/// Joins ranges across their smallest gaps first, while the gaps add at most a sixteenth to the bytes wanted.
 fn merge(mut ranges: Vec<Range<u64>>) -> Vec<Range<u64>> {
     ranges.sort_unstable_by_key(|range| range.start);
     let join = |next: &Range<u64>, last: &mut Range<u64>| last.end = last.end.max(next.end);

@@ -16,10 +16,10 @@ use crate::store::claim::Claims;
 use crate::store::names::next_name;
 use crate::store::{Commit, Entry, Staged, unconfirmed};
 
-/// At least two parts are in flight, so large parts exceed this.
+/// The most bytes being uploaded at once, except that two parts are allowed whatever their size.
 const BYTES_IN_FLIGHT: usize = 48 << 20;
 
-/// Stores take 10,000 parts of at most 4,000 MiB. These sizes reach the 5 TiB that an object may have.
+/// Stores allow 10,000 parts of up to 4,000 MiB. Doubling every 1,000 parts reaches the 5 TiB limit of an object.
 fn part_bytes(parts_before: usize) -> usize {
     (8usize << (parts_before / 1000).min(9)).min(4000) << 20
 }
@@ -31,7 +31,7 @@ pub(super) struct Upload {
     parts: Option<Parts>,
 }
 
-/// An upload in parts. Dropping it aborts it.
+/// A multipart upload, aborted on drop.
 struct Parts {
     /// Chosen when the upload starts, as the stores demand.
     key: Path,
@@ -118,7 +118,7 @@ impl Upload {
         }
         let given_name = self.parts.as_ref().and_then(|parts| parts.key.filename());
         let Some(ending) = commit.prepare(&present, given_name)? else { return Ok(false) };
-        // Not through `try_write`, which could start an upload in parts under another name.
+        // Not `try_write`, which could start a multipart upload under a name other than `ending.name`.
         memory::try_reserve(&mut self.filling, ending.footer.len())?;
         self.filling.extend(ending.footer);
         let (key, last) = (self.prefix.key(&ending.name)?, mem::take(&mut self.filling));
@@ -135,7 +135,7 @@ impl Upload {
         outcome.or_else(|error| self.settle(key, error)).map(|()| true)
     }
 
-    /// The request that failed may have been carried out, and only its answer lost.
+    /// Checks whether a failed upload exists after all: the store may have completed it and the response been lost.
     fn settle(&self, key: Path, error: Error) -> Result<()> {
         let (client, target) = (self.prefix.client()?, key.clone());
         match wait(async move { Ok(client.head(&target).await) })? {

@@ -1,7 +1,7 @@
 //! The hidden files and folders that a local writer works in, and the removal of those of dead writers.
 //!
-//! Each is locked while its writer lives. On a shared file system that lock may not reach other machines,
-//! so each name also says where its lock is valid, and anywhere else only great age shows death.
+//! Each is locked while its writer lives. On a shared file system the lock may not reach other machines, so the name
+//! includes the writer's lock domain. From another domain, only age shows that the writer is dead.
 
 use std::fs::{self, File};
 use std::io;
@@ -19,7 +19,7 @@ pub(super) const STAGING_PREFIX: &str = ".dtype-staging-";
 
 const ABANDONED_AFTER: Duration = Duration::from_secs(7 * 24 * 3600);
 
-/// Removed on drop, unless it has been renamed.
+/// A locked hidden file or folder. It is removed on drop, unless it has been renamed.
 pub(super) struct Hidden {
     pub(super) path: PathBuf,
     pub(super) handle: File,
@@ -42,14 +42,14 @@ impl Hidden {
         loop {
             let path = folder.join(format!("{prefix}{}-{:08x}", lock_domain(folder)?, random()?));
             match create_locked(&path) {
-                // Another writer took it for a leftover before we had the lock.
+                // Another writer's `sweep` removed the path before we had locked it. Try a new name.
                 Err(error) if error.kind() == io::ErrorKind::NotFound && folder.exists() => {}
                 handle => return Ok(Self { path, handle: handle? }),
             }
         }
     }
 
-    /// Removes those in `folder` with this prefix whose writers are dead, and gives the others.
+    /// Removes the entries with `prefix` whose writers are dead. Returns the name and last change of the others.
     pub(super) fn sweep(folder: &Path, prefix: &str) -> io::Result<Vec<(String, SystemTime)>> {
         let (own, mut alive) = (format!("{prefix}{}-", lock_domain(folder)?), Vec::new());
         for entry in fs::read_dir(folder)? {
@@ -85,9 +85,9 @@ fn last_change(path: &Path) -> io::Result<SystemTime> {
     Ok(times.fold(fs::metadata(path)?.modified()?, SystemTime::max))
 }
 
-/// The folder around `dataset`, and how the names of its replacements begin there.
+/// The parent folder of `dataset`, and the name prefix of the replacement folders staged there.
 pub(super) fn replacement_place(dataset: &Path) -> (&Path, String) {
-    // A hash, since the dataset's own name may already be as long as a name can be.
+    // A hash, since the dataset's name may already have the maximum length.
     let name = dataset.file_name().unwrap_or_default().as_encoded_bytes();
     let prefix = format!("{STAGING_PREFIX}{:016x}-", xxhash_rust::xxh3::xxh3_64(name));
     (dataset.parent().unwrap_or(dataset), prefix)

@@ -26,7 +26,7 @@ use crate::store::Source;
 
 #[derive(Clone)]
 pub(super) struct Folder {
-    /// As the user wrote it.
+    /// The path as the user wrote it, for messages.
     shown: PathBuf,
     /// Absolute, so that a later change of the working directory does no harm.
     root: PathBuf,
@@ -114,7 +114,7 @@ fn join(root: &Path, name: &str) -> PathBuf {
 
 impl Store for Folder {
     fn list(&self, wanted: &mut dyn FnMut(&Path) -> bool) -> Result<Vec<Entry>> {
-        // A listing that ran beside two commits could see the second and miss the first.
+        // Without the lock, a listing that overlaps two commits could see the second and miss the first.
         let is_folder = fs::metadata(&self.root).map_err(|error| self.locate(error))?.is_dir();
         let _lock = is_folder
             .then(|| OpenFolder::lock(&self.root, File::lock_shared))
@@ -124,7 +124,8 @@ impl Store for Folder {
     }
 
     fn parent(&self) -> Option<Arc<dyn Store>> {
-        // A file may be a link into a cache, as Hugging Face's are, and belongs to the folder of that link.
+        // Resolve only folders: a file may be a symlink into a cache, as Hugging Face's are, and its dataset is the
+        // folder of the link.
         let root = if self.root.is_dir() { self.root.canonicalize().ok()? } else { self.root.clone() };
         Some(Arc::new(Self::new(root.parent()?).ok()?))
     }
@@ -188,7 +189,7 @@ impl Store for Folder {
     }
 }
 
-// Not mapped: a mapped file that is cut while it is read kills the process.
+// No `mmap`: truncating a mapped file while it is read kills the process.
 impl Source for File {
     fn cheap_bytes(&self) -> u64 {
         4096

@@ -1,8 +1,8 @@
 //! Atomic, durable commits to a local folder.
 //!
-//! Some readers take even hidden files for data, so a file has no name until its commit where the
-//! system allows that. Elsewhere it lies in the folder under a hidden name that is not Parquet's.
-//! A replacement is made in a hidden folder beside the dataset.
+//! Some readers take even hidden files for data, so where the system allows (`O_TMPFILE`) a file has no name until its
+//! commit. Elsewhere it has a hidden name without Parquet's extension. A replacement is staged in a hidden folder
+//! beside the dataset.
 
 use std::fs::{self, File};
 use std::io::{self, IoSlice, Write};
@@ -69,7 +69,7 @@ pub(super) struct StagedFile {
     file: File,
     place: Place,
     destination: DatasetFolder,
-    /// The folders around the dataset's that the commit changes.
+    /// The parent folders whose entries the commit changes, to be synced with it.
     parents: Vec<OpenFolder>,
     durable: bool,
     written: u64,
@@ -77,7 +77,7 @@ pub(super) struct StagedFile {
 }
 
 impl StagedFile {
-    /// Tries all that the commit will need.
+    /// Opens and checks what the commit will need, so that a failure comes before any row is written.
     pub(super) fn new(folder: Folder, publication: Publication, durable: bool) -> Result<Self> {
         let destination = DatasetFolder::new(&folder.root)?;
         let (dataset, (parent, prefix)) = (&destination.path, replacement_place(&destination.path));
@@ -121,7 +121,7 @@ impl StagedFile {
             self.sync(&self.file)?;
             self.make_visible(ending)?;
         }
-        // The file's count of links is part of the file.
+        // Linking changed the inode's link count, so the file needs another sync.
         let synced = self.sync(&self.file);
         synced
             .and_then(|()| {
@@ -141,7 +141,7 @@ impl StagedFile {
             Place::Inside(hidden) => fs::rename(&hidden.path, &path).map_err(Error::from),
             Place::Beside(side) => side.swap(dataset, &self.file, ending, self.durable),
         };
-        // A network file system can carry out a request and lose the answer.
+        // A network file system can report an error for a link or rename that it carried out.
         moved.or_else(|error| match path.try_exists() {
             Ok(true) => Ok(()),
             Ok(false) => Err(error),
@@ -152,7 +152,7 @@ impl StagedFile {
 
 impl Staged for StagedFile {
     fn write(&mut self, parts: &[&[u8]]) -> Result<()> {
-        // One call for many parts lets the system cache them in large pages.
+        // One vectored write lets the kernel cache the parts in large pages.
         let mut slices: Vec<_> =
             parts.iter().filter(|part| !part.is_empty()).map(|part| IoSlice::new(part)).collect();
         let mut rest = &mut slices[..];

@@ -23,7 +23,7 @@ const STAGED_NAME: &str = "data";
 pub(super) struct Replacement(Hidden);
 
 impl Replacement {
-    /// The folder and its data file. What would keep it from replacing `dataset` fails now, before any row is written.
+    /// Creates the folder and its data file. Checks now, before any row is written, that `dataset` can be replaced.
     pub(super) fn new(dataset: &Path) -> Result<(Self, File)> {
         check_replaceable(dataset)?;
         let ((parent, prefix), old) = (replacement_place(dataset), fs::metadata(dataset)?);
@@ -67,7 +67,7 @@ impl Replacement {
         let folder = OpenFolder::open(&side.path)?;
         side.handle.set_permissions(old.permissions())?;
         durable.then(|| folder.sync()).transpose()?;
-        // Any file system can put a folder in the place of an empty one.
+        // A plain rename replaces an empty folder on any file system. Only a full one needs `exchange`.
         fs::rename(&side.path, dataset).or_else(|_| exchange(&side.path, dataset))
     }
 }
@@ -83,7 +83,7 @@ fn exchange(_new: &Path, _old: &Path) -> Result<()> {
     })
 }
 
-/// A swap deletes the old folder, so that must hold a dataset and nothing else.
+/// A swap deletes the old folder, so refuse one that holds anything but a dataset.
 fn check_replaceable(dataset: &Path) -> Result<()> {
     for found in walkdir::WalkDir::new(dataset) {
         let found = found.map_err(|error| walk_error(error, dataset))?;

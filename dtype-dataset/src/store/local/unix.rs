@@ -11,7 +11,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 pub(super) use super::swap::Replacement;
 
-/// Whether a lock on a file leaves others free to read and rename it.
+/// Whether file locks are advisory, so that others can still read and rename a locked file.
 pub(super) const HAS_LOCKS: bool = true;
 
 pub(super) struct OpenFolder(File);
@@ -40,12 +40,12 @@ impl OpenFolder {
 
 impl Drop for OpenFolder {
     fn drop(&mut self) {
-        // Closing would not end the lock if a child was forked in the meantime.
+        // Closing alone would not release the lock if a forked child shares the descriptor.
         _ = self.0.unlock();
     }
 }
 
-/// Locks the folder that is at `path` once the lock is granted; a swap may come in between.
+/// Locks the folder at `path`. Starts over if a swap replaced the folder while we waited for the lock.
 pub(super) fn lock_folder(path: &Path, acquire: fn(&File) -> io::Result<()>) -> io::Result<File> {
     loop {
         let folder = File::open(path)?;
@@ -58,7 +58,7 @@ pub(super) fn lock_folder(path: &Path, acquire: fn(&File) -> io::Result<()>) -> 
     }
 }
 
-/// Names the running kernel and the mount of `folder`. Locks are sure to work between writers that share both.
+/// An id for the running kernel and the device of `folder`. Locks are reliable between writers with the same id.
 pub(super) fn lock_domain(folder: &Path) -> io::Result<String> {
     let kernel = fs::read("/proc/sys/kernel/random/boot_id")
         .unwrap_or_else(|_| rustix::system::uname().nodename().to_bytes().to_vec());
@@ -69,7 +69,7 @@ fn descriptor_path(file: &File) -> String {
     format!("/proc/self/fd/{}", file.as_raw_fd())
 }
 
-/// A file that the system itself removes if we are killed, where there is such a thing.
+/// An `O_TMPFILE` file, which the kernel removes if we are killed. `None` if unsupported, or without `/proc`.
 #[cfg(target_os = "linux")]
 pub(super) fn nameless_file(folder: &Path) -> Option<File> {
     use rustix::fs::{Mode, OFlags};
@@ -84,8 +84,8 @@ pub(super) fn nameless_file(_folder: &Path) -> Option<File> {
     None
 }
 
-/// Lets the disk work while we encode, so that the final sync has little left to wait for. On
-/// dirty pages this advice starts the write and leaves them cached.
+/// Starts writing `_bytes` to disk while we encode, so that the final sync has little left to wait for. On dirty pages,
+/// `POSIX_FADV_DONTNEED` starts the write and leaves them cached.
 pub(super) fn start_writeback(_file: &File, _bytes: std::ops::Range<u64>) {
     #[cfg(target_os = "linux")]
     {

@@ -1,7 +1,7 @@
 //! What stands in for the system calls that Windows lacks.
 //!
-//! Its locks keep readers out, and a folder can be neither locked nor swapped. So commits are kept apart by
-//! claims, as on a network file system, and only great age shows that a hidden file's writer is dead.
+//! Windows file locks keep readers out, and a folder can be neither locked nor swapped. So commits take turns by
+//! claims, as on a network file system, and only age shows that a hidden file's writer is dead.
 
 use std::fs::File;
 use std::io;
@@ -24,7 +24,7 @@ impl OpenFolder {
         Self::open(path)
     }
 
-    /// NTFS journals a rename, and syncing the renamed file flushes that journal.
+    /// Does nothing: NTFS journals a rename, and syncing the renamed file flushes that journal.
     pub(super) fn sync(&self) -> io::Result<()> {
         Ok(())
     }
