@@ -37,7 +37,7 @@ impl Partitions {
         self.0.iter().rfind(|(known, _)| known == name)?.1.as_deref()
     }
 
-    /// An integer field if every value is spelled as an integer prints, so that `007` stays text.
+    /// Infers `int64` if every value is an integer in canonical form, and otherwise text, so that `007` stays text.
     pub(crate) fn infer<'p>(name: &str, files: impl Iterator<Item = &'p Self> + Clone) -> Field {
         let mut texts = files.map(|file| file.text(name));
         let integers = texts

@@ -22,7 +22,7 @@ struct LeafFacts {
     may_be_negative: bool,
     /// Spark's `INT96` timestamps count microseconds in UTC, and go beyond the range of nanoseconds.
     from_spark: bool,
-    /// Spark wrote the column's times in the Julian calendar, where they are old enough.
+    /// Spark wrote the column with its legacy calendar, which is Julian for old dates.
     old_calendar: bool,
 }
 
@@ -139,7 +139,7 @@ impl LeafFacts {
     }
 }
 
-/// The field for a top-level column, which is then told the names of its labels.
+/// Infers the field for a top-level column, and records its label names in `node`.
 pub(crate) fn column_field(node: &mut Node, features: &Json, facts: &Facts) -> Result<Field> {
     let field = field(node, &features[&node.name], facts)?;
     Schema::new("", [field.clone()]).map_err(|error| Error::new(ErrorKind::Unsupported, error.message()))?;
@@ -165,7 +165,8 @@ fn field(node: &mut Node, feature: &Json, facts: &Facts) -> Result<Field> {
                 if leaf.physical == Physical::Int96 && facts.of_leaf(leaf).from_spark {
                     (leaf.dtype, leaf.zone) = (INT96_MICROS, Some("UTC".into()));
                 }
-                // Spark's own bounds: 1582-10-15 for dates, and 1900 for timestamps, whose zones differ too.
+                // Spark's own cutoffs, in days from 1970: 1582-10-15 for dates, and 1900-01-01 for timestamps, whose
+                // zone offsets also differ before then.
                 leaf.calendar_starts = match leaf.dtype {
                     _ if !facts.of_leaf(leaf).old_calendar => None,
                     DType::Datetime(step) => {
@@ -183,7 +184,7 @@ fn field(node: &mut Node, feature: &Json, facts: &Facts) -> Result<Field> {
                 }
             }
             NodeKind::List { item, len, .. } => {
-                // So that a struct in it is named after the column, and not `element`.
+                // A struct in the list is then named after the column, and not `element`.
                 item.name = name;
                 in_list(field(item, huggingface::item(feature), facts)?, len.map_or(Axis::Any, Axis::Fixed))
             }
@@ -199,7 +200,7 @@ fn field(node: &mut Node, feature: &Json, facts: &Facts) -> Result<Field> {
     Ok(if nullable { field.nullable() } else { field })
 }
 
-/// The type of a column that its writer calls a tensor.
+/// The leaf and shape of a list column that an extension type or a feature declares to be a tensor.
 fn declared_tensor<'n>(node: &'n Node, feature: &Json) -> Option<(&'n Leaf, Vec<Axis>)> {
     let NodeKind::List { tensor, .. } = &node.kind else { return None };
     let axes = |sizes: Vec<Option<usize>>| {
@@ -220,7 +221,7 @@ fn declared_tensor<'n>(node: &'n Node, feature: &Json) -> Option<(&'n Leaf, Vec<
     if let NodeKind::Leaf(leaf) = &innermost.kind { Some((leaf, shape)) } else { None }
 }
 
-/// A column of paths alone stays a struct, so that they can be read.
+/// Whether to read a struct column as images. One with only paths stays a struct, so the paths can be read.
 fn is_image(node: &Node, feature: &Json, facts: &Facts) -> bool {
     let Some(bytes @ Node { kind: NodeKind::Leaf(Leaf { dtype: DType::Bytes, .. }), .. }) =
         node.child("bytes")
@@ -232,13 +233,13 @@ fn is_image(node: &Node, feature: &Json, facts: &Facts) -> bool {
     feature["_type"] == "Image" && !only_paths
 }
 
-/// The ticks are in UTC whatever the zone is called, so an unknown name becomes `UTC`.
+/// Gives `field` the leaf's time zone. An unknown zone becomes `UTC`, which the ticks are in anyway.
 fn zoned(field: Field, leaf: &Leaf) -> Field {
     field.with_zone(leaf.zone.as_deref().map(|zone| if is_known_zone(zone) { zone } else { "UTC" }))
 }
 
-/// Hugging Face converts each image to its feature's `mode`. We convert only to RGB, and so hold the files
-/// of other modes to that mode. `None` for a mode that no field has, which leaves the column a struct.
+/// Hugging Face converts each image to its feature's `mode`. We convert only to RGB, so for other modes the files must
+/// already match. `None` for an unsupported mode, which leaves the column a struct.
 fn image_field(name: &str, feature: &Json) -> Option<Field> {
     let pixels = |dtype, channels: Option<usize>| {
         let shape = [Axis::Any, Axis::Any].into_iter().chain(channels.map(Axis::Fixed)).collect();

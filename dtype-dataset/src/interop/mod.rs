@@ -46,7 +46,7 @@ pub(crate) fn key_values(schema: &Schema, file: &FileSchema) -> Vec<KeyValue> {
     let features =
         huggingface::describe(schema, file.arrow.fields()).map(|json| (huggingface::KEY.to_owned(), json));
     let arrow = file.arrow.clone().with_metadata(HashMap::from_iter(features.clone()));
-    // Arrow readers refuse a schema that nests 64 deep, but do well without one.
+    // Arrow readers refuse an `ARROW:schema` that nests 64 deep, but can read the file without one.
     let mut columns = file.descriptor.columns().iter();
     let is_shallow =
         columns.all(|column| column.path().parts().len() - (column.max_rep_level() as usize) < 60);

@@ -1,4 +1,4 @@
-//! What pandas keeps in notes and not in columns: an index that counts, and the units of periods.
+//! What pandas stores in metadata and not in columns: a `RangeIndex`, and the units of periods.
 
 use arrow_schema::Field as ArrowField;
 use dtype_core::{DType, TimeStep, TimeUnit};
@@ -16,7 +16,7 @@ pub(crate) struct RangeIndex {
 }
 
 impl RangeIndex {
-    /// As in pandas, a note that was made for another number of rows does not count.
+    /// The index in the footer's `pandas` value. As in pandas, it is ignored unless its length is `rows`.
     pub(crate) fn of(footer: &Footer, rows: u64) -> Option<Self> {
         #[derive(Deserialize)]
         struct Note {
@@ -31,12 +31,12 @@ impl RangeIndex {
 
     /// The index of a row of the file.
     pub(crate) fn at(&self, row: u64) -> i64 {
-        // It lies between `start` and `stop`, though the product alone may not fit.
+        // The product may overflow, but the sum lies between `start` and `stop`.
         self.start.wrapping_add(self.step.wrapping_mul(row as i64))
     }
 }
 
-/// The `datetime64` of a column of periods, if their numbers are its ticks.
+/// The `datetime64` type of a `pandas.period` column, if the periods' ordinals equal that type's ticks.
 pub(crate) fn period_dtype(field: &ArrowField) -> Option<DType> {
     field.extension_type_name().filter(|name| *name == "pandas.period")?;
     let note: serde_json::Value = serde_json::from_str(field.extension_type_metadata()?).ok()?;

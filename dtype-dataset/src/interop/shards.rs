@@ -1,4 +1,4 @@
-//! Files that say how many they are, such as `train-00001-of-00003.parquet`.
+//! Sharded files whose names give the shard count, such as `train-00001-of-00003.parquet`.
 
 use std::collections::BTreeMap;
 
@@ -21,15 +21,15 @@ impl<'n> Shard<'n> {
         let (before, after) = name.rsplit_once("-of-").filter(|(_, after)| !after.contains('/'))?;
         let (prefix, digits) = before.split_at(before.trim_end_matches(|c: char| c.is_ascii_digit()).len());
         let count = after.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()?;
-        // `week-1-of-2024` is no shard. Writers of so many pad their numbers.
+        // Rules out names such as `week-1-of-2024`: tools that write 1,000 shards or more pad the number.
         (count < 1000 || digits.len() >= 4).then_some(())?;
         let number = digits.parse().ok().filter(|number| *number <= count)?;
         Some(Self { name, prefix, digits, number, count })
     }
 }
 
-/// Refuses a set of shards that lacks one, and two sets of the same rows. `missing` gets the name of each
-/// absent shard and the cause, and may let it pass.
+/// Refuses two shardings of the same rows, and calls `missing` with the name and a message for each absent shard.
+/// `missing` decides whether that is an error.
 pub(crate) fn check_shards(files: &[Entry], missing: impl Fn(&str, String) -> Result<()>) -> Result<()> {
     let mut sets = BTreeMap::<_, BTreeMap<_, Shard<'_>>>::new();
     for shard in files.iter().filter_map(|file| Shard::of(&file.name)) {
@@ -48,7 +48,7 @@ pub(crate) fn check_shards(files: &[Entry], missing: impl Fn(&str, String) -> Re
     for set in sets.values() {
         let Some(Shard { name, prefix, digits, count, .. }) = set.values().next() else { continue };
         let (first, suffix) = (usize::from(set.contains_key(count)), &name[prefix.len() + digits.len()..]);
-        // A name can claim any count, and a glob that skips a million shards picks on purpose.
+        // The count comes from a file name, so bound the loop. A glob that skips a million shards is deliberate.
         for number in
             (first..count.saturating_add(first)).filter(|number| !set.contains_key(number)).take(1 << 20)
         {

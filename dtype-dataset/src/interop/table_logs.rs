@@ -1,5 +1,5 @@
-//! Tables with a log. Their folders keep the files of rows that were deleted, overwritten or written
-//! twice, and only the log tells which.
+//! Table formats with a transaction log, such as Delta Lake. Their folders keep files whose rows were deleted,
+//! overwritten or written twice, and only the log tells which.
 
 use std::iter;
 use std::path::Path;
@@ -26,7 +26,7 @@ fn is_iceberg_file(name: &str) -> bool {
         || name.ends_with(".avro") && (name.starts_with("snap-") || name.contains("-m"))
 }
 
-/// If `path` shows a log: the folder of its table, and what that is.
+/// If `path` is a log folder or an Iceberg metadata file: the table's folder, and a description for messages.
 pub(crate) fn table_of(path: &Path) -> Option<(&Path, &'static str)> {
     let log = if is_iceberg_file(path.file_name()?.to_str()?) { path.parent()? } else { path };
     let (name, what) = LOGS.iter().find(|(name, _)| log.ends_with(name))?;
@@ -37,7 +37,7 @@ pub(crate) fn refusal(what: &str, table: String) -> Error {
     err!(Unsupported, "this is {what}, whose files may hold deleted or doubled rows; export it as Parquet, or add `**/*.parquet` to the path to read them all").in_file(table)
 }
 
-/// Refuses a part of such a table, such as one of its partitions.
+/// Refuses a location inside a table with a log, such as one of its partitions.
 pub(crate) fn check_no_log_above(store: &Arc<dyn Store>) -> Result<()> {
     let above = iter::successors(store.parent(), |folder| folder.parent());
     let places = Vec::from_iter(above.flat_map(|folder| LOGS.map(|log| (folder.clone(), log))));

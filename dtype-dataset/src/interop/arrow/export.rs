@@ -90,7 +90,8 @@ fn tensor_lists(
     for (depth, axis) in axes.iter().enumerate().rev() {
         let lists = |slot: usize| tensors.shape(slot)[..depth].iter().product::<usize>();
         let field = item_field(&array, is_time(dtype) && depth + 1 == axes.len());
-        // A null of varying shape has no elements, where a fixed-size list would need some.
+        // A null tensor of varying shape has no elements, but a null in a fixed-size list needs them. So its outermost
+        // list is not fixed-size.
         array = match axis.size().and_then(|size| i32::try_from(size).ok()).filter(|_| all_fixed || depth > 0)
         {
             Some(size) => {
@@ -109,7 +110,7 @@ fn tensor_lists(
     Ok(array)
 }
 
-/// Arrow has no `NaT`, so a time may always be null.
+/// Arrow has no `NaT`, so it becomes null and a scalar time is always nullable.
 fn may_be_null(ty: Type<'_>) -> bool {
     ty.is_nullable()
         || matches!(ty.kind(), Kind::Tensor { dtype, shape } if is_time(dtype) && shape.is_empty())
@@ -129,7 +130,7 @@ fn times(
     let has_unit = arrow_type(values.dtype, zone) != DataType::Int64;
     let dtype = if has_unit { values.dtype } else { stored_time(values.dtype).0 };
     let (mut ticks, data_type) = (cast(values.dtype, dtype, values.raw(positions))?, arrow_type(dtype, zone));
-    // The least integer stays under the null, as pandas leaves it, so that `from_arrow` finds the `NaT` again.
+    // A `NaT` becomes a null with the minimum integer in its slot, as in pandas, so `from_arrow` can restore it.
     let all: &mut [i64] = bytemuck::cast_slice_mut(ticks.bytes_mut());
     let is_time = Vec::from_iter(all.iter().map(|ticks| *ticks != NAT));
     if data_type == DataType::Date32 {
@@ -141,7 +142,7 @@ fn times(
     Ok(make_array(data.add_buffer(ticks.bytes().into()).build()?))
 }
 
-/// For a complex type, the halves.
+/// The elements as a flat array. A complex number gives two: its real and imaginary parts.
 fn elements(values: &Values, positions: Range<usize>, nulls: Option<NullBuffer>) -> ArrowResult<ArrayRef> {
     let (bytes, dtype) = (values.raw(positions.clone()), values.dtype.component());
     let offsets = || rebased(&values.offsets[positions.start..=positions.end]);

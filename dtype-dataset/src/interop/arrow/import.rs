@@ -1,4 +1,4 @@
-//! Arrow's arrays as Parquet's columns, with levels and flat values, so that they are read as a file's are.
+//! Turns Arrow arrays into Parquet levels and flat values, so that they are read by the same code as a file.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -30,7 +30,7 @@ pub(crate) struct ArrowLeaf {
     values: Values,
 }
 
-/// The column that `array` would be in a file. Its leaves are appended to `leaves`.
+/// The schema node that `array` would have in a Parquet file. Its leaves are appended to `leaves`.
 pub(crate) fn column(field: &ArrowField, array: &ArrayRef, leaves: &mut Vec<ArrowLeaf>) -> Node {
     node(field, array, Vec::new(), leaves)
 }
@@ -65,7 +65,7 @@ fn node(field: &ArrowField, array: &ArrayRef, mut steps: Vec<Step>, leaves: &mut
         ),
         _ => (None, None),
     };
-    // A slice of lists keeps the items of all.
+    // A sliced list array still holds the items of the whole array.
     let own_items = offsets.as_deref().map_or(0..0, |offsets: &[usize]| offsets[0]..offsets[array.len()]);
     steps.push(Step { nulls: array.logical_nulls(), def, offsets });
     let mut kind = match (list, array.as_struct_opt()) {
@@ -100,7 +100,7 @@ fn node(field: &ArrowField, array: &ArrayRef, mut steps: Vec<Step>, leaves: &mut
     Node { name: field.name().clone(), nullable: true, def, kind }
 }
 
-/// `None` if no dtype holds them.
+/// The elements of a leaf array; `None` if its type has no dtype.
 fn values_of(array: &ArrayRef) -> Option<Values> {
     let (data_type, data) = (array.data_type(), array.to_data());
     let mut values =
@@ -147,7 +147,7 @@ struct Entries {
 impl ArrowLeaf {
     /// The leaf's `rows`, as `reader` would decode them from pages.
     pub(crate) fn rows(mut self, rows: usize, reader: &LeafReader) -> Result<LeafRows> {
-        // pandas leaves the least integer under the null of a `NaT`. Where the field has no null, it is that `NaT`.
+        // pandas stores `NaT` as a null with `i64::MIN` in its slot. If the field is not nullable, read it as `NaT`.
         if let Some(Step { nulls: Some(nulls), .. }) = self.steps.last_mut()
             && is_time(self.values.dtype)
             && !reader.admits_null
@@ -170,7 +170,7 @@ impl ArrowLeaf {
 }
 
 impl Entries {
-    /// Adds `slots` of the first step. The first has the repetition level `first_rep`, and the others `rep`.
+    /// Adds `slots` of `steps[0]`. The first slot gets the repetition level `first_rep`, and the others `rep`.
     fn add(&mut self, steps: &[Step], slots: Range<usize>, first_rep: u8, rep: u8) {
         let (Step { nulls, def, offsets }, inner) = (&steps[0], &steps[1..]);
         if inner.is_empty() && nulls.is_none() {

@@ -11,7 +11,7 @@ pub(crate) fn tensor_extension(field: &ArrowField) -> Option<TensorExtension> {
     match field.extension_type_name()? {
         "arrow.fixed_shape_tensor" => {
             let stored = sizes(&note["shape"])?;
-            // The Rust implementation of Arrow adds an `s` to the name in the specification.
+            // The specification says `permutation`, but arrow-rs writes `permutations`.
             let permutation = sizes(&note["permutation"])
                 .or_else(|| sizes(&note["permutations"]))
                 .unwrap_or_else(|| (0..stored.len()).collect());

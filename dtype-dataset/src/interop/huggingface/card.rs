@@ -1,4 +1,4 @@
-//! The features in a Hugging Face dataset card, which there count for more than those in the files.
+//! The features in a Hugging Face dataset card, which take precedence over those in the files' footers.
 
 use std::iter;
 use std::sync::Arc;
@@ -128,7 +128,7 @@ fn header_of(card: &[u8]) -> Result<Json> {
     })
 }
 
-/// A card's feature, in the form that a footer gives it.
+/// Converts a feature from the card's YAML form to the JSON form used in footers.
 fn feature(yaml: &Json) -> Json {
     if let Some(members) = yaml.as_array() {
         return members

@@ -11,7 +11,7 @@ use crate::schema::needs_feature;
 
 pub(crate) const KEY: &str = "huggingface";
 
-/// The features by column name, or null if the note has none.
+/// The features by column name from the footer's `huggingface` value, or null if it has none.
 pub(crate) fn features(note: Option<&[u8]>) -> Json {
     let info = note.and_then(|note| serde_json::from_slice::<Json>(note).ok());
     info.and_then(|mut info| info.pointer_mut("/info/features").map(Json::take)).unwrap_or_default()
@@ -27,7 +27,7 @@ pub(crate) fn member(feature: &Json, name: &str) -> Json {
     if feature["_type"] == "Sequence" { json!([feature["feature"][name]]) } else { feature[name].clone() }
 }
 
-/// The names of a `ClassLabel` feature, if they tell its classes apart.
+/// The names of a `ClassLabel` feature, unless there are none or some repeat.
 pub(crate) fn class_names(feature: &Json) -> Option<Vec<&str>> {
     let names = feature["names"].as_array().filter(|_| feature["_type"] == "ClassLabel")?;
     let names: Vec<_> = names.iter().map(Json::as_str).collect::<Option<_>>()?;
@@ -35,7 +35,7 @@ pub(crate) fn class_names(feature: &Json) -> Option<Vec<&str>> {
     (distinct == names.len() && distinct > 0).then_some(names)
 }
 
-/// The note for a file of these columns; `None` if no column needs one.
+/// The footer's `huggingface` value for these columns; `None` if no column needs a feature.
 pub(crate) fn describe(schema: &Schema, columns: &Fields) -> Option<String> {
     let described = schema.fields().iter().zip(columns).filter(|(field, _)| needs_feature(field));
     let features: Vec<_> =
@@ -43,7 +43,7 @@ pub(crate) fn describe(schema: &Schema, columns: &Fields) -> Option<String> {
     (!features.is_empty()).then(|| format!(r#"{{"info":{{"features":{}}}}}"#, object(features)))
 }
 
-/// Text, not `Json`: the order of a struct's fields counts, and `Json` would sort them.
+/// Builds a JSON object as text, since the order of a struct's fields matters and `Json` would sort them.
 fn object(members: Vec<(&str, String)>) -> String {
     let members: Vec<_> =
         members.into_iter().map(|(name, json)| format!("{}:{json}", Json::from(name))).collect();
@@ -51,14 +51,14 @@ fn object(members: Vec<(&str, String)>) -> String {
 }
 
 fn feature(field: &Field, data_type: &DataType) -> String {
-    // `Sequence` is the name that old releases know too, but around a struct it means another layout.
+    // Old releases know only `Sequence`, but a `Sequence` of a struct means a struct of lists.
     let list = |item: &ArrowField, length: i32| {
         let is_struct = matches!(item.data_type(), DataType::Struct(_)) && !field.codec().is_image();
         let name = if is_struct { "List" } else { "Sequence" };
         format!(r#"{{"feature":{},"length":{length},"_type":"{name}"}}"#, feature(field, item.data_type()))
     };
     match (data_type, field.item().kind()) {
-        // The one form that old and new releases both know.
+        // `[feature]` is the only spelling of a list of structs that both old and new releases read.
         (DataType::List(item), Kind::Struct(_)) if matches!(item.data_type(), DataType::Struct(_)) => {
             format!("[{}]", feature(field, item.data_type()))
         }

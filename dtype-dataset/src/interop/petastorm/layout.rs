@@ -16,7 +16,7 @@ pub(crate) fn schema_of(footer: &Footer) -> Result<Option<PetastormSchema>> {
     footer.key_values.get(SCHEMA_KEY).map(|pickle| read_schema(pickle)).transpose()
 }
 
-/// The notes of `_common_metadata` for a dataset of one file.
+/// The footer key-value pairs of `_common_metadata`, for a dataset of one file.
 pub(crate) fn key_values(schema: &Schema, file_name: &str, row_groups: usize) -> Vec<KeyValue> {
     let counts = serde_json::json!({ file_name: row_groups }).to_string();
     vec![KeyValue::new(SCHEMA_KEY.into(), write_schema(schema)), KeyValue::new(ROW_GROUPS_KEY.into(), counts)]

@@ -4,7 +4,7 @@
 
 use super::pickle::{Id, LONGEST_NAME, Object, Pickle, signed};
 
-/// The packages that became `petastorm`.
+/// Earlier names of the `petastorm` package, which old pickles use.
 const OLD_PACKAGES: [&str; 2] = ["av.experimental.deepdrive.dataset_toolkit.", "av.ml.dataset_toolkit."];
 
 #[derive(Clone, Copy)]
@@ -13,11 +13,11 @@ pub(super) struct Node<'g> {
     id: Id,
 }
 
-/// An object, however it was made.
+/// An instance or the result of a call, whichever opcodes built it.
 pub(super) struct Instance<'g> {
     /// As in `petastorm.codecs.NdarrayCodec`.
     pub(super) class: String,
-    /// It was made without a call to `class`, which therefore is a class and not a function.
+    /// The pickle bypasses the constructor, as `__new__` does, so `class` cannot be a plain function.
     pub(super) is_new: bool,
     /// What the constructor got, or the items of a named tuple.
     arguments: Option<Node<'g>>,
@@ -50,7 +50,7 @@ impl<'g> Node<'g> {
         str::from_utf8(self.text().filter(|text| text.len() <= LONGEST_NAME)?).ok()
     }
 
-    /// A few `bytes`, which protocols up to 2 spell as a call that encodes text as Latin-1.
+    /// A short `bytes` value. Protocols up to 2 spell it as a call that encodes text as Latin-1.
     pub(super) fn bytes(self) -> Option<Vec<u8>> {
         match self.instance() {
             Some(call) if call.class == "_codecs.encode" => {
@@ -114,7 +114,7 @@ impl<'g> Node<'g> {
         let state = call.state.map(|state| self.at(state));
         let (class, is_new, arguments) = match callee.as_str() {
             "copyreg._reconstructor" => (arguments.item(0)?.global()?, true, arguments.item(2)),
-            // Old PySpark took over the pickling of all named tuples.
+            // Old PySpark patched all named tuples to pickle through this function.
             "pyspark.serializers._restore" => {
                 (format!("petastorm.unischema.{}", arguments.item(0)?.word()?), true, arguments.item(2))
             }
@@ -123,7 +123,7 @@ impl<'g> Node<'g> {
         Some(Instance { class, is_new, arguments, state })
     }
 
-    /// The names of all classes and functions in the pickle, but for those reached from `excused`.
+    /// The names of all classes and functions in the pickle, except those reachable from `excused`.
     pub(super) fn globals_outside(self, excused: &[Self]) -> impl Iterator<Item = String> + use<'g> {
         let mut reached = vec![false; self.pickle.objects.len()];
         let mut pending: Vec<Id> = excused.iter().map(|node| node.id).collect();
@@ -157,7 +157,7 @@ impl<'g> Instance<'g> {
         self.attribute_among(MOST_ATTRIBUTES, name, argument)
     }
 
-    /// The same, looking through the first `count` attributes.
+    /// Like [`attribute`](Self::attribute), but searches the first `count` attributes.
     pub(super) fn attribute_among(&self, count: usize, name: &str, argument: usize) -> Option<Node<'g>> {
         let mut attributes = self.state.into_iter().flat_map(Node::entries).take(count);
         let found = attributes.find(|(key, _)| key.text() == Some(name.as_bytes()));

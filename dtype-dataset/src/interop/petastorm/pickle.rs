@@ -27,17 +27,17 @@ pub(super) enum Object<'p> {
     /// A class or function, by its module and its name.
     Global(Id, Id),
     Call(Box<Call>),
-    /// A float or a huge integer, of which a schema has no need.
+    /// A float or an integer beyond 64 bits. No schema needs its value.
     Other,
 }
 
 pub(super) struct Call {
     pub(super) callee: Id,
     pub(super) arguments: Id,
-    /// It is `callee.__new__`, so the callee is a class.
+    /// The call is `callee.__new__`, so the callee is a class.
     pub(super) is_new: bool,
     pub(super) state: Option<Id>,
-    /// What was added to the result, as to a list or dict.
+    /// What `APPEND`, `SETITEM` and the like added to the result.
     pub(super) items: Vec<Id>,
 }
 
@@ -66,7 +66,7 @@ impl<'p> Pickle<'p> {
     }
 }
 
-/// Its methods return `None` for a damaged pickle.
+/// The pickle stack machine. Its methods return `None` for a damaged pickle.
 #[derive(Default)]
 struct Machine<'p> {
     rest: &'p [u8],
@@ -77,7 +77,7 @@ struct Machine<'p> {
 }
 
 impl<'p> Machine<'p> {
-    /// The comments give the names in Python's `pickletools`.
+    /// Runs one opcode. The trailing comments give the opcodes' names in Python's `pickletools`.
     fn step(&mut self, opcode: u8) -> Option<()> {
         let object = match opcode {
             0x80 => return self.array().filter(|&[protocol]| protocol <= 5).map(drop), // PROTO
@@ -231,7 +231,7 @@ impl<'p> Machine<'p> {
         self.take(N)?.try_into().ok()
     }
 
-    /// Bytes that follow their count, which is `width` bytes wide.
+    /// Reads a length of `width` bytes, and then that many bytes.
     fn counted(&mut self, width: usize) -> Option<&'p [u8]> {
         let mut count = [0; 8];
         count[..width].copy_from_slice(self.take(width)?);

@@ -8,7 +8,7 @@ use dtype_core::{Axis, Codec, DType, Error, Field, Result, Schema, Shape, err};
 use super::objects::{Instance, Node};
 use super::pickle::Pickle;
 
-/// What a decimal is taken for where the pickle does not give its digits.
+/// The dtype assumed for a decimal whose precision and scale the pickle does not give.
 const ANY_DECIMAL: DType = DType::Decimal { precision: 38, scale: 0 };
 
 /// The schema of a Petastorm dataset.
@@ -60,7 +60,7 @@ fn belongs_in_a_schema(global: &str) -> bool {
     }
 }
 
-/// Gathers in `user_defined` the fields with a codec of the user's own, which may hold anything.
+/// Collects in `user_defined` the fields with a custom codec, whose pickled state may name any class.
 fn unischema<'g>(root: Node<'g>, user_defined: &mut Vec<Node<'g>>) -> Result<PetastormSchema> {
     let root = root.instance().filter(|root| root.class == "petastorm.unischema.Unischema");
     let root = root.ok_or_else(|| malformed("holds no `Unischema`"))?;
@@ -148,7 +148,7 @@ fn shape(shape: Node<'_>) -> Option<Shape> {
         return Some(Shape::default());
     }
     let axes = shape.items().filter(|axes| axes.len() <= MAX_RANK)?;
-    // Petastorm checks no size against a declared 0, so its files may hold any there.
+    // Petastorm does not check an axis declared as 0, so it may have any size in the files.
     axes.map(|axis| match if axis.is_none() { 0 } else { axis.int()? } {
         ..=0 => Some(Axis::Any),
         size => size.try_into().ok().map(Axis::Fixed),
@@ -168,7 +168,7 @@ fn dtype(node: Node<'_>) -> Result<DType, String> {
     dtype.ok_or_else(|| format!("its dtype `{name}` has no counterpart outside Python"))
 }
 
-/// The typestr of a `numpy.dtype`, whose state has a time's unit.
+/// The typestr of a `numpy.dtype`. The unit of a time comes from the pickled state.
 fn typestr(dtype: &Instance<'_>) -> Option<String> {
     let code = dtype.argument(0).filter(|_| dtype.class == "numpy.dtype")?.word()?;
     let step = || {

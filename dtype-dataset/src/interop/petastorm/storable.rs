@@ -9,10 +9,10 @@ const RESERVED: &str = "False None True and as assert async await break class co
     except finally for from global if import in is lambda nonlocal not or pass raise return try while with \
     yield self __debug__";
 
-/// `schema` as Petastorm's layout stores it. The rows of one are the rows of the other.
+/// `schema` as Petastorm's layout stores it. Both schemas take the same row values.
 ///
-/// A tensor with the native codec becomes an `.npy` cell, and so does a scalar that a column would
-/// change. An image of any kind is narrowed to 8-bit RGB. Labels stay, and are to be stored as text.
+/// A tensor with the native codec becomes an `.npy` cell, and so does a scalar that Petastorm would alter when reading
+/// a plain column. An image of any kind is narrowed to 8-bit RGB. Labels stay, and are stored as text.
 ///
 /// # Errors
 /// Lists every field that Petastorm cannot hold.
@@ -31,9 +31,9 @@ pub fn storable_schema(schema: &Schema) -> Result<Schema> {
     Schema::new(schema.name(), fields)
 }
 
-/// Whether `name` can name a named tuple or its field, as Petastorm's rows are.
+/// Whether `name` is valid for a named tuple or its field. Petastorm's rows are named tuples.
 pub(super) fn is_python_name(name: &str) -> bool {
-    // Python normalizes identifiers, and would then miss the name as it was given.
+    // Python normalizes identifiers to NFKC, after which a name in another form would not be found.
     name.starts_with(is_xid_start)
         && name.chars().all(is_xid_continue)
         && is_nfkc(name)

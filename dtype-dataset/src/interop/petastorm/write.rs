@@ -29,7 +29,7 @@ fn class(dtype: DType, codec: Codec) -> String {
         DType::Str => global("numpy", "str_"),
         DType::Bool => global("numpy", "bool_"),
         DType::Decimal { .. } => global("decimal", "Decimal"),
-        // The bare class has no unit.
+        // The bare `datetime64` and `timedelta64` classes have no unit.
         DType::Datetime(_) | DType::Timedelta(_) => call("numpy", "dtype", &text(&dtype.to_string())),
         _ => global("numpy", &dtype.to_string()),
     }
@@ -77,7 +77,7 @@ fn int(number: impl std::fmt::Display) -> String {
     format!("I{number}\n")
 }
 
-/// A newline would end the text and start an opcode, so all but plain ASCII is escaped.
+/// A `UNICODE` opcode. A newline would end it and start another opcode, so all but printable ASCII is escaped.
 fn text(text: &str) -> String {
     let escape = |c: char| match c {
         ' '..='~' if c != '\\' => c.to_string(),
