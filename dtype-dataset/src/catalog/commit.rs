@@ -8,21 +8,21 @@ use crate::parquet::{COMMIT_KEY, Footer, damaged};
 /// See `docs/format.md`.
 #[derive(Clone, Debug, Deserialize, Serialize)]
 pub(crate) struct CommitRecord {
-    /// The same in all files of a dataset. A dataset of version 1 has none.
+    /// The dataset's id, the same in all its files. Format version 1 has none.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) dataset: Option<String>,
     /// The name that the commit gave this file.
     pub(crate) name: String,
     /// How many files the dataset had before.
     pub(crate) files: usize,
-    /// Those among them with the highest sequence number.
+    /// The names of the earlier files with the highest sequence number.
     pub(crate) after: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) key: Option<String>,
 }
 
 impl CommitRecord {
-    /// Another tool that rewrites a file may keep our notes, so only a sealed file's record counts.
+    /// The footer's record, if the file is sealed. Another tool that rewrites a file may copy our key-value pairs.
     pub(crate) fn of(footer: &Footer) -> Result<Option<Self>> {
         let note = footer.key_values.get(COMMIT_KEY).filter(|_| footer.sealed);
         let record = note.map(|note| serde_json::from_slice::<Self>(note)).transpose().map_err(damaged)?;

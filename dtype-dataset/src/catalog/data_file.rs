@@ -17,7 +17,7 @@ pub(crate) struct DataFile {
     pub(crate) sealed: bool,
     pub(crate) partitions: Partitions,
     pub(crate) index: Option<RangeIndex>,
-    /// Tells this file from any other, wherever its dataset has been moved. Stored positions hold it.
+    /// A hash that identifies the file even after its dataset has moved. A saved `Position` depends on it.
     pub(crate) identity: u64,
     pub(super) footer_hash: u64,
     pub(crate) record: Option<CommitRecord>,
@@ -25,7 +25,7 @@ pub(crate) struct DataFile {
 }
 
 pub(super) const MAX_ROWS: u64 = 1 << 40;
-/// More than our own pages hold when all their values are the same.
+/// Above the most rows per byte that our own files reach, which is when all values are equal.
 const MOST_ROWS_A_BYTE: u64 = 1 << 16;
 
 impl DataFile {
@@ -35,7 +35,7 @@ impl DataFile {
 
     pub(super) fn new(entry: &Entry, footer: &Footer, limits: &Limits) -> Result<Self> {
         let metadata = &footer.metadata;
-        // Each seal runs from its offset index up to the next one.
+        // An index seal ends where the next offset index starts, so the chunks are visited in reverse.
         let mut index_end = footer.data_end;
         let mut groups = Vec::new();
         for group in metadata.row_groups().iter().rev() {
@@ -85,7 +85,7 @@ impl DataFile {
         if ![0, file.rows()].map(Ok).contains(&u64::try_from(metadata.file_metadata().num_rows())) {
             return Err(damaged("the row groups do not add up to the file's row count"));
         }
-        // A column of nulls or from a folder's name has no pages that could prove the count wrong.
+        // An all-null or partition column has no values to disprove a false row count, so bound the count here.
         if file.rows() / MOST_ROWS_A_BYTE > entry.size {
             limits.check_inflated("a byte for each row that the footer claims", entry.size, file.rows())?;
         }
@@ -93,12 +93,12 @@ impl DataFile {
         Ok(file)
     }
 
-    /// Whether a folder or the index gives the column `name`, should the file not store it.
+    /// Whether a partition folder or the pandas index supplies the column `name`.
     pub(crate) fn implies(&self, name: &str) -> bool {
         self.index_named(name).is_some() || self.partitions.names().any(|folder| folder == name)
     }
 
-    /// The index that stands for the column `name`, where the file has no such column.
+    /// The pandas index, if it is called `name`. It supplies that column where the file does not store it.
     pub(crate) fn index_named(&self, name: &str) -> Option<&RangeIndex> {
         self.index.as_ref().filter(|index| index.name == name)
     }

@@ -34,14 +34,14 @@ impl Layout {
         let json = footer.key_values.get(SCHEMA_KEY).and_then(|note| str::from_utf8(note).ok());
         let schema = Schema::from_json(json.ok_or_else(|| damaged("the footer has no schema"))?)?;
         let (nodes, version) = (Node::of_ours(file.schema_descr(), &schema, footer.version), footer.version);
-        // Reading trusts that the columns are those that this version has for this schema.
+        // Decoding relies on the columns being exactly those that this format version writes for the schema.
         if nodes != FileSchema::new(&schema, version)?.nodes {
             return Err(damaged("the footer's schema does not describe its columns"));
         }
         Ok(Self { nodes, stored: Some(schema), version, features: serde_json::Value::Null })
     }
 
-    /// Tells each column of labels the names that all files have together, as in `merged`.
+    /// Maps each label column's indices to those of `merged`, which has the labels of all files.
     pub(crate) fn renumbered(mut self, merged: &Schema) -> Self {
         self.nodes.iter_mut().for_each(|node| node.renumber(merged));
         self
@@ -51,7 +51,7 @@ impl Layout {
         self.nodes.iter().find(|node| node.name == name)
     }
 
-    /// A field for each column that can hold all of its values, or why there is none.
+    /// For each column, a field that can hold all its values, or why there is none.
     pub(crate) fn fields(&mut self, facts: &Facts) -> Vec<Result<Field>> {
         if let Some(schema) = &self.stored {
             return schema.fields().iter().cloned().map(Ok).collect();

@@ -39,7 +39,7 @@ impl Wanted {
         !self.is_one_file && self.location.as_ref().is_none_or(|location| location.matches(name.as_ref()))
     }
 
-    /// Fails with `cause` if the absent file `name` would have been read.
+    /// Fails with `cause` if the absent file `name` would have been read, unless gaps are allowed.
     pub(crate) fn refuse_gap(&self, name: &str, cause: impl Display) -> Result<()> {
         if self.allows_gaps || !self.includes(name) {
             return Ok(());
@@ -54,12 +54,12 @@ impl Wanted {
         self.location.as_ref().is_some_and(|location| location.pattern().is_some())
     }
 
-    /// Whether logs and dataset cards in the folders above the files count.
+    /// Whether to look for table logs and dataset cards in the folders above the files.
     pub(crate) fn looks_around(&self) -> bool {
         self.location.is_some()
     }
 
-    /// One file, or a glob that starts with `**`, asks for the files whatever a table's log says.
+    /// Whether a table's log makes us refuse its files. Naming one file, or a glob that starts with `**/`, opts out.
     pub(crate) fn minds_logs(&self) -> bool {
         let pattern = self.location.as_ref().and_then(|location| location.pattern());
         !self.is_one_file && !pattern.is_some_and(|pattern| pattern.starts_with("**/"))
@@ -136,7 +136,7 @@ impl Listing {
     }
 }
 
-/// What to do about a file that is data, but no Parquet.
+/// Advice to append to an error, for a data file in a format other than Parquet.
 fn hint_for(name: &str) -> Option<&'static str> {
     match name.rsplit_once('.')?.1 {
         "arrow" => Some("; export what Hugging Face's `save_to_disk` wrote with `to_parquet`"),
@@ -145,12 +145,12 @@ fn hint_for(name: &str) -> Option<&'static str> {
     }
 }
 
-/// Such as Spark's `_temporary`, but not a partition folder.
+/// Whether readers skip this name: it starts with `_`, like Spark's `_temporary`, and is not a partition folder.
 pub fn is_set_aside(name: &str) -> bool {
     name.starts_with('_') && !name.contains('=')
 }
 
-/// The first parts of `pattern`, as far as each stands for exactly one part of a path.
+/// A matcher for each leading component of `pattern`, up to the first that may span folders, such as `**`.
 fn leading_globs(pattern: &str) -> Vec<GlobMatcher> {
     let single =
         |part: &str| Glob::new(part).ok().filter(|_| !part.contains("**")).map(|glob| glob.compile_matcher());
@@ -165,7 +165,7 @@ fn is_data(store: &dyn Store, entry: &Entry) -> Result<bool> {
     if entry.name.is_empty() || has_parquet_name(file) {
         return Ok(true);
     }
-    // Any name may hold Parquet, but a request for each of a million photos would cost too much.
+    // Any file may be Parquet, but checking the magic of a million remote photos would take a request each.
     const MEDIA: [&str; 9] = [".jpg", ".jpeg", ".png", ".webp", ".mp4", ".mkv", ".wav", ".flac", ".mp3"];
     let may_be_data = !(store.profile().has_latency && MEDIA.iter().any(|ending| file.ends_with(ending)));
     Ok(may_be_data && entry.size >= 4 && store.open(entry)?.read(0..4, &mut Vec::new())? == MAGIC)

@@ -17,12 +17,12 @@ use crate::store::{COMMON_METADATA, Store};
 #[derive(Clone)]
 pub(crate) struct MergedSchema {
     pub(crate) schema: Schema,
-    /// The same, but vacant where `schema` guesses `int32` for items that are all null.
+    /// Like `schema`, but with the null type where `schema` guesses `int32` for items that are all null.
     pub(crate) found: Schema,
     pub(crate) unsupported: Vec<Error>,
     /// Columns whose type is only a guess: partition folders, and those that are null throughout.
     pub(crate) untyped: HashSet<String>,
-    /// All files are in our layout, so the schema is what the writer meant and no engine widened it.
+    /// dtype wrote all files, and not in Petastorm's layout, so no engine has widened the types.
     pub(crate) ours: bool,
 }
 
@@ -138,7 +138,7 @@ impl MergedSchema {
         for name in wanted.fields().iter().map(Field::name) {
             errors.extend(self.refusal(name).cloned());
             readable.extend(self.refusal(name).is_none().then_some(name));
-            // A column whose type is a guess goes with any field.
+            // A column whose type is only a guess is compared as the null type, which fits any field.
             let is_guess = |own: &Field| self.untyped.contains(name) && own.codec() == Codec::Native;
             found.extend(
                 self.found.field(name).map(|own| if is_guess(own) { null_type(name) } else { own.clone() }),
@@ -186,7 +186,8 @@ fn check_one_table(
     wanted: &Wanted,
     layouts: &[(Layout, Facts)],
 ) -> Result<()> {
-    // Folders such as `2024/01` and `day=mon` are parts of one table, and `data` and `meta` are not.
+    // Folders that differ only in digits or partitions (`2024/01`, `day=mon`) belong to one table. `data` and `meta` do
+    // not.
     let kind_of_folder = |file: &DataFile| {
         let folders = folder_of(&file.entry.name).split('/').filter(|folder| !folder.contains('='));
         String::from_iter(folders.flat_map(str::chars).filter(|c| c.is_alphabetic()))
@@ -208,7 +209,7 @@ fn check_one_table(
         };
         let (first, second) =
             ((&one.entry.name).min(&other.entry.name), (&one.entry.name).max(&other.entry.name));
-        // The places at which the files' paths first part.
+        // For the message: the tables' paths, up to the first component in which they differ.
         let parts = |file: usize| tables[file].1.entry.name.split('/');
         let shared = (1..tables.len())
             .map(|file| parts(0).zip(parts(file)).take_while(|(left, right)| left == right).count())

@@ -35,20 +35,21 @@ pub(crate) struct Catalog {
     pub(crate) groups: Vec<Group>,
     pub(crate) layouts: Arc<[Layout]>,
     pub(crate) columns: Arc<MergedSchema>,
-    /// Keeps a `replace` from swapping the folder with a commit while its rows may still be read.
+    /// While this is held, a `replace` writer refuses to `commit`, which would delete rows not yet read.
     hold: Option<Arc<Hold>>,
 }
 
 pub(crate) struct Group {
     pub(crate) file: usize,
-    /// Counted over the dataset.
+    /// Row numbers within the whole dataset.
     pub(crate) rows: Range<u64>,
     pub(crate) first_row_in_file: u64,
     pub(crate) chunks: Arc<[Chunk]>,
 }
 
 impl Catalog {
-    /// [`new`](Self::new), for files that must be a whole dataset and will be read.
+    /// Like [`new`](Self::new), but also checks that no file is missing, doubled or stray, and marks the dataset as
+    /// being read.
     pub(crate) fn open(listing: Listing, limits: Limits) -> Result<Self> {
         let (store, wanted) = (listing.store.clone(), listing.wanted.clone());
         let mut catalog = Self::new(listing, limits)?;
@@ -88,7 +89,7 @@ impl Catalog {
         let mut numbered = |(hash, file): (u128, DataFile)| {
             let layout = *positions.entry(hash).or_insert_with(|| {
                 let (layout, facts) = known.remove(&hash).expect("each file's layout was kept");
-                // Files of one writer may differ in notes that say nothing of columns, such as pandas' index.
+                // Layout hashes also differ by footer values that do not affect columns, such as pandas' index.
                 match layouts.last_mut() {
                     Some((last, known)) if *last == layout => known.join(facts),
                     _ => layouts.push((layout, facts)),
@@ -155,7 +156,7 @@ impl Catalog {
         self.store.describe(&file.entry.name)
     }
 
-    /// Names the file that holds `row` of the dataset, and the row within it.
+    /// Adds to `error` the file that holds the dataset's `row`, and the row's number within that file.
     pub(crate) fn locate(&self, error: Error, row: u64) -> Error {
         let group = &self.groups[self.group_of(row)];
         error

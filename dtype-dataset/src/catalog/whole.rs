@@ -13,7 +13,7 @@ use crate::store::{Store, part_name};
 pub(crate) fn check_whole(store: &dyn Store, files: &[&DataFile], wanted: &Wanted) -> Result<()> {
     let locate = |(file, error): (&DataFile, Error)| error.in_file(store.describe(&file.entry.name));
     check_no_copies(files).and_then(|()| check_no_strays(files)).map_err(locate)?;
-    // A dataset of version 1 is known only by its folder.
+    // Format version 1 has no dataset id, so its files are grouped by folder.
     let mut datasets = BTreeMap::<_, Vec<_>>::new();
     for &file in files.iter().filter(|file| file.committed_as().is_some()) {
         datasets.entry(file.dataset().ok_or(folder_of(&file.entry.name))).or_default().push(file);
@@ -46,7 +46,8 @@ fn check_no_copies<'f>(files: &[&'f DataFile]) -> Result<(), (&'f DataFile, Erro
     sorted.sort_by_key(|file| (!is_original(file), file.entry.name.len()));
     let (mut commits, mut named, mut keys) = (HashMap::new(), HashMap::new(), HashMap::new());
     for file in sorted {
-        // Two commits of the same rows in version 1 are the same bytes, and only their names differ.
+        // In format version 1, two commits of the same rows give identical bytes, so equal contents alone do not prove
+        // a copy.
         let original = match file.committed_as() {
             Some((name, _)) => {
                 named.insert(contents(file), file);
@@ -70,7 +71,7 @@ fn check_no_copies<'f>(files: &[&'f DataFile]) -> Result<(), (&'f DataFile, Erro
     Ok(())
 }
 
-/// `a.parquet` for the names that file managers and people give its copies, such as `a (1).parquet`.
+/// The original's name, if `name` looks like that of a copy: `a.parquet` for `a (1).parquet` or `a.parquet.bak`.
 fn name_of_original(name: &str) -> Option<String> {
     let (stem, after) = name.rsplit_once(".parquet")?;
     let numbered = stem.strip_suffix(')').and_then(|stem| Some(stem.rsplit_once('(')?.0));
@@ -79,7 +80,7 @@ fn name_of_original(name: &str) -> Option<String> {
     Some(format!("{stem}.parquet"))
 }
 
-/// A dataset's folder holds no other Parquet. Whole datasets in folders side by side are fine.
+/// Refuses a file in or below a dataset's folder that is not part of it. Datasets in sibling folders are fine.
 fn check_no_strays<'f>(files: &[&'f DataFile]) -> Result<(), (&'f DataFile, Error)> {
     let mut sizes = HashMap::<_, usize>::new();
     files.iter().for_each(|file| *sizes.entry(file.dataset()).or_default() += 1);
@@ -117,7 +118,8 @@ fn check_no_gaps(files: &[&DataFile], wanted: &Wanted) -> Result<()> {
         wanted
             .refuse_gap(&any_name(number), format_args!("`{folder}part-{number:06}-*.parquet` is missing"))?;
     }
-    // On an object store, a slow upload can land after files with higher numbers, and then no record names it.
+    // On an object store, a slow upload can land after files with higher numbers, and then no record names it. Only the
+    // file count shows that it is missing.
     match records().map(|record| record.files.saturating_add(1)).max() {
         Some(count) if count > files.len() && (0..=last).all(|number| wanted.includes(&any_name(number))) => {
             wanted.refuse_gap(
