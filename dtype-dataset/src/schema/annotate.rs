@@ -1,4 +1,4 @@
-//! Tells a file's columns what only their fields know.
+//! Adds to a file's column nodes what Parquet's schema does not record, such as label names.
 
 use dtype_core::{Codec, Kind, Name, Schema, Type, Value};
 use parquet::schema::types::SchemaDescriptor;
@@ -17,7 +17,8 @@ impl Node {
         nodes
     }
 
-    /// Notes what only the field can tell: label names, and in our files, which have a `version`, the exact dtype.
+    /// Records the field's label names in its leaves. In our files, which have a `version`, also records the exact
+    /// dtype, the rank and how `NaT` is stored.
     pub(crate) fn annotate(&mut self, ty: Type<'_>, version: Option<u32>) {
         let field = ty.field();
         match (&mut self.kind, field.item().kind()) {
@@ -44,7 +45,7 @@ impl Node {
         }
     }
 
-    /// `around` is the merged schema of the struct that this node is a field of.
+    /// Maps this file's label indices to the merged ones. `around` is the merged schema of the node's parent struct.
     pub(crate) fn renumber(&mut self, around: &Schema) {
         let Some(field) = around.field(&self.name) else { return };
         let mut kind = &mut self.kind;

@@ -1,4 +1,4 @@
-//! The one answer to whether values of a found schema go into a wanted one. Fields are matched by name.
+//! Whether values of a found schema fit a wanted one. Fields are matched by name.
 
 use dtype_core::{DType, Error, ErrorKind, Field, Kind, Name, Result, Schema, Type, Value, err};
 
@@ -11,12 +11,12 @@ use super::readable::{agree, mismatch, readable_item};
 pub enum Need {
     /// They differ only in the order of fields and labels, as an append demands.
     Same,
-    /// No field is dropped, cast or encoded anew. Sizes and nulls are left to each row.
+    /// No field is dropped, cast or re-encoded. Sizes and nulls are checked later, row by row.
     Uncast {
         /// The rows come from files such as `.npz`, which hold labels and decimals as text and leave out nulls.
         from_row_files: bool,
     },
-    /// A read can be tried, with exact casts.
+    /// The found columns may be readable as the wanted fields, with casts that lose nothing.
     Readable {
         /// dtype wrote the files, so no engine has widened their types.
         ours: bool,
@@ -35,7 +35,7 @@ pub fn check(found: &Schema, wanted: &Schema, need: Need) -> Result<()> {
 pub(crate) struct Fit {
     /// The wanted schema as pages hold it, with `bytes` in place of each encoded cell.
     pub(crate) stored: Schema,
-    /// The wanted schema with the codecs that those cells really have.
+    /// The wanted schema with the codecs that the found cells were written with.
     pub(crate) decoded: Schema,
     pub(crate) remap: Remap,
 }
@@ -72,7 +72,7 @@ pub(crate) fn compare(found: &Schema, wanted: &Schema, need: Need) -> Result<Fit
     })
 }
 
-/// A field's part of a [`Fit`].
+/// One field's `stored` and `decoded` forms, as in [`Fit`], and its remap.
 type FieldFit = ([Field; 2], Remap);
 
 fn absent(wanted: &Field, need: Need) -> Result<FieldFit> {
@@ -98,7 +98,7 @@ fn present(found: &Field, wanted: &Field, need: Need) -> Result<FieldFit> {
         }
         (_, Kind::Struct(inner), Kind::Struct(wanted_inner)) => {
             let Fit { stored, decoded, remap } = compare(inner, wanted_inner, need)?;
-            // A default holds decoded values, which must not be taken for encoded cells.
+            // A default holds decoded values, so drop it where the stored form has encoded cells.
             let default = wanted.default_value().filter(|_| stored == decoded);
             let wrap = |schema| wanted.with_item(Field::structure("", schema)).with_default(default.clone());
             return Ok(([stored, decoded].map(wrap), remap));
@@ -153,11 +153,11 @@ fn is_uncast(found: &Field, wanted: &Field, from_row_files: bool) -> bool {
     }
 }
 
-/// What must change in a value of the found schema for it to be one of the [same](Need::Same) wanted one.
+/// How to reorder fields and renumber labels between two schemas that are the [same](Need::Same) but for order.
 #[derive(PartialEq)]
 pub(crate) enum Remap {
     Nothing,
-    /// The wanted index for each found one.
+    /// The wanted label index for each found one.
     Labels(Vec<usize>),
     /// For each wanted field, the position of the found one.
     Fields(Vec<(usize, Remap)>),
@@ -168,7 +168,7 @@ impl Remap {
         compare(found, wanted, Need::Same).map(|fit| fit.remap)
     }
 
-    /// `value` has passed the found schema's check.
+    /// Remaps `value`, which must already have been checked against the found schema.
     pub(crate) fn apply(&self, value: &mut Value<'_>) {
         match (self, value) {
             (Self::Nothing, _) => {}

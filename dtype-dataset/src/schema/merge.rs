@@ -36,7 +36,7 @@ fn merge_types(left: Type<'_>, right: Type<'_>) -> Option<Field> {
             if same_codec && shape.len() == other.len() =>
         {
             let shape = shape.iter().zip(other.iter()).map(|(left, right)| axis(left, right)).collect();
-            // A time without a zone is no instant, so it cannot stand beside one that has a zone.
+            // A time without a zone is not an instant, so it cannot merge with one that has a zone.
             let zone = match (left.field().zone(), right.field().zone()) {
                 (None, None) => None,
                 (Some(zone), Some(other)) => Some(if zone == other { zone } else { "UTC" }),
@@ -49,7 +49,7 @@ fn merge_types(left: Type<'_>, right: Type<'_>) -> Option<Field> {
             if left.field().converts_to_rgb() { field.convert_to_rgb() } else { field }
         }
         (Kind::Image, Kind::Image) => Field::image(""),
-        // A file whose images are all only paths.
+        // A file whose image column holds only paths infers it as a struct.
         (Kind::Image, Kind::Struct(parts)) | (Kind::Struct(parts), Kind::Image)
             if parts.field("bytes").is_some() =>
         {
@@ -127,7 +127,7 @@ pub(crate) fn wider(left: DType, right: DType) -> Option<DType> {
     if left == right { Some(left) } else { LADDERS.into_iter().find_map(on_ladder) }
 }
 
-/// A list of `item`, which is a tensor where its items stack, as in the derive.
+/// A list of `item`. As in the derive, a list of fixed-shape numeric items is a tensor with one more axis.
 pub(crate) fn in_list(item: Field, len: Axis) -> Field {
     match item.ty().kind() {
         Kind::Tensor { dtype, shape }

@@ -13,17 +13,17 @@ pub(crate) use merge::{in_list, is_integer, merge, wider};
 pub(crate) use stored::{FileSchema, arrow_type, needs_feature, stored_axes};
 pub(crate) use times::{check_zones, is_known_zone, is_time, stored_time};
 
-/// The field of Arrow's null type: a label with no names, which no value fits either.
+/// A field of Arrow's null type, represented as a label with no names, since only null fits that.
 pub(crate) fn null_type(name: &str) -> Field {
     Field::label(name, [""; 0])
 }
 
-/// Whether nothing but nulls has shown what this item is.
+/// Whether `ty` is that of [`null_type`]: only nulls were seen, so the real type is unknown.
 pub(crate) fn is_null_type(ty: Type<'_>) -> bool {
     matches!(ty.kind(), Kind::Label([]))
 }
 
-/// `field` for files of which some lack it. Their rows are null, whatever default the others declare.
+/// `field`, for when some files lack it: nullable and without a default, so that those files' rows read as null.
 pub(crate) fn optional(field: Field) -> Field {
     field.with_default(None).nullable()
 }

@@ -1,11 +1,11 @@
-//! Whether a column that is no struct can be read as a field, and in which steps.
+//! Whether a column can be read as a field, unless both are structs, and the forms that its values pass through.
 
 use dtype_core::raw::can_cast;
 use dtype_core::{Axis, Codec, DType, Error, ErrorKind, Field, Kind, Result, Schema, err};
 
 use super::{is_integer, is_null_type, stored_axes};
 
-/// `wanted` as its pages hold it, and as its cells decode. Each value is still checked when it is read.
+/// The `stored` and `decoded` forms of `wanted`, if `found` can be read as it. Values are still checked on reading.
 ///
 /// In files that are not `ours`, an engine may have widened or renamed any type.
 pub(super) fn readable_item(wanted: &Field, found: &Field, ours: bool) -> Result<[Field; 2]> {
@@ -20,7 +20,7 @@ pub(super) fn readable_item(wanted: &Field, found: &Field, ours: bool) -> Result
     let unchanged = |()| [wanted.clone(), wanted.clone()];
 
     match (wanted.item().kind(), found.item().kind()) {
-        // Nulls and empty lists may stand for anything.
+        // A column of only nulls and empty lists fits any type with at least as many lists or axes.
         _ if is_null_type(found.item()) => {
             let rank =
                 if wanted.codec() == Codec::Native { wanted.all_axes().len() } else { wanted.lists().len() };
@@ -53,14 +53,15 @@ pub(super) fn readable_item(wanted: &Field, found: &Field, ours: bool) -> Result
             } else {
                 [wanted.lists().to_vec(), stored_axes(wanted.item())].concat()
             };
-            // Our files keep the sizes after an empty axis only for whole tensors.
+            // Our files record the sizes after an empty axis only within a tensor, so outer lists cannot be read as
+            // more axes of a multi-dimensional one.
             let keeps_sizes = !ours || wanted.shape().len() <= found.shape().len().max(1);
             require(agree(&axes, &found.all_axes()) && keeps_sizes, ErrorKind::Shape).map(unchanged)
         }
     }
 }
 
-/// Whether elements or labels of `found` may turn out to be exact as those of `wanted`.
+/// Whether elements or labels of `found` may convert exactly to those of `wanted`, depending on their values.
 fn converts(wanted: &Field, found: &Field, ours: bool) -> bool {
     match (wanted.item().kind(), found.item().kind()) {
         _ if wanted.stays_encoded() => false,
@@ -110,7 +111,7 @@ pub(super) fn mismatch(kind: ErrorKind, wanted: &Field, found: &Field) -> Error 
     Error::new(kind, format!("expected {}, found {}{codec}", wanted.ty().kind(), found.ty().kind()))
 }
 
-/// Whether some shape fits both.
+/// Whether some shape satisfies both lists of axes.
 pub(super) fn agree(left: &[Axis], right: &[Axis]) -> bool {
     left.len() == right.len()
         && left

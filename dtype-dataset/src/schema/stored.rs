@@ -13,7 +13,7 @@ use parquet::schema::types::SchemaDescPtr;
 use super::{is_time, stored_time};
 use crate::parquet::{MAX_DEPTH, Node, PRIMITIVES};
 
-/// The Arrow type closest to `dtype` that holds all its values; for a complex type, each half.
+/// The Arrow type closest to `dtype` that holds all its values. For a complex type, that of each part.
 pub(crate) fn arrow_type(dtype: DType, zone: Option<&str>) -> DataType {
     let unit = |step: TimeStep| match (step.unit, step.count) {
         (TimeUnit::Seconds, 1) => Some(ArrowUnit::Second),
@@ -74,7 +74,7 @@ impl FileSchema {
 
 #[derive(Clone, Copy)]
 struct Surroundings {
-    /// Hugging Face drops a feature unless the whole column is nullable, as its own would be.
+    /// Hugging Face ignores a feature unless every level of the column is nullable, as in its own files.
     all_nullable: bool,
     /// pyarrow 10 cannot read a fixed-size list that is null or lies in a null struct.
     may_be_null: bool,
@@ -102,7 +102,7 @@ fn arrow_field(name: &str, ty: Type<'_>, around: Surroundings) -> Result<ArrowFi
         .size()
         .and_then(|len| i32::try_from(len).ok())
     {
-        // No reader takes a fixed size of 0.
+        // Readers refuse a fixed-size list of length 0.
         Some(len @ 1..) if !may_be_null => DataType::FixedSizeList(item.into(), len),
         _ => DataType::List(item.into()),
     };
