@@ -9,19 +9,19 @@ use parquet::errors::{ParquetError, Result};
 use parquet::file::metadata::KeyValue;
 use parquet::schema::types::{SchemaDescriptor, Type, TypePtr};
 
-/// A schema as Arrow stores it, checked so that it is safe to hand to the `parquet` crate.
+/// The footer's `ARROW:schema`, verified so that it is safe to hand to the `parquet` crate.
 pub(crate) struct Hints {
     pub(crate) schema: Schema,
     note: Vec<KeyValue>,
 }
 
 impl Hints {
-    /// `None` if the note is absent or damaged, which is no reason to refuse a file.
+    /// `None` if the value is absent or damaged. The file can still be read without it.
     pub(crate) fn parse(note: Option<&Vec<u8>>) -> Option<Self> {
         let text = str::from_utf8(note?).ok()?;
         let bytes = BASE64_STANDARD.decode(text).ok()?;
         let message = if bytes.starts_with(&[0xff; 4]) { bytes.get(8..)? } else { &bytes };
-        // Any number of fields can point at one long name or subtree, and each would get a copy.
+        // Many flatbuffer fields can share one long name or subtree, and parsing copies it for each. Bound the total.
         let options = flatbuffers::VerifierOptions {
             max_apparent_size: 16 * message.len() + (1 << 20),
             ..Default::default()
@@ -35,8 +35,8 @@ fn note_of(text: String) -> Vec<KeyValue> {
     vec![KeyValue::new(ARROW_SCHEMA_META_KEY.into(), text)]
 }
 
-/// The field of each top-level column; `None` for a struct with no fields. The crate knows all the
-/// old list layouts.
+/// The Arrow field of each top-level column; `None` for a struct with no fields. The `parquet` crate converts them,
+/// since it knows the legacy list layouts.
 pub(crate) fn fields(descriptor: &SchemaDescriptor, hints: Option<&Hints>) -> Vec<Result<Option<FieldRef>>> {
     let roots = descriptor.root_schema().get_fields();
     if let Ok(whole) = to_arrow(roots, hints.map(|hints| &hints.note))
@@ -44,7 +44,7 @@ pub(crate) fn fields(descriptor: &SchemaDescriptor, hints: Option<&Hints>) -> Ve
     {
         return whole.fields().iter().map(|field| Ok(Some(field.clone()))).collect();
     }
-    // One odd column or hint must not block the others.
+    // Convert column by column, so that one unsupported column or bad hint does not block the others.
     let hinted = hints.map(|hints| hints.schema.fields()).filter(|fields| fields.len() == roots.len());
     let field = |(index, root)| match hinted {
         Some(hinted) => alone(root, Some(&hinted[index])).or_else(|_| alone(root, None)),
@@ -59,7 +59,8 @@ pub(crate) fn alone(column: &TypePtr, hint: Option<&FieldRef>) -> Result<Option<
     Ok(to_arrow(std::slice::from_ref(column), note.as_ref())?.fields().first().cloned())
 }
 
-/// The crate panics on a map of bare values, and on a root that calls itself a list or a map.
+/// Converts with the `parquet` crate, avoiding its panics on a map whose entries are not groups, and on a root
+/// annotated as a list or map.
 fn to_arrow(columns: &[TypePtr], note: Option<&Vec<KeyValue>>) -> Result<Schema> {
     fn has_bare_map(ty: &TypePtr) -> bool {
         let is_map =
@@ -75,7 +76,7 @@ fn to_arrow(columns: &[TypePtr], note: Option<&Vec<KeyValue>>) -> Result<Schema>
     parquet_to_arrow_schema(&SchemaDescriptor::new(root.into()), note)
 }
 
-/// The dtypes that Arrow has as they are.
+/// The dtypes that have an identical Arrow type.
 pub(crate) static PRIMITIVES: [(DType, DataType); 12] = [
     (DType::Bool, DataType::Boolean),
     (DType::I8, DataType::Int8),

@@ -115,7 +115,8 @@ const fn lanes(bits: usize, lane: usize) -> u64 {
     ((1 << bits) - 1) * (u64::MAX / ((1 << lane) - 1))
 }
 
-/// Like [`unpack`] for at most 8 bits, a byte each. It halves the lanes of one word three times.
+/// Like [`unpack`] for widths up to 8, with one output byte per value. Each group of eight is spread within a `u64`:
+/// into halves, then quarters, then bytes.
 pub(crate) fn unpack_bytes(packed: &[u8], width: usize, out: &mut [u8]) {
     #[inline(always)]
     fn spread<const W: usize>(group: [u8; W]) -> [u8; 8] {
@@ -149,7 +150,7 @@ pub(crate) fn unpack_bytes(packed: &[u8], width: usize, out: &mut [u8]) {
     }
 }
 
-/// Like [`pack`] for 1 to 8 bits, from a byte each. The last group is filled up with zeros.
+/// Like [`pack`] for widths 1 to 8, with one input byte per value. The last group is padded with zeros.
 pub(crate) fn pack_bytes(values: &[u8], width: usize, out: &mut Vec<u8>) {
     #[inline(always)]
     fn squeeze<const W: usize>(group: [u8; 8]) -> [u8; W] {

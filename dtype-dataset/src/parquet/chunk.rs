@@ -13,11 +13,11 @@ pub(crate) struct Chunk {
     /// The offset index, with its seal if it has one.
     pub(crate) index: Option<Range<u64>>,
     pub(crate) codec: PageCodec,
-    /// Values and nulls.
+    /// The number of values, nulls included.
     pub(crate) num_values: u64,
     /// The size of the pages, or of their strings if that is larger, once decompressed.
     pub(crate) plain_bytes: u64,
-    /// It holds strings from a dictionary, and the footer does not say how much they come to.
+    /// The chunk holds dictionary-encoded strings, and the footer does not give their decoded size.
     pub(crate) hides_size: bool,
 }
 
@@ -27,7 +27,7 @@ impl Chunk {
             let start = u64::try_from(start).ok()?;
             Some(start..start + u64::try_from(len).ok()?).filter(|range| range.end <= data_end)
         };
-        // Some writers give 0 for no dictionary.
+        // Some writers give the offset 0 to mean that there is no dictionary page.
         let start =
             column.dictionary_page_offset().filter(|start| (1..column.data_page_offset()).contains(start));
         let index = match column.offset_index_offset().zip(column.offset_index_length()) {

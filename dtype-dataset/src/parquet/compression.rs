@@ -34,7 +34,7 @@ pub(crate) fn decompress<'a>(
             Ok(first) if first < len => read_whole(flate2::bufread::MultiGzDecoder::new(stored), out),
             written => written.ok(),
         },
-        // The mark of a window of up to 1 GiB, which is no part of standard Brotli.
+        // `0x11` marks Large Window Brotli, which is not standard and can demand a window of 1 GiB.
         PageCodec::BROTLI if stored.first() == Some(&0x11) => None,
         PageCodec::BROTLI => read_whole(brotli_decompressor::Decompressor::new(stored, 1 << 16), out),
         PageCodec::LZ4_RAW => lz4_flex::block::decompress_into(stored, out).ok(),
@@ -53,13 +53,13 @@ pub(crate) fn decompress<'a>(
     }
 }
 
-/// Reads on to the end of the stream, where its checksum is.
+/// Fills `out`, then reads once more so that the stream's checksum is verified and excess bytes are noticed.
 fn read_whole(mut stream: impl Read, out: &mut [u8]) -> Option<usize> {
     stream.read_exact(out).ok()?;
     Some(out.len() + stream.read(&mut [0]).ok()?)
 }
 
-/// Each block gives its plain size, and then one or more chunks with their stored sizes.
+/// Hadoop's LZ4 framing: each block has its uncompressed size, then one or more length-prefixed chunks.
 fn hadoop_lz4(mut stored: &[u8], out: &mut [u8]) -> Option<usize> {
     let size = |stored: &mut &[u8]| take_u32(stored).ok().map(|size| size.swap_bytes() as usize);
     let mut written = 0;

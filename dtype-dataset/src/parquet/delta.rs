@@ -11,7 +11,7 @@ const BLOCK: usize = 256;
 const MINIBLOCKS: usize = 4;
 const MINIBLOCK: usize = BLOCK / MINIBLOCKS;
 
-/// Appends exactly `count` integers, each cut to a `W`.
+/// Appends exactly `count` integers, each truncated to a `W`.
 pub(crate) fn decode<W: Word>(bytes: &mut &[u8], count: usize, values: &mut Vec<W>) -> Result<()> {
     let mut size = || read_varint(bytes).map(|size| usize::try_from(size).unwrap_or(usize::MAX));
     let (block, miniblocks, total) = (size()?, size()?, size()?);
@@ -36,7 +36,7 @@ pub(crate) fn decode<W: Word>(bytes: &mut &[u8], count: usize, values: &mut Vec<
                 return Err(damaged("a delta encoding is cut short"));
             }
             *bytes = packed.get(miniblock / 8 * width..).unwrap_or_default();
-            // Moved in, so that the sum stays in a register.
+            // The closure takes `sum` by value, so that it stays in a register.
             let mut sum = values[values.len() - 1];
             let mut add = move |delta: u64| {
                 sum = sum.plus(least.plus(W::low(delta)));
@@ -69,7 +69,7 @@ fn wide(packed: &[u8], bit: usize, width: usize) -> u64 {
 pub(crate) fn encode<T: Copy + Into<i64>>(values: &[T], out: &mut Vec<u8>) {
     [BLOCK, MINIBLOCKS, values.len()].into_iter().for_each(|size| write_varint(out, size as u64));
     write_zigzag(out, values.first().map_or(0, |first| (*first).into()));
-    // Plain loops, since a closure would not be compiled for the wider registers.
+    // Plain loops, since `multiversion` would not compile a closure for AVX2.
     for start in (1..values.len()).step_by(BLOCK) {
         let (before, after) = (&values[start - 1..], &values[start..values.len().min(start + BLOCK)]);
         let first = after[0].into().wrapping_sub(before[0].into());

@@ -16,14 +16,14 @@ use super::{damaged, footer_schema, has_crc, thrift};
 use crate::store::Source;
 
 pub(crate) const MAGIC: &[u8; 4] = b"PAR1";
-/// What we write and the newest that we read; see `docs/format.md`.
+/// The format version that we write, and the newest that we read; see `docs/format.md`.
 pub(crate) const VERSION: u32 = 2;
 pub(crate) const VERSION_KEY: &str = "dtype.version";
 pub(crate) const SCHEMA_KEY: &str = "dtype.schema";
 pub(crate) const COMMIT_KEY: &str = "dtype.commit";
 pub(crate) const CREATED_BY: &str = concat!("dtype version ", env!("CARGO_PKG_VERSION"), " (build release)");
 
-/// Stands before the footer, behind the footer's checksum.
+/// The marker between the footer's checksum and the footer.
 const SEAL: &[u8; 8] = b"DTYPESUM";
 const SEAL_BYTES: usize = 4 + SEAL.len();
 
@@ -37,7 +37,7 @@ pub(crate) struct Footer {
     pub(crate) version: u32,
     /// Where the pages and indexes end.
     pub(crate) data_end: u64,
-    /// Equal for files whose columns and notes are the same.
+    /// Equal for files with the same Parquet schema and key-value pairs, the commit record aside.
     pub(crate) layout_hash: u128,
     pub(crate) hash: u64,
 }
@@ -82,7 +82,7 @@ impl Footer {
             })
             .collect();
 
-        // Either mark is enough, so that one flipped bit cannot turn the checks off.
+        // Either the seal or `created_by` marks our files, so that one flipped bit cannot turn the checks off.
         let sealed = seal.is_some() || outline.created_by_us;
         let version = if sealed { check_version(key_values.get(VERSION_KEY))? } else { 0 };
         if sealed
@@ -92,7 +92,7 @@ impl Footer {
         }
         let mut layout = Xxh3::with_seed(sealed.into());
         layout.update(&bytes[outline.schema.clone()]);
-        // Parsed apart, so that the crate builds the schema that was checked and no other.
+        // Decode the schema on its own, so that the `parquet` crate builds exactly the one that was checked.
         let schema =
             [&[2 << 4 | LIST], &*footer_schema::with_modern_nulls(&bytes[outline.schema])?, &[0]].concat();
         let options = ParquetMetaDataOptions::new()
@@ -103,7 +103,7 @@ impl Footer {
             layout.update(&bytes[text.clone()]);
         }
         for text in outline.key_values.into_iter().flatten() {
-            // The `parquet` crate refuses notes that are not UTF-8, such as Petastorm's pickles.
+            // The `parquet` crate refuses keys and values that are not UTF-8, such as Petastorm's pickles.
             if str::from_utf8(&bytes[text.clone()]).is_err() {
                 bytes[text].fill(b'?');
             }
@@ -147,8 +147,8 @@ pub(crate) fn write(metadata: &ParquetMetaData, out: &mut Vec<u8>) -> Result<()>
     Ok(())
 }
 
-/// The `parquet` crate gives floats the column order `IEEE_754_TOTAL_ORDER`, for which older readers
-/// refuse the whole footer. The orders come last in `end`, before a stop byte, the length and the magic.
+/// Patches each column order to `TYPE_ORDER`. The `parquet` crate gives floats `IEEE_754_TOTAL_ORDER`, for which older
+/// readers refuse the whole footer. The orders come last in `end`, before a stop byte, the length and the magic.
 fn use_type_order(end: &mut [u8], columns: usize) {
     const TYPE_ORDER: [u8; 3] = [1 << 4 | thrift::STRUCT, 0, 0];
     let orders = end.len() - 9 - TYPE_ORDER.len() * columns..end.len() - 9;

@@ -1,7 +1,8 @@
 //! Checks a footer's schema before the `parquet` crate may build it.
 //!
-//! The crate recurses once a level, copies each leaf's path, and reads a field by its id whatever
-//! its type. So each type is checked here, or the crate could see another schema than we did.
+//! The crate recurses for each nesting level and copies each leaf's path, so depth and path sizes are limited here. It
+//! also reads a Thrift field by id whatever its type, so types are checked too, or it could parse another schema than
+//! the one checked.
 
 use dtype_codec::Limits;
 use dtype_core::{Error, Result, err};
@@ -14,11 +15,11 @@ pub(crate) const MAX_DEPTH: usize = 240;
 
 struct Group {
     children_left: u32,
-    /// The memory of the names from the root down to here.
+    /// The bytes that the names from the root down to this group take in memory.
     path_bytes: u64,
 }
 
-/// Reads the list of schema elements at the front of `bytes`.
+/// Checks the list of schema elements at the front of `bytes`, and advances past it.
 pub(super) fn check(bytes: &mut &[u8], limits: &Limits) -> Result<()> {
     let (mut open, mut all_paths) = (Vec::<Group>::new(), 0u64);
     for _ in 0..thrift::read_list(bytes)?.0 {
@@ -93,7 +94,7 @@ fn check_logical_type(bytes: &mut &[u8], variant: i64, kind: u8) -> Result<bool>
     thrift::read_struct(bytes, |bytes, id, kind| {
         let kind = if kind == FALSE { TRUE } else { kind };
         match (1..=LAST_ID).contains(&id).then(|| expected.get(id as usize - 1)) {
-            // A time's unit, which is one of some empty structs.
+            // A `TimeUnit`, which is a union of empty structs.
             Some(Some(&STRUCT)) if kind == STRUCT => thrift::read_struct(bytes, |_, _, kind| {
                 (kind == STRUCT).then_some(false).ok_or_else(wrong_type)
             })

@@ -29,7 +29,7 @@ pub(crate) enum PageKind {
         definition_encoding: u32,
         repetition_encoding: u32,
     },
-    /// The levels stand uncompressed before the values.
+    /// The levels are stored uncompressed before the values.
     DataV2 {
         definition_bytes: u32,
         repetition_bytes: u32,
@@ -98,7 +98,8 @@ impl PageHeader {
     }
 }
 
-/// Fields 1 to 7 of any of the three detail structs. The seventh is `is_compressed`, true if absent.
+/// Fields 1 to 7 of a `DataPageHeader`, `DictionaryPageHeader` or `DataPageHeaderV2`. Field 7 is `is_compressed`, true
+/// if absent.
 fn read_details(bytes: &mut &[u8]) -> Result<[u32; 7]> {
     let mut fields = [0, 0, 0, 0, 0, 0, 1];
     thrift::read_struct(bytes, |bytes, id, kind| {

@@ -1,4 +1,4 @@
-//! Parquet's mix of repeated and bit-packed runs, which holds levels and dictionary indices.
+//! Parquet's RLE/bit-packing hybrid, which holds levels and dictionary indices.
 
 use dtype_core::Result;
 use dtype_core::raw::memory;
@@ -94,14 +94,14 @@ pub(crate) fn write_repeated(out: &mut Vec<u8>, value: u8, count: usize) {
     out.push(value);
 }
 
-/// Starts a packed run of `count` values, which the caller appends, filled up to a multiple of 8.
+/// Writes the header of a bit-packed run. The caller appends the `count` values, padded to a multiple of 8.
 pub(crate) fn start_packed(out: &mut Vec<u8>, count: usize) {
     write_varint(out, (count.div_ceil(8) as u64) << 1 | 1);
 }
 
-/// Appends values of 1 to 8 bits, a byte each.
+/// Encodes `values`, which have 1 to 8 bits and take a byte each.
 pub(crate) fn encode_bytes(mut values: &[u8], width: usize, out: &mut Vec<u8>) {
-    // Shorter stretches take little more room packed.
+    // Shorter repeats take little more room when bit-packed.
     const WORTH_A_RUN: usize = 24;
     while !values.is_empty() {
         let words = values.as_chunks::<8>().0;

@@ -1,4 +1,4 @@
-//! Where a column chunk's pages are: Parquet's offset index, and the seal that we put behind it.
+//! Where a column chunk's pages are: Parquet's offset index, and the seal that we write after it.
 
 use std::ops::Range;
 
@@ -7,13 +7,13 @@ use dtype_core::Result;
 use super::thrift::{I32, I64, LIST, STRUCT, read_size, read_varint};
 use super::{damaged, has_crc, take_u32, thrift};
 
-/// The stretch of a file that holds some whole rows of one column.
+/// The page, or spliced pages, that hold some whole rows of one column.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct PageEntry {
     pub(crate) bytes: Range<u64>,
     /// Counted within the row group.
     pub(crate) rows: Range<u64>,
-    /// The writer cut rows between pages, so `bytes` holds several pages and parts of other rows.
+    /// The writer split rows across pages, so `bytes` may hold several pages and parts of other rows.
     pub(crate) spliced: bool,
     /// The checksum of the page's header, in a file that we wrote.
     pub(crate) header_crc: Option<u32>,

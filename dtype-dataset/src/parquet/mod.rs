@@ -43,7 +43,7 @@ pub(crate) fn damaged(what: impl std::fmt::Display) -> Error {
     err!(Format, "the file is damaged: {what}")
 }
 
-/// Whether `bytes` have this checksum. A fuzzer could never get past one.
+/// Whether `bytes` have this checksum. Always true when fuzzing, or no mutated input would get past it.
 #[inline]
 pub(crate) fn has_crc(bytes: &[u8], crc: u32) -> bool {
     cfg!(fuzzing) || crc32fast::hash(bytes) == crc

@@ -30,21 +30,21 @@ pub(crate) enum NodeKind {
 pub(crate) struct Leaf {
     pub(crate) column: usize,
     pub(crate) physical: Physical,
-    /// What the physical values decode to. For a complex tensor, the type of each half.
+    /// What the physical values decode to. For a complex tensor, the type of the real and imaginary parts.
     pub(crate) dtype: DType,
     /// Arrow's null type: the column says nothing of what it would hold.
     pub(crate) untyped: bool,
     /// The names that the values are indices of.
     pub(crate) labels: Option<Arc<[Name]>>,
-    /// The number of each of `labels` among those of all files, where that is another.
+    /// For each of `labels`, its index among the labels of all files. `None` if the indices are the same.
     pub(crate) renumbering: Option<Arc<[i64]>>,
     /// The time zone of timestamps that are adjusted to UTC.
     pub(crate) zone: Option<Arc<str>>,
     /// Set for times in a file that stores `NaT` as null.
     pub(crate) null_time: Option<NullTime>,
-    /// Times before this many days from 1970 were written in another calendar.
+    /// Times before this day, counted from 1970, are in Spark's legacy calendar.
     pub(crate) calendar_starts: Option<i64>,
-    /// How many lists make up one tensor, in a file that keeps the sizes behind empty axes.
+    /// In our files: how many lists make up one tensor. The index seal has the sizes that follow its empty axes.
     pub(crate) sealed_rank: Option<usize>,
 }
 
@@ -77,7 +77,8 @@ impl Node {
         nodes.collect()
     }
 
-    /// The `parquet` crate drops a hinted zone where the writer stored another unit, as Arrow does for seconds.
+    /// Restores hinted time zones. The `parquet` crate drops one if the stored unit differs from the hinted unit, as it
+    /// does when Arrow writes seconds.
     fn take_zones(&mut self, hint: &DataType) {
         use DataType::{FixedSizeList, LargeList, List, Map, Struct, Timestamp};
         match (&mut self.kind, hint) {
@@ -127,7 +128,7 @@ impl Node {
                 fields.iter().map(|field| Self::new(field, def, rep, extend, columns)).collect(),
             ),
             data_type => match columns.next() {
-                // The crate calls every key of a map required, but Athena and Presto wrote optional ones.
+                // The `parquet` crate reports every map key as required, but Athena and Presto wrote optional keys.
                 Some((index, column))
                     if column.self_type().get_basic_info().repetition() == Repetition::OPTIONAL
                         && !field.is_nullable() =>
@@ -170,7 +171,7 @@ impl Node {
 }
 
 impl NodeKind {
-    /// Writers call the two parts of a map's entries what they like.
+    /// Renames the two fields of a map's entries to `key` and `value`, since writers name them differently.
     pub(crate) fn name_map_parts(&mut self) {
         if let Self::List { item, .. } = self
             && let Self::Struct(parts) = &mut item.kind
@@ -195,7 +196,7 @@ impl Leaf {
                 Physical::Fixed(usize::try_from(descriptor.type_length()).ok().filter(|len| *len > 0)?)
             }
         };
-        // A hint may name another unit than the one stored, so it only counts on a bare integer.
+        // An Arrow hint may name another time unit than the one stored, so it applies only to an unannotated integer.
         let bare = arrow_types::alone(&descriptor.self_type_ptr(), None).ok()??;
         let mut stored = bare.data_type();
         while let DataType::List(item) = stored {
@@ -252,6 +253,6 @@ pub(crate) const NAT: i64 = i64::MIN;
 pub(crate) enum NullTime {
     /// The field allows no null here, so each is a `NaT`.
     IsNat,
-    /// The page's entry in the index seal tells the two apart.
+    /// A null is either a real null or a `NaT`. The index seal says which.
     MayBeNat,
 }

@@ -23,7 +23,7 @@ pub(crate) enum Physical {
 }
 
 impl Physical {
-    /// The bytes of one plain value, where all have the same whole number.
+    /// The size in bytes of one `PLAIN` value; `None` for booleans and byte arrays.
     pub(crate) fn size(self) -> Option<usize> {
         match self {
             Self::Int32 | Self::Float => Some(4),
@@ -34,7 +34,7 @@ impl Physical {
         }
     }
 
-    /// Whether plain values are the very bytes of `dtype`'s elements.
+    /// Whether `PLAIN` values have the same bytes as `dtype`'s elements in memory.
     pub(crate) fn is_raw(self, dtype: DType) -> bool {
         self.size().is_some() && self.size() == dtype.size() && !matches!(dtype, DType::Decimal { .. })
     }
@@ -160,10 +160,10 @@ pub(crate) fn push_string(out: &mut Values, string: &[u8]) -> Result<()> {
     Ok(())
 }
 
-/// Stands for an `INT96` that its dtype cannot hold, until its row is known.
+/// Marks an `INT96` that its dtype cannot hold. The error is raised later, when the row is known.
 pub(crate) const UNFIT_TIMESTAMP: i64 = i64::MIN;
 
-/// `INT96`: nanoseconds within a Julian day.
+/// Converts an `INT96` (nanoseconds of the day, then a Julian day number) to ticks of `dtype`.
 fn legacy_timestamp(stamp: &[u8; 12], dtype: DType) -> i64 {
     const JULIAN_1970: i128 = 2_440_588;
     let (nanos, day): (i64, i32) =

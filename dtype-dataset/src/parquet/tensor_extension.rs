@@ -12,7 +12,7 @@ pub(crate) enum TensorExtension {
     Nested(Vec<Option<usize>>),
 }
 
-/// One flat list of the `stored` shape, whose axis `permutation[i]` is the tensor's axis `i`.
+/// A tensor stored as one flat list of shape `stored`. The tensor's axis `i` is the stored axis `permutation[i]`.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct FlatTensor {
     pub(crate) stored: Vec<usize>,

@@ -50,7 +50,7 @@ pub(crate) fn read_binary<'a>(bytes: &mut &'a [u8]) -> Result<&'a [u8]> {
     take(bytes, len.try_into().unwrap_or(usize::MAX))
 }
 
-/// Calls `field` with each id and type. It reads the value, or returns `false` to have it skipped.
+/// Calls `field` with each field's id and type. It must read the value, or return `false` to have it skipped.
 #[inline]
 pub(crate) fn read_struct<'a>(
     bytes: &mut &'a [u8],

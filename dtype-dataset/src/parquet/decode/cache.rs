@@ -7,12 +7,12 @@ use dtype_core::Result;
 
 use crate::exec::lock;
 
-/// A row group, and an offset within its file.
+/// A row group, and a page's file offset or a leaf's column number.
 pub(crate) type Key = (usize, u64);
 
 pub(crate) struct Cache<V> {
     most_bytes: usize,
-    /// This many stay whatever they weigh, or readers of large ones would evict each other's.
+    /// This many entries are kept whatever their size, or readers of large entries would evict each other's.
     least_entries: usize,
     state: Mutex<State<V>>,
 }
@@ -40,7 +40,7 @@ impl<V> Cache<V> {
         self.lock().slots.contains_key(&key)
     }
 
-    /// `load` gives a value and its weight. A failure is not kept, since it may pass.
+    /// On a miss, `load` gives the value and its size in bytes. Errors are not cached, since they may be transient.
     pub(crate) fn get(&self, key: Key, load: impl FnOnce() -> Result<(V, usize)>) -> Result<Arc<V>> {
         let slot = self.lock().slots.entry(key).or_default().clone();
         let loaded = slot.get_or_init(|| {

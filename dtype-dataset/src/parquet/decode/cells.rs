@@ -13,7 +13,7 @@ use crate::table::extend_offsets;
 
 /// Which of a leaf's levels lie around a cell, and which inside it.
 pub(crate) struct CellSpec {
-    /// The lists around the cell.
+    /// The number of lists around the cell.
     pub(crate) rep: u8,
     /// Below this definition level a list around the cell is empty or null, and there is no cell.
     pub(crate) slot_def: u8,
@@ -22,7 +22,7 @@ pub(crate) struct CellSpec {
     /// The lists inside the cell, outermost first.
     pub(crate) lists: Vec<ListLevel>,
     pub(crate) max_def: u8,
-    /// The index has the sizes behind this cell's empty axes.
+    /// The index seal records the sizes that follow an empty axis, which levels cannot show.
     pub(crate) sealed_sizes: bool,
 }
 
@@ -38,7 +38,7 @@ impl CellSpec {
         self.rep + self.lists.len() as u8
     }
 
-    /// The room that a null cell takes for its fixed shape, with elements of `size` bytes.
+    /// The bytes that a null cell of fixed shape takes in memory, with elements of `size` bytes.
     pub(crate) fn null_bytes(&self, size: usize) -> usize {
         self.lists.iter().map(|list| list.size_if_hidden).fold(size, usize::saturating_mul)
     }
@@ -51,7 +51,7 @@ pub(crate) enum Flaw {
     NullInside,
 }
 
-/// An entry for each cell, null, or empty list around cells.
+/// A leaf's decoded levels, with one entry for each cell, null, or empty list around cells.
 #[derive(Clone, Default)]
 pub(crate) struct Cells {
     pub(crate) count: usize,
@@ -59,11 +59,11 @@ pub(crate) struct Cells {
     pub(crate) rep_levels: Vec<u8>,
     /// Definition levels; none while every entry is a cell that is not null.
     pub(crate) def_levels: Vec<u8>,
-    /// For tensors: the shape of each entry, and where its elements start and the last's end.
+    /// For tensors: each entry's shape, end to end. `offsets` has where each entry's elements start, and the end.
     pub(crate) sizes: Vec<usize>,
     pub(crate) offsets: Vec<usize>,
     pub(crate) flaws: Vec<(usize, Flaw)>,
-    /// In a page with lists around the cells: the first entry of each row, and `count`.
+    /// In a page with lists around the cells: the first entry of each row, followed by `count`.
     row_starts: Vec<usize>,
 }
 
@@ -72,7 +72,7 @@ impl Cells {
         Self { offsets: if spec.lists.is_empty() { Vec::new() } else { vec![0] }, ..Self::default() }
     }
 
-    /// The cells of whole rows. `levels` is empty if all `count` are the highest.
+    /// Parses the levels of whole rows. `def_levels` may be empty if all `count` levels are `max_def`.
     pub(crate) fn parse(
         spec: &CellSpec,
         count: usize,
@@ -156,7 +156,7 @@ impl Cells {
             self.end_cell(spec, own_reps[0], def, elements);
             start += len;
 
-            // Small tensors mostly have the shape of the one before.
+            // Small tensors mostly have the same shape as the previous one, so add the whole run at once.
             if len <= 64 && flaw.is_none() && uniform && def >= spec.max_def {
                 let defs = def_levels.get(start..).unwrap_or_default();
                 let more = count_repeats(spec, &rep_levels[start - len..], defs, len);
@@ -173,7 +173,7 @@ impl Cells {
         memory::try_reserve(&mut self.offsets, cells)
     }
 
-    /// Adds cells like the last one, which is whole and has `len` elements. `depths` are theirs.
+    /// Repeats the last cell, a tensor of `len` elements without flaws. `rep_levels` are those of the new cells.
     #[inline]
     fn repeat_last(&mut self, spec: &CellSpec, rep_levels: &[u8], len: usize) -> Result<()> {
         if rep_levels.is_empty() {
@@ -262,13 +262,13 @@ pub(crate) fn count_present(def_levels: &[u8], max_def: u8) -> usize {
     def_levels.chunks(224).map(|def_levels| usize::from(block(def_levels))).sum()
 }
 
-/// How many cells behind the first, which has `len` entries, have its shape and no null. `levels`
-/// start behind it, and are none if all are the highest.
+/// How many cells after the first, which has `len` elements, have its shape and no null. `rep_levels` starts at the
+/// first cell and `def_levels` after it. `def_levels` is empty if all are `max_def`.
 #[inline]
 fn count_repeats(spec: &CellSpec, rep_levels: &[u8], def_levels: &[u8], len: usize) -> usize {
-    // Not far ahead, since a null may end the run long before the shapes differ.
+    // Limit the lookahead, since a null may end the run long before the shapes differ.
     let ahead = &rep_levels[len..rep_levels.len().min(len + 512)];
-    // Up to the cell's own depth, a level says only that a cell starts.
+    // Repetition levels up to `spec.rep` all start a cell, so they count as equal.
     let same_reps = matching(ahead, rep_levels, |next, before| next.max(spec.rep) == before.max(spec.rep));
     let def_levels = def_levels.get(..same_reps).unwrap_or_default();
     let same = match def_levels {
@@ -276,11 +276,11 @@ fn count_repeats(spec: &CellSpec, rep_levels: &[u8], def_levels: &[u8], len: usi
         _ => matching(def_levels, def_levels, |def, _| def >= spec.max_def),
     };
     let whole = same / len;
-    // The last may go on, and so be longer.
+    // Leave out the last match if its cell continues, since that cell is longer than the first.
     whole - usize::from(whole > 0 && rep_levels.get((whole + 1) * len).is_some_and(|next| *next > spec.rep))
 }
 
-/// How many pairs of bytes agree from the start on, compared a block at a time.
+/// The length of the longest prefix on which `agree` holds, compared 16 bytes at a time.
 #[inline(always)]
 fn matching(left: &[u8], right: &[u8], agree: impl Fn(u8, u8) -> bool) -> usize {
     let all_agree = |(left, right): &(&[u8; 16], &[u8; 16])| {

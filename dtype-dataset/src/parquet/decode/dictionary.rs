@@ -51,12 +51,12 @@ impl Dictionary {
         }
     }
 
-    /// Whether the entries are strings so long that a page of them is better kept as its indices.
+    /// Whether some entry is a string so long that a cached page should hold indices instead of copies.
     pub(crate) fn has_long_strings(&self) -> bool {
         matches!(self, Self::Listed(entries) if entries.offsets.windows(2).any(|ends| ends[1] - ends[0] > 64))
     }
 
-    /// The bytes of the strings that `indices` name.
+    /// The total length of the strings that `indices` refer to.
     pub(crate) fn string_bytes(&self, indices: &[u32]) -> Result<usize> {
         match self {
             Self::Listed(entries) if (highest(indices) as usize) < entries.len() => {
@@ -66,8 +66,8 @@ impl Dictionary {
         }
     }
 
-    /// Appends the entries that `count` indices of `width` bits name. `make_room` is told the
-    /// bytes of strings before they are copied.
+    /// Appends the entries for `count` indices of `width` bits. `reserve` is called with the size of strings before
+    /// they are copied, and may refuse it.
     pub(crate) fn append(
         &self,
         bytes: &[u8],
@@ -89,7 +89,7 @@ impl Dictionary {
                 })
             }
             Run::Repeated { value, count } => {
-                // A long run of a long string is refused before any of it is copied.
+                // Reserve for the whole run, so that one over the limit fails before any of it is copied.
                 if let Self::Listed(entries) = self
                     && count > BLOCK
                     && (value as usize) < entries.len()
@@ -135,7 +135,7 @@ impl Dictionary {
         if within { Ok(()) } else { Err(damaged("an index lies outside its dictionary")) }
     }
 
-    /// Says whether all indices were within the dictionary.
+    /// Appends the entries for `indices`. Returns whether all indices were within the dictionary.
     fn words<W: Word>(&self, indices: &[u32], out: &mut Values) -> bool {
         let words = out.bytes.words_mut::<W>().expect("a leaf's elements are aligned to their size");
         match self {
@@ -151,7 +151,7 @@ impl Dictionary {
     }
 }
 
-/// Appends `first` plus each index, and returns the highest of those.
+/// Appends `first` plus each index, and returns the highest index.
 #[multiversion(targets("x86_64+avx2"))]
 fn count_from<W: Word>(first: W, indices: &[u32], out: &mut Vec<W>) -> u32 {
     out.extend(indices.iter().map(|index| first.plus(W::low((*index).into()))));

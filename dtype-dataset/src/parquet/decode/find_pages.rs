@@ -32,7 +32,7 @@ pub(crate) fn index(chunk: &ChunkSource<'_>, spec: &CellSpec) -> Result<PageInde
         let (rows, continues) = match header.kind {
             _ if spec.max_rep() == 0 => (header.count.into(), false),
             _ if alone => (chunk.rows, false),
-            // Only the levels tell how many rows a page of lists starts, and whether the first is whole.
+            // Only the repetition levels tell how many rows start in a page, and whether it begins within a row.
             _ => {
                 rep_levels.clear();
                 if let Some(encoded) = peek_rep_levels(chunk, &bytes, &header, &mut stored) {
@@ -69,15 +69,15 @@ pub(crate) fn index(chunk: &ChunkSource<'_>, spec: &CellSpec) -> Result<PageInde
     Ok(index)
 }
 
-/// A page's encoded repetition levels, if they can be had from its start. Its checksum is verified
-/// later, when it is read whole.
+/// A page's encoded repetition levels, if they can be read without decompressing the whole page. The checksum is
+/// verified later, when the page is decoded.
 fn peek_rep_levels(
     chunk: &ChunkSource<'_>,
     page: &Range<u64>,
     header: &PageHeader,
     scratch: &mut Vec<u8>,
 ) -> Option<Vec<u8>> {
-    /// Snappy and zstd work in blocks, and need the whole of the last one.
+    /// Extra stored bytes to read, since Snappy and zstd need the whole block that holds the last wanted byte.
     const BLOCK: u64 = 132 << 10;
 
     let (start, codec) = (page.end - u64::from(header.stored_bytes), chunk.chunk.codec);

@@ -18,7 +18,7 @@ use crate::parquet::{Chunk, Leaf, NAT, NullTime, damaged, plain};
 use crate::store::Source;
 use crate::table::Values;
 
-/// Neighbouring pages are read together up to this size, which still fits the second cache.
+/// Neighbouring pages are read together up to this size, which still fits the L2 cache.
 const READ_BYTES: u64 = 192 << 10;
 
 /// One column chunk of an open file.
@@ -36,20 +36,20 @@ pub(crate) struct ChunkSource<'a> {
 pub(crate) struct Caches {
     pub(crate) indexes: Cache<PageIndex>,
     dictionaries: Cache<Arc<Dictionary>>,
-    /// Pages of which only some rows were wanted, so that their neighbours are likely next.
+    /// Decoded pages of which only some rows were wanted, since the other rows are likely to be wanted next.
     pages: Cache<LeafRows>,
     /// One for each leaf that is read, whatever the number of layouts.
     pub(crate) memos: Vec<Memo>,
 }
 
-/// What the last pages of a leaf held, with the layout that they belong to.
+/// Results from a leaf's latest pages that later pages may reuse, each tagged with its layout.
 #[derive(Default)]
 pub(crate) struct Memo {
     /// Pages of tensors of one shape have the same levels, which are then parsed once.
     known_levels: Mutex<Option<Arc<KnownLevels>>>,
-    /// Likewise the stored bytes of a counting dictionary.
+    /// The latest counting dictionary with its stored bytes, since the next chunk's is often identical.
     dictionary: Mutex<Option<KnownDictionary>>,
-    /// Held by a thread that reads the leaf. It guards nothing, and only tells others to come later.
+    /// Held by a thread that reads the leaf. It guards no data, and only tells others to read another leaf first.
     pub(crate) in_use: Mutex<()>,
 }
 
@@ -101,7 +101,7 @@ pub(crate) struct LeafReader {
     pub(crate) spec: CellSpec,
     /// The top-level field, for messages.
     pub(crate) column: String,
-    /// Whether the field has a null for a null of the leaf.
+    /// Whether the field accepts a null from this leaf.
     pub(crate) admits_null: bool,
 }
 
@@ -114,7 +114,7 @@ struct KnownLevels {
 }
 
 impl LeafReader {
-    /// What a row takes even if it is null.
+    /// The bytes that a row takes in memory even if it is null.
     pub(crate) fn least_row_bytes(&self) -> usize {
         let size = self.leaf.dtype.size().filter(|_| self.spec.rep == 0).unwrap_or(0);
         self.spec.null_bytes(size)
@@ -141,7 +141,7 @@ impl LeafReader {
         })
     }
 
-    /// The bytes that [`read`](Self::read) will ask for.
+    /// Appends to `bytes` the ranges that [`read`](Self::read) will ask for.
     pub(crate) fn plan(
         &self,
         group: usize,
@@ -158,7 +158,7 @@ impl LeafReader {
         bytes.extend(dictionary.chain(pages).map(|page| page.bytes.clone()));
     }
 
-    /// Appends `rows`, which are counted within the row group, ascend and do not touch.
+    /// Appends `rows` to `out`. The ranges count within the row group, ascend, and have gaps between them.
     pub(crate) fn read(
         &self,
         chunk: &ChunkSource<'_>,
@@ -355,7 +355,7 @@ impl LeafReader {
         Ok(result)
     }
 
-    /// Joins the pages in `bytes`, and keeps the first `rows` rows that start there.
+    /// Decodes pages whose boundaries cut through rows, and keeps the first `rows` rows that start in `bytes`.
     fn decode_spliced(
         &self,
         chunk: &ChunkSource<'_>,
@@ -395,7 +395,7 @@ impl LeafReader {
         Ok(cells)
     }
 
-    /// A run of a few bytes can stand for any number of levels and values.
+    /// Bounds a page's claimed value count, since an RLE run of a few bytes can expand to any number of values.
     fn check_count(&self, page: &RawPage<'_>, chunk: &ChunkSource<'_>) -> Result<()> {
         if u64::from(page.header.count) > chunk.chunk.num_values {
             return Err(damaged("a page claims more values than its column has"));
@@ -407,8 +407,9 @@ impl LeafReader {
     }
 }
 
-/// Gives each null that stands for a `NaT` the level of a value. Returns for each value whether the page
-/// stores it, or nothing if it stores them all. `nulls_before` is the page's entry in the index seal.
+/// Raises the definition level of each null that stands for a `NaT` to `max_def`. Returns for each value whether the
+/// page stores it, or an empty vector if it stores all. `nulls_before`, from the index seal, counts the real nulls
+/// between each `NaT` and the one before.
 fn restore_nats(null: NullTime, max_def: u8, nulls_before: &[usize], def_levels: &mut [u8]) -> Vec<bool> {
     if null == NullTime::MayBeNat && nulls_before.is_empty() || !def_levels.contains(&(max_def - 1)) {
         return Vec::new();

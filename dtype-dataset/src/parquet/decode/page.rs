@@ -40,7 +40,7 @@ impl<'a> RawPage<'a> {
         Ok(Self { header, body, sealed: header_crc.is_some() })
     }
 
-    /// Fails if the page may not decode to this many bytes.
+    /// Fails if `decoded` bytes exceed the limits. For another tool's page, the compression ratio is limited too.
     pub(crate) fn check_size(&self, decoded: usize, limits: &Limits) -> Result<()> {
         if self.sealed {
             limits.check_decoded("a page", decoded as u64)
@@ -101,9 +101,8 @@ impl<'a> RawPage<'a> {
         }
     }
 
-    /// Fails if the cells of these entries would take too much memory. Unlike the elements of a tensor,
-    /// each has a shape or a place in a list, and a null has the room of its fixed shape. `levels` is
-    /// empty if all are the highest.
+    /// Fails if the cells for these levels would take too much memory. Each cell costs its shape, and inside a list
+    /// also a `Value` or the bytes of its fixed shape, even if null. `def_levels` is empty if all are `max_def`.
     pub(crate) fn check_cells(
         &self,
         spec: &CellSpec,
@@ -144,7 +143,7 @@ impl DataPage<'_> {
         }
     }
 
-    /// Whether it is plain to see that every entry has a value.
+    /// Whether every entry has a value, judged without decoding: the definition levels are one run of `max_def`.
     pub(crate) fn is_dense(&self, spec: &CellSpec) -> bool {
         spec.max_def == 0 || hybrid::single_value(self.def_levels, self.count) == Some(spec.max_def)
     }
@@ -154,12 +153,12 @@ impl DataPage<'_> {
     }
 }
 
-/// What the values of a chunk's pages need.
+/// Decodes the values in the pages of one chunk.
 #[derive(Clone, Copy)]
 pub(crate) struct ValueDecoder<'a> {
     pub(crate) physical: Physical,
     pub(crate) dictionary: Option<&'a Dictionary>,
-    /// A page of strings from the dictionary gives their indices, as `uint32`, in place of the strings.
+    /// For a dictionary-encoded page, output the `uint32` indices in place of the strings.
     pub(crate) gives_indices: bool,
     pub(crate) limits: &'a Limits,
 }
@@ -176,13 +175,13 @@ impl ValueDecoder<'_> {
         if count == 0 {
             return Ok(());
         }
-        // Strings can repeat a prefix or a dictionary entry any number of times.
+        // A prefix or a dictionary entry can repeat any number of times, so limit the output as it grows.
         let start = out.bytes.bytes().len();
         let is_looked_up =
             matches!(page.header.encoding, encoding::RLE_DICTIONARY | encoding::PLAIN_DICTIONARY);
         let reserve = |out: &mut Values, more: usize| {
             let bytes = (out.bytes.bytes().len() - start).saturating_add(more);
-            // Polars and DuckDB put a hundred thousand rows in a page, however long the text that they repeat.
+            // No ratio limit for dictionaries: Polars and DuckDB put 100,000 rows in a page, however long the text.
             if is_looked_up {
                 self.limits.check_decoded("a page", bytes as u64)
             } else {
@@ -246,7 +245,7 @@ impl ValueDecoder<'_> {
     }
 }
 
-/// `W` has the size of `physical`.
+/// Decodes `DELTA_BINARY_PACKED` values. `W` has the size of `physical`.
 fn deltas<W: bits::Word>(physical: Physical, mut bytes: &[u8], count: usize, out: &mut Values) -> Result<()> {
     if physical.is_raw(out.dtype)
         && let Some(words) = out.bytes.words_mut::<W>()

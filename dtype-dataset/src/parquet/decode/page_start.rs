@@ -5,8 +5,8 @@ use std::io::Read;
 use crate::parquet::compression::PageCodec;
 use crate::parquet::thrift::{read_varint, write_varint};
 
-/// At least the first `len` plain bytes of a page whose stored bytes begin with `stored`. `None`
-/// if those are too few, or the codec cannot stop early.
+/// Decompresses at least the first `len` bytes of a page from `stored`, a prefix of its compressed body. `None` if the
+/// prefix is too short, or the codec cannot stop early.
 pub(crate) fn decompress(codec: PageCodec, stored: &[u8], len: usize) -> Option<Vec<u8>> {
     match codec {
         PageCodec::UNCOMPRESSED => stored.get(..len).map(<[u8]>::to_vec),
@@ -20,7 +20,7 @@ pub(crate) fn decompress(codec: PageCodec, stored: &[u8], len: usize) -> Option<
     }
 }
 
-/// A whole Snappy stream of the first elements of `stored` that give `len` bytes.
+/// Builds a valid Snappy stream from as many leading elements of `stored` as it takes to give `len` bytes.
 fn cut_snappy(mut stored: &[u8], len: usize) -> Option<Vec<u8>> {
     read_varint(&mut stored).ok()?;
     let (mut end, mut plain) = (0, 0);

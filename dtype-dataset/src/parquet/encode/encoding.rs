@@ -1,6 +1,6 @@
 //! Chooses how a chunk's values are encoded, and encodes a page of them.
 //!
-//! Every choice is one that all engines read. Tensors get only those that cost about a copy.
+//! All engines read every encoding chosen here. Tensors get only those that are about as fast as a copy.
 
 use std::hash::Hash;
 use std::ops::Range;
@@ -16,13 +16,13 @@ use crate::table::Values;
 const BLOCK: usize = 512;
 /// fastparquet gives wrong integers for deltas of over 28 bits.
 const DELTA_BOUND: u64 = 1 << 28;
-/// Readers hold a dictionary in memory, and pyarrow's own stop at about this size.
+/// Readers hold a dictionary in memory, and pyarrow limits its own to about this size.
 const MOST_DICTIONARY_BYTES: usize = 1 << 20;
 
 pub(crate) enum Encoding {
     Plain,
-    /// A dictionary of `len` consecutive bit patterns. From 0 and at full width, a page's indices
-    /// are the elements' own bytes, where `PLAIN` would widen each to four.
+    /// A dictionary of `len` consecutive bit patterns. If it covers a whole 8- or 16-bit type, a page's indices are the
+    /// elements' own bytes, whereas `PLAIN` would widen each element to four bytes.
     Counting {
         first: i64,
         len: usize,
@@ -62,7 +62,7 @@ impl Encoding {
         };
         let dictionary_bytes =
             |len: usize| len.saturating_mul(plain_size).saturating_add(count * width_for(len) / 8);
-        // A choice must save a fifth to be worth its time.
+        // An encoding must save a fifth of the `PLAIN` size to be worth its time.
         let mut best = (plain_bytes / 5 * 4, Self::Plain);
         let mut consider = |bytes: usize, encoding: Self| {
             if bytes < best.0 {
@@ -92,11 +92,11 @@ impl Encoding {
             // DuckDB 0.9 misreads deltas of `uint64`.
             let may_delta = values.size == 8 && values.dtype != DType::U64
                 || values.size == 4 && least > -(1 << 30) && most < 1 << 30;
-            // Reading deltas is slower, and they beat a small dictionary only on sorted values.
+            // Deltas decode more slowly and beat a small dictionary only on sorted values, so tensors skip them then.
             if may_delta
                 && (!is_tensor || len.saturating_mul(plain_size) > smallest / 12 || smallest == usize::MAX)
             {
-                // Within half the bound all deltas can be encoded, so a sample is enough to estimate their width.
+                // If the values span at most half of `DELTA_BOUND`, any delta fits, so a sample can estimate the width.
                 let step = if len as u64 <= DELTA_BOUND / 2 { count.div_ceil(8 * BLOCK) } else { 1 };
                 let spread = for_integers!(values.dtype, delta_spread(values, step))
                     .filter(|spread| *spread < DELTA_BOUND);
@@ -148,7 +148,7 @@ impl Encoding {
         Some((entries.len(), bytes))
     }
 
-    /// Whether a page's values are the elements' own bytes.
+    /// Whether a page's encoded values are the elements' bytes as they lie in memory.
     pub(crate) fn is_raw(&self, values: &Values, physical: Physical) -> bool {
         match self {
             Self::Plain => physical.is_raw(values.dtype.component()),
@@ -157,8 +157,8 @@ impl Encoding {
         }
     }
 
-    /// Encodes `elements`. Their encoding is what is appended to `out`, then the returned bytes of
-    /// `values`, then the returned number of zeros.
+    /// Encodes `elements` as three consecutive parts: the bytes appended to `out`, the returned slice of `values`, and
+    /// the returned number of zero bytes.
     pub(crate) fn encode<'v>(
         &self,
         values: &'v Values,
@@ -209,7 +209,7 @@ fn bounds<T: Element + Ord + Into<i64>>(values: &Values) -> (i64, i64) {
     (least.into(), most.into())
 }
 
-/// How far the largest step between neighbours lies from the smallest, in every `step`th block.
+/// The largest delta between neighbours minus the smallest, over every `step`th block.
 #[multiversion(targets("x86_64+avx2"))]
 fn delta_spread<T: Element + Into<i64>>(values: &Values, step: usize) -> u64 {
     let ints = values.typed::<T>();
@@ -247,7 +247,7 @@ fn pack_blocks<T>(items: &[T], width: usize, out: &mut Vec<u8>, index: impl Fn(&
 fn list_distinct(values: &Values) -> Option<(Values, Vec<u32>)> {
     fn list<K: Hash + Eq>(values: &Values, key_at: impl Fn(usize) -> K) -> Option<(Values, Vec<u32>)> {
         const SAMPLE: usize = 1024;
-        // If half of all values were repeats, about nine would show by then.
+        // With half as many distinct values as values, about nine repeats would show by here (birthday bound).
         let first_look = (3 * values.len().isqrt()).max(128);
         let (mut entries, mut indices) = (Values::new(values.dtype), Vec::new());
         let mut known =
@@ -258,7 +258,7 @@ fn list_distinct(values: &Values) -> Option<(Values, Vec<u32>)> {
             if index == next {
                 known.insert(key, next);
                 entries.extend_from(values, position..position + 1);
-                // Values that come in turn, such as the ids of sensors, repeat only later.
+                // Cyclic values, such as sensor ids, repeat only later, so probe ahead before giving up.
                 let later =
                     || (1..=32).map(|step| position + 1 + step * step * 7919 % (values.len() - position - 1));
                 let all_differ = position == first_look

@@ -17,7 +17,7 @@ use crate::parquet::index::{PageEntry, PageIndex};
 use crate::parquet::{Node, Physical};
 use crate::table::{Shapes, Table, Values};
 
-/// Pages hold a power of two of rows, and so come to between half of this and this.
+/// The target page size. A page's row count is a power of two, so a typical page has half to all of this.
 const PAGE_BYTES: usize = 96 << 10;
 
 pub(crate) struct EncodedGroup {
@@ -40,7 +40,7 @@ pub(crate) struct EncodedChunk {
     pub(crate) string_bytes: Option<usize>,
 }
 
-/// The most rows, a power of two, that take `bytes` if `rows` take `all_bytes`.
+/// The largest power-of-two row count that fits in `bytes`, given that `rows` rows take `all_bytes`. At least 1.
 pub(crate) fn rows_within(bytes: usize, rows: usize, all_bytes: usize) -> usize {
     1 << (bytes / all_bytes.div_ceil(rows.max(1)).max(1)).max(1).ilog2()
 }
@@ -75,7 +75,7 @@ pub(crate) fn encode(
 
 struct ChunkPlan<'t> {
     path: &'t LeafPath<'t>,
-    /// Without the blanks that stand in for nulls.
+    /// The values to store, without the placeholders that the table keeps for nulls.
     values: Cow<'t, Values>,
     encoding: Encoding,
     compressor: Compressor,
@@ -136,7 +136,7 @@ impl<'t> ChunkPlan<'t> {
         }
 
         let encoding = Encoding::choose(&values, path.leaf.physical, tensors.rank() > 0);
-        // Short texts that do not repeat, such as names and ids, mostly share long parts.
+        // Short strings that are all distinct, such as names and ids, mostly share substrings and compress well.
         let is_short_text =
             values.dtype == DType::Str && (1024..64 * values.len()).contains(&values.bytes.bytes().len());
         let compressor = match (zstd, &encoding) {

@@ -9,14 +9,14 @@ use crate::table::{Body, ColumnData, Shapes, Tensors};
 
 /// The way from a table's column down to one leaf.
 pub(crate) struct LeafPath<'t> {
-    /// Each struct and list on the way and then the cells, with the level at which each is not null.
+    /// Each struct and list on the path and then the cells, with the definition level at which each is not null.
     steps: Vec<(&'t ColumnData, u8)>,
-    /// The level at which each list inside a cell is empty.
+    /// The definition level at which each list inside a cell is empty.
     empty_axis_defs: Vec<u8>,
     max_def: u8,
     max_rep: u8,
-    /// The step of the innermost list, and its items' one shape, if no item is null or empty. Each such
-    /// list is then like one tensor.
+    /// Set if the innermost list's items share one shape and none is null or empty, so that each list can be written
+    /// like one tensor: the list's index in `steps`, and that tensor's shape with 0 for the list's length.
     uniform_list: Option<(usize, Dims)>,
     pub(crate) leaf: &'t Leaf,
 }
@@ -89,21 +89,22 @@ impl<'t> LeafPath<'t> {
     }
 }
 
-/// The levels of one page. It keeps its buffers, and its result if the next page's is the same.
+/// The levels of one page. Reused from page to page, which skips the work when the levels repeat.
 #[derive(Default)]
 pub(crate) struct Levels {
     pub(crate) count: usize,
     pub(crate) encoded: Vec<u8>,
     pub(crate) sealed_numbers: Vec<usize>,
     rep_levels: Vec<u8>,
-    /// Empty while all are the highest.
+    /// Empty while all are `max_def`.
     def_levels: Vec<u8>,
-    /// The number of rows, if the levels follow from that alone.
+    /// The page's row count, if that alone determines the levels.
     regular_rows: Option<usize>,
 }
 
 impl Levels {
-    /// All calls must be for one path. `nats` says which of the rows' values are `NaT`, or is empty.
+    /// Computes and encodes the levels of `rows`. All calls must be for one path. `nats` says which of the rows' values
+    /// are `NaT`, or is empty.
     pub(crate) fn make(&mut self, path: &LeafPath<'_>, rows: Range<usize>, nats: &[bool]) {
         let is_dense = !path.has_outer_lists() && path.cells().first_null(rows.clone()).is_none();
         let regular_rows =
@@ -161,7 +162,7 @@ impl Levels {
         }
     }
 
-    /// Adds a slot of step `step`, which lies in `outer` lists and repeats at `depth`.
+    /// Adds the levels of one slot of `path.steps[step]`. It lies in `outer` lists and has the repetition level `rep`.
     fn add(&mut self, path: &LeafPath<'_>, step: usize, slot: usize, outer: u8, rep: u8) {
         let (data, def) = path.steps[step];
         match &data.body {
@@ -200,7 +201,7 @@ impl Levels {
         }
     }
 
-    /// Adds an entry at `level` for each element of `shape`, which has no empty axis.
+    /// Adds levels for each element of `shape`, which has no empty axis. All get `def`, and the first gets `rep`.
     #[inline]
     fn add_block(&mut self, path: &LeafPath<'_>, shape: &[usize], outer: u8, rep: u8, def: u8) {
         let (start, rep_levels) = (self.count, &mut self.rep_levels);

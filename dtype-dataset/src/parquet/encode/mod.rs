@@ -7,8 +7,8 @@ pub(crate) mod output;
 pub(crate) mod segment;
 mod times;
 
-/// The bytes of all columns between two rows at which every column starts a page. A shuffle reads such
-/// blocks of rows without decoding their neighbours.
+/// The target size, over all columns, of a block of rows at whose start every column starts a page. A shuffle can read
+/// such a block without decoding its neighbours.
 pub(crate) fn block_bytes(leaves: usize) -> usize {
     (256 << 10).max(leaves * (16 << 10))
 }

@@ -22,11 +22,11 @@ pub(crate) struct Output {
     descriptor: SchemaDescPtr,
 
     position: u64,
-    /// The indexes of all chunks so far, which go behind the last page.
+    /// The offset indexes and seals of all chunks so far, to be written after the last page.
     indexes: Vec<u8>,
-    /// Offset indexes are counted from the start of `indexes` for now.
+    /// Until `finish`, each `offset_index_offset` counts from the start of `indexes`.
     groups: Vec<RowGroupMetaData>,
-    /// The most that one of them takes in the footer.
+    /// An upper bound on one row group's size in the footer.
     group_footer_bytes: usize,
 }
 
@@ -41,14 +41,14 @@ impl Output {
         Self { group_footer_bytes, staged, descriptor, position, indexes: Vec::new(), groups: Vec::new() }
     }
 
-    /// The first bytes of the file, until they have been written.
+    /// The leading magic if it has not been written yet, and otherwise nothing.
     fn magic(&self) -> &'static [u8] {
         if self.groups.is_empty() { MAGIC } else { &[] }
     }
 
     /// `group` was encoded from `table`.
     pub(crate) fn append(&mut self, group: EncodedGroup, table: &Table, spare: &SpareBuffers) -> Result<()> {
-        // No commit may give a file that a reader with the default limits refuses.
+        // Never write a footer that a reader with the default limits would refuse.
         let footer_bytes = ((self.groups.len() + 1) * self.group_footer_bytes) as u64;
         let advise = |cause: &str| format!("{cause}; commit more often, or raise `row_group_bytes`");
         Limits::default()
@@ -97,7 +97,7 @@ impl Output {
         };
         ColumnChunkMetaData::builder(self.descriptor.column(column))
             .set_encodings(encodings)
-            // Without a count of nulls, fastparquet makes floats of integers.
+            // Without a null count, fastparquet reads integers as floats.
             .set_statistics(Statistics::boolean(None, None, None, Some(chunk.nulls as u64), false))
             .set_compression_codec(chunk.compressor.codec())
             .set_num_values(chunk.num_values as i64)

@@ -1,4 +1,4 @@
-//! Some stored pages of one chunk. Raw values stay in their table, and go from there to the file.
+//! A run of encoded pages of one chunk. Values that need no encoding go from the table to the file without a copy.
 
 use std::ops::Range;
 use std::sync::Mutex;
@@ -11,13 +11,13 @@ use crate::parquet::compression::Compressor;
 use crate::parquet::header::PageHeader;
 use crate::parquet::index::{PageEntry, PageIndex};
 
-/// The pages that one thread encodes at a time.
+/// About how many bytes of values one thread encodes at a time.
 pub(crate) const SEGMENT_BYTES: usize = 1 << 20;
 
 pub(crate) struct Segment {
-    /// All bytes but the leaf's, in the order in which they were made.
+    /// The bytes that are not borrowed from the table, in the order they were made, which is not the file's order.
     pub(crate) own: Vec<u8>,
-    /// The stored bytes, in order.
+    /// Ranges of `own` and of the table's leaf, in the file's order.
     parts: Vec<Part>,
     len: usize,
     compressor: Compressor,
@@ -102,12 +102,12 @@ impl Segment {
     }
 }
 
-/// Buffers that have been written, and can hold the next group's pages.
+/// Buffers whose pages have been written out, kept for the next row group.
 #[derive(Default)]
 pub(crate) struct SpareBuffers(Mutex<Vec<Vec<u8>>>);
 
 impl SpareBuffers {
-    /// The allocator keeps smaller ones itself.
+    /// Smaller buffers are not kept, since the allocator reuses those itself.
     const SMALLEST: usize = SEGMENT_BYTES / 8;
 
     pub(crate) fn take(&self, bytes: usize) -> Vec<u8> {

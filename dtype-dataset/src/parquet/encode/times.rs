@@ -12,7 +12,7 @@ pub(crate) fn find_nats(times: &Values) -> Vec<bool> {
     if ticks.contains(&NAT) { ticks.iter().map(|ticks| *ticks == NAT).collect() } else { Vec::new() }
 }
 
-/// Checked `times` without a `NaT`, as the integers that Parquet holds for the type `stored`.
+/// Converts `times` to the integers that Parquet holds for `stored`. They must be in range and hold no `NaT`.
 pub(crate) fn to_stored(times: &Values, stored: DType, is_date: bool) -> Result<Values> {
     let mut ticks = Values::new(stored);
     cast_elements(times.dtype, stored, Rounding::Exact, times.bytes.bytes(), &mut ticks.bytes)
