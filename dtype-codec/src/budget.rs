@@ -1,14 +1,14 @@
-//! What one decoding may still spend.
+//! Limits on the bytes and values that decoding one input may produce.
 
 use dtype_core::{Result, Value, err};
 
 use crate::Limits;
 
-/// Items of size zero and absent fields take no room in a file, but each takes some in memory.
+/// Values allowed beyond what the input's size justifies, since empty items and absent fields take no bytes in it.
 const SPARE_VALUES: u64 = 1 << 20;
 const VALUES_PER_BYTE: u64 = 8;
 
-/// Sums what the parts of one input expand to, so that many small parts cannot evade a limit.
+/// Sums what all parts of one input expand to, so that many small parts cannot evade a limit.
 pub(crate) struct Budget<'l> {
     pub(crate) limits: &'l Limits,
     decoded: u64,

@@ -21,7 +21,7 @@ pub(crate) fn all_or_nothing(
     write(out).inspect_err(|_| out.truncate(start))
 }
 
-/// Appends bytes that may be many.
+/// Appends `bytes`. A lack of memory is an error, not an abort.
 #[inline]
 pub(crate) fn append(out: &mut Vec<u8>, bytes: &[u8]) -> Result<()> {
     memory::try_reserve(out, bytes.len())?;

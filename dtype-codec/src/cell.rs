@@ -9,7 +9,7 @@ use crate::bytes::{all_or_nothing, append};
 pub use crate::image::checked::{decode as decode_image, decode_into as decode_image_into};
 use crate::{Limits, image, npy, row, zip};
 
-/// About the most bytes that the cell of `tensor` takes, with any codec.
+/// An approximate upper bound on the size of `tensor`'s cell, with any codec.
 pub fn most_bytes(tensor: TensorView<'_>) -> usize {
     /// The tables of a JPEG are the largest header.
     const HEADER_BYTES: usize = 640;

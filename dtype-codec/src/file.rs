@@ -20,13 +20,13 @@ pub fn read_at(file: &File, offset: u64, bytes: &mut [u8]) -> io::Result<()> {
     }
 }
 
-/// Makes `parts` the content of `path`, whole or not at all.
+/// Replaces the content of `path` with `parts`, atomically if it is a regular file.
 pub fn replace(path: &Path, parts: &[&[u8]]) -> io::Result<()> {
     let write = |mut file: &File| parts.iter().try_for_each(|part| file.write_all(part));
-    // Opening refuses what a plain write would: a folder, a read-only file, a loop of links.
+    // Open the old file first, to refuse what a plain write would: a folder, a read-only file, a symlink loop.
     let old = match File::options().write(true).open(path) {
         Ok(file) => match file.metadata()? {
-            // Such as a temporary file behind `/dev/stdout`, which has no name to replace.
+            // An unlinked file, such as a temporary one behind `/dev/stdout`, has no name to replace.
             #[cfg(unix)]
             metadata if metadata.is_file() && std::os::unix::fs::MetadataExt::nlink(&metadata) == 0 => {
                 return file.set_len(0).and_then(|()| write(&file));
@@ -42,7 +42,7 @@ pub fn replace(path: &Path, parts: &[&[u8]]) -> io::Result<()> {
     let staged =
         tempfile::Builder::new().prefix(".dtype").make_in(target.parent().unwrap_or(&target), |staged| {
             let mut options = File::options();
-            // Never, not even briefly, more open than the old file.
+            // The old file may be private, so keep the new one private until it gets the old permissions.
             #[cfg(unix)]
             std::os::unix::fs::OpenOptionsExt::mode(&mut options, if old.is_some() { 0o600 } else { 0o666 });
             options.write(true).create_new(true).open(staged)
@@ -57,14 +57,14 @@ pub fn replace(path: &Path, parts: &[&[u8]]) -> io::Result<()> {
         #[cfg(unix)]
         keep_owner(&old, staged.as_file());
         staged.as_file().set_permissions(old.permissions())?;
-        // Otherwise a power cut could leave neither the old content nor the new.
+        // Sync before the rename, or a power cut could leave neither the old content nor the new.
         staged.as_file().sync_data()?;
     }
     staged.persist(target).map(drop).map_err(|error| error.error)
 }
 
-/// Gives `new` the owner and group of `old`. Only root may give a file away, and only a group's members
-/// may keep that group.
+/// Gives `new` the owner and group of `old`, as far as permitted: changing the owner needs root, and changing the group
+/// needs membership.
 #[cfg(unix)]
 pub fn keep_owner(old: &fs::Metadata, new: &File) {
     use std::os::unix::fs::{MetadataExt, fchown};

@@ -13,8 +13,8 @@
 //! | Label | Its name |
 //! | Struct | An object |
 //!
-//! This spelling drops a NaN's sign and payload, and the sizes behind an empty axis that nothing else
-//! shows. All else reads back bit for bit.
+//! This spelling drops a NaN's sign and payload, and any size after an empty axis that neither the schema nor another
+//! field gives. All else reads back bit for bit.
 //!
 //! ```
 //! use dtype::{Rounding, Schema, json};
@@ -92,7 +92,7 @@ pub fn stream_value(ty: Type<'_>, value: &Value<'_>, sink: &mut dyn Write) -> Re
     stream(sink, |printer| printer.value(ty, value))
 }
 
-/// A first pass looks for errors, so that no half of a row is written. Short text needs no second pass.
+/// A first pass looks for errors, so that a row is never half written. Text that fits the buffer needs no second pass.
 fn stream(sink: &mut dyn Write, print: impl Fn(&mut Printer<'_>) -> Result<()>) -> Result<()> {
     let (text, mut is_long) = (&mut Vec::with_capacity(SPILL_BYTES / 48), false);
     print(&mut Printer::spilling(text, &mut |_| {

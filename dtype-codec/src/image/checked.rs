@@ -7,7 +7,7 @@ use dtype_core::{Codec, EncodedImage, ImageHeader, Result, Tensor, Type, Value, 
 use super::{formats, header};
 use crate::Limits;
 
-/// Appends the file of `pixels`, which have passed the rule book.
+/// Encodes `pixels`, which have passed the rule book, and appends the image file.
 pub(crate) fn encode(codec: Codec, pixels: &Value<'_>, out: &mut Vec<u8>) -> Result<()> {
     let pixels = pixels.view().ok_or_else(|| err!(Usage, "only pixels can be stored as an image"))?;
     pixels.in_c_order(|pixels| formats::encode(codec, pixels, out))

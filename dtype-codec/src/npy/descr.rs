@@ -50,7 +50,7 @@ impl Plain {
         let (dtype, size) = match (dtype, code) {
             (Some(DType::Str), _) => (dtype, width.and_then(|width| width.checked_mul(4))),
             (Some(_), _) => (dtype, width),
-            // What `np.save` writes for this one type of ml_dtypes.
+            // `np.save` writes `f1` for ml_dtypes' `float8_e5m2`.
             (_, "f1") => (Some(DType::F8E5M2), width),
             (_, "O" | "O4" | "O8") => {
                 return unsupported(
@@ -83,7 +83,7 @@ impl Plain {
             (Some(DType::Str), Some(DType::Decimal { .. }), _) => wanted,
             (Some(_), ..) => self.dtype,
             (None, Some(DType::BF16), 2) | (None, Some(DType::F8E4M3FN | DType::F8E5M2), 1) => wanted,
-            // These may be any type of ml_dtypes.
+            // NumPy saves bfloat16 and the float8 types as `V2` and `V1`, so only a field can say which type this is.
             (None, _, 1 | 2) => None,
             (None, ..) => Some(DType::Bytes),
         }

@@ -12,7 +12,7 @@ use crate::bytes::{append, append_zeros};
 pub(super) fn swapped(dtype: DType, bytes: &[u8]) -> Result<Buffer> {
     let mut buffer = Buffer::new(dtype);
     buffer.try_reserve(bytes.len())?;
-    // In pieces, so that the second pass finds each in the cache.
+    // Copy and swap in pieces, so that each is still in the cache when it is swapped.
     for piece in bytes.chunks(16 << 10) {
         let start = buffer.bytes().len();
         buffer.extend(piece);
@@ -88,7 +88,7 @@ fn decimals(bytes: &[u8], scale: u8) -> impl Iterator<Item = String> {
     bytes.as_chunks().0.iter().map(move |number| format_decimal(i128::from_le_bytes(*number), scale))
 }
 
-/// The characters or bytes of the longest string; 0 for other elements.
+/// The length of the longest string, in characters for text and in bytes for blobs; 0 for other elements.
 #[inline]
 pub(super) fn width(dtype: DType, elements: Elements<'_>) -> usize {
     match (elements, dtype) {

@@ -1,4 +1,4 @@
-//! The frame around an `.npy` header's text, read and written as NumPy does.
+//! The magic, version, length and padding around an `.npy` header's text, read and written as NumPy does.
 
 use dtype_core::raw::{Dims, memory};
 use dtype_core::rules::describe;
@@ -117,7 +117,7 @@ pub(super) fn write(
     }
     write_shape(out, shape);
     out.extend_from_slice(b", }");
-    // NumPy leaves room for the slowest axis to grow in place.
+    // NumPy pads the header so that the size of the slowest axis can later grow to 21 digits in place.
     let growing = if fortran { shape.last() } else { shape.first() };
     let room = growing.map_or(0, |size| 20 - size.checked_ilog10().unwrap_or(0) as usize);
     let len = padded(out.len() - start + room);
@@ -131,7 +131,7 @@ pub(super) fn write(
     }
 }
 
-/// Puts a header that is long or not ASCII into the first version that holds it.
+/// Rewrites a header that is long or not ASCII in the lowest format version that can hold it.
 #[cold]
 fn reframe(out: &mut Vec<u8>, start: usize, room: usize) -> Result<()> {
     let utf8 = out.split_off(start + 10);
@@ -152,7 +152,7 @@ fn reframe(out: &mut Vec<u8>, start: usize, room: usize) -> Result<()> {
     Ok(())
 }
 
-/// `len` with a line feed and 1 to 64 spaces.
+/// `len` plus 1 to 64 spaces and a line feed, which makes a multiple of 64.
 #[inline]
 fn padded(len: usize) -> usize {
     (len + 2).next_multiple_of(64)
@@ -188,7 +188,7 @@ pub(super) fn write_number(out: &mut Vec<u8>, number: usize) {
 
 /// Appends `text` as Python's `repr` does.
 pub(super) fn write_string(out: &mut Vec<u8>, text: &str) {
-    // Rust and Python call the same characters printable, but Rust also escapes a leading accent.
+    // Rust and Python agree on what is printable, but Rust escapes a leading combining mark. Hence the `a`.
     let is_printable =
         |c: char| matches!(c, ' '..='~') || String::from_iter(['a', c]).escape_debug().count() == 2;
     let quote = if text.contains('\'') && !text.contains('"') { '"' } else { '\'' };

@@ -15,11 +15,11 @@ use super::typed;
 use crate::Limits;
 use crate::budget::Budget;
 
-/// From this size, a new buffer is always fresh pages, and threads pay for their start.
+/// From this size on, the allocator always maps fresh pages, and threads save more than they cost to start.
 pub(super) const PARALLEL_BYTES: usize = 32 << 20;
 
-/// A new buffer of `len` bytes. `fill` gets each part with its offset, on several threads if there is much:
-/// the system takes longer to clear a fresh page than a copy takes to fill it.
+/// A new buffer of `len` bytes, filled by calling `fill` with each part and its offset. Large buffers use several
+/// threads, since the kernel takes longer to zero a fresh page than a copy takes to fill it.
 pub(super) fn filled(
     dtype: DType,
     len: usize,
@@ -34,7 +34,7 @@ pub(super) fn filled(
     let threads =
         if len < PARALLEL_BYTES { 1 } else { thread::available_parallelism().map_or(1, usize::from) };
     thread::scope(|scope| {
-        // Where no thread can be started, this one does it all.
+        // If no thread can be started, the calling thread does all the work.
         let start = |_| thread::Builder::new().spawn_scoped(scope, work).ok();
         let others = Vec::from_iter((1..threads.min(MOST_THREADS)).filter_map(start));
         work()?;
@@ -46,7 +46,7 @@ pub(super) fn filled(
 }
 
 pub(super) fn load<T: for<'a> FieldType<'a>>(path: &Path, limits: &Limits) -> Result<T> {
-    /// Up to here, one read and a copy are faster than three reads.
+    /// Up to this size, one read and a copy are faster than separate reads of the prefix, header and data.
     const SMALL: u64 = 32 << 10;
     let file = File::open(path)?;
     let metadata = file.metadata()?;

@@ -1,4 +1,4 @@
-//! Structs of plain numbers, which need no values: their fields are copied end to end.
+//! A fast path for structs of plain numbers: their fields are copied end to end, without building a `Value`.
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -38,8 +38,8 @@ impl Runs {
 }
 
 impl Plan<'_> {
-    /// Elements of `size` bytes with just this struct's fields, in its order. `None` leaves them to
-    /// the general reader, which converts what needs it and names what is wrong.
+    /// Repacks stored elements of `size` bytes to hold just this struct's fields, in its order. `None` if a field needs
+    /// conversion or is invalid, which the general reader then handles or reports.
     pub(super) fn packed<'b>(&self, stored: &'b [u8], size: usize) -> Option<Cow<'b, [u8]>> {
         let mut runs = Runs::default();
         runs.add(self, 0..size)?;

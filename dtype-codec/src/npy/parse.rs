@@ -9,7 +9,7 @@ use dtype_core::{DType, Error, Locate, Result, err};
 use super::descr::{Descr, Plain};
 use crate::bytes::malformed;
 
-/// A deflated header can spell millions in a few bytes.
+/// A small deflated header can expand to millions of fields.
 const MOST_FIELDS: usize = 1 << 20;
 
 /// The `descr`, `fortran_order` and `shape` of a header in UTF-8 or Latin-1.
@@ -18,7 +18,7 @@ pub(super) fn dictionary(text: &[u8], utf8: bool) -> Result<(Descr, bool, Dims)>
     usual_dictionary(text).map_or_else(|| any_dictionary(text, utf8), Ok)
 }
 
-/// Numbers in C order, spelled as `np.save` spells them.
+/// A fast path for the header that `np.save` writes for little-endian numbers in C order.
 #[inline]
 fn usual_dictionary(text: &[u8]) -> Option<(Descr, bool, Dims)> {
     let (typestr, rest) = text.strip_prefix(b"{'descr': '")?.split_first_chunk::<3>()?;
@@ -78,7 +78,7 @@ fn any_dictionary(text: &[u8], utf8: bool) -> Result<(Descr, bool, Dims)> {
 struct Parser<'t> {
     rest: &'t [u8],
     utf8: bool,
-    /// How many were read, at any depth.
+    /// How many struct fields have been read, at any depth.
     fields: usize,
 }
 
@@ -188,7 +188,7 @@ impl<'t> Parser<'t> {
         Ok(name)
     }
 
-    /// `descr)` or `descr, shape)`, where `descr` may be such a pair again.
+    /// Parses the rest of a field's tuple: `descr)` or `descr, shape)`, where `descr` may itself be `(descr, shape)`.
     fn field_type(&mut self, depth: usize) -> Result<(Descr, Dims)> {
         if depth > MAX_STRUCT_DEPTH {
             return Err(err!(Limit, "structs nest more than {MAX_STRUCT_DEPTH} deep"));

@@ -41,7 +41,7 @@ impl<'a> Payload<'a> {
         if !header.fortran || header.data_len == 0 {
             return self;
         }
-        // The bytes of an element are one more axis, and the fastest.
+        // Treat the bytes of an element as one more axis, the fastest, so that any element size works.
         let rank = header.shape.len();
         let shape: Dims = header.shape.iter().copied().chain([header.descr.size()]).collect();
         let strides = strided::strides(&shape, std::iter::once(rank).chain(0..rank));
@@ -49,8 +49,8 @@ impl<'a> Payload<'a> {
     }
 }
 
-/// Reads the array of `header` as `ty`. `load` is called once the header has passed all checks, and
-/// is told the elements that a buffer should be aligned for.
+/// Reads the array of `header` as `ty`. `load` supplies the data, and is called only once the header has passed all
+/// checks. Its argument is the dtype to align a new buffer for.
 #[inline]
 pub(crate) fn read<'a, 's>(
     ty: Type<'s>,
@@ -104,7 +104,7 @@ fn tensor_type<'s>(
     }
 }
 
-/// Whether any bytes are a valid scalar of this type.
+/// Whether every bit pattern is a valid scalar of this type, so that none needs a check.
 #[inline]
 fn is_plain_scalar(ty: Type<'_>, dtype: DType) -> bool {
     dtype != DType::Bool && !elements::is_string(dtype) && !ty.field().needs_element_check()
@@ -144,13 +144,13 @@ impl<'s> Plan<'s> {
                 }
                 (plain, dtype) => Self::Tensor { ty, plain, dtype, shape: shape.into() },
             }),
-            // What NumPy makes of `[]`.
+            // NumPy saves `[]` as `float64`, whatever the list was meant to hold.
             (Kind::List { .. }, Descr::Plain(Plain { dtype: Some(DType::F64), .. }), [0]) => {
                 check_list(ty, 0, named).map(|_| Self::Constant(Value::List(Vec::new())))
             }
             (Kind::List { .. }, _, &[len, ref inner @ ..]) => {
                 let item = check_list(ty, len, named)?;
-                // With no items, their sizes bind no name.
+                // An empty list has no items, so its inner sizes must not fix a named axis.
                 let named = if len == 0 { &mut NamedAxes::default() } else { named };
                 Ok(Self::List { len, item: Box::new(Self::new(item, descr, inner, named)?) })
             }
@@ -180,7 +180,7 @@ impl<'s> Plan<'s> {
         fields.collect::<Result<_>>().map(Self::Struct)
     }
 
-    /// How many separate values the file asks for.
+    /// How many separate values this plan will allocate, for the budget.
     pub(super) fn value_count(&self) -> u64 {
         match self {
             Self::Constant(_) => 0,
@@ -256,7 +256,7 @@ impl<'s> Plan<'s> {
     }
 }
 
-/// With a copy of known size in place of a call to `memcpy`.
+/// `Scalar::from_bytes` with constant lengths for the common sizes, which avoids a call to `memcpy`.
 #[inline]
 fn scalar(dtype: DType, bytes: &[u8]) -> Scalar {
     match bytes.len() {
@@ -267,7 +267,7 @@ fn scalar(dtype: DType, bytes: &[u8]) -> Scalar {
     }
 }
 
-/// The value of a field that the data lacks, checked among the fields that it has.
+/// The value of a field that the data lacks. Its named axes are checked against those of the other fields.
 pub(crate) fn when_absent<'s>(field: &'s Field, named: &mut NamedAxes<'s>) -> Result<Value<'static>> {
     let value = field.when_absent()?;
     check_value(field.ty(), &value, named).map(|()| value)

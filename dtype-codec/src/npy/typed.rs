@@ -97,7 +97,7 @@ impl Sink for ArraySink<'_> {
             Some(size) if !self.needs_check && !is_fortran() => {
                 self.result = write_packed(items, size, self.out)
             }
-            // No `Value` has the shape of an ndarray of structs or labels.
+            // A `Value` cannot represent an ndarray of structs or labels, so write the items one by one.
             _ if !is_tensor && C::INFO.lists.is_empty() => self.result = write_each(items, self.out),
             _ => self.value(&container.to_value()),
         }
@@ -144,7 +144,7 @@ fn write_each<'a, T: FieldType<'a>, D: Dimension>(
     items.iter().try_for_each(|item| layout.write(ty, &item.to_value(), out))
 }
 
-/// `load` is as for [`read`].
+/// Reads the array of `header` as a `T`. `load` is as for [`read`].
 #[inline]
 pub(super) fn decode<'a, T: FieldType<'a>>(
     header: &Header,
@@ -197,10 +197,10 @@ impl<'a, L: FnOnce(DType) -> Result<Payload<'a>>> Source<'a> for ArraySource<'_,
                 }
                 Item::Image => false,
             };
-        // NumPy gives `[]` the dtype `float64`, which only the reader of whole lists allows for.
+        // NumPy gives `[]` the dtype `float64`. Only the path through `Value` accepts that for any list.
         let is_empty_list = is_list && header.data_len == 0 && matches!(header.descr, Descr::Plain(_));
         if !has_single_items || is_empty_list || self.info.needs_check() {
-            // The container owns its elements, so a large copy is made here, on several threads.
+            // The container must own its elements. Copy a large array here, where several threads can do it.
             return C::from_value(self.value(|dtype| match load(dtype)? {
                 Payload::Borrowed(bytes) if bytes.len() >= PARALLEL_BYTES && dtype != DType::Bool => {
                     let copy = |start: usize, part: &mut [u8]| {

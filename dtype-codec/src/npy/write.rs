@@ -1,4 +1,4 @@
-//! Writing values as arrays. All items of an array have one size, so the values are measured first.
+//! Writing values as arrays. An array's items all have the same size, so a first pass measures the values.
 
 use std::slice;
 
@@ -81,7 +81,7 @@ fn write_typestr(out: &mut Vec<u8>, dtype: DType, width: usize) {
 
 /// The sizes that all values of one type share in an array.
 pub(super) struct Layout {
-    /// The lengths of the lists, then the tensor's axes; `None` until a value has shown it.
+    /// The lengths of the lists, then the tensor's axes. A size is `None` until the type or a value gives it.
     sizes: Vec<Option<usize>>,
     dtype: DType,
     width: usize,
@@ -111,7 +111,7 @@ impl Layout {
         }
     }
 
-    /// Takes in a checked value that lies inside `depth` lists of this layout.
+    /// Updates the sizes and string width from a checked value that lies inside `depth` of this layout's lists.
     pub(super) fn measure(&mut self, ty: Type<'_>, value: &Value<'_>, depth: usize) -> Result<()> {
         match (value, ty.kind()) {
             (Value::List(items), Kind::List { item, .. }) => {
@@ -167,7 +167,7 @@ impl Layout {
         self.shape().fold(element, usize::saturating_mul)
     }
 
-    /// Appends the header of an array that has a value of this layout at each place of `outer`.
+    /// Appends the header of an array of shape `outer` whose items have this layout.
     pub(super) fn write_header(&self, ty: Type<'_>, outer: &[usize], out: &mut Vec<u8>) -> Result<()> {
         let shape: Dims = outer.iter().copied().chain(self.shape()).collect();
         element_count(&shape)?;

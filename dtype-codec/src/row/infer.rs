@@ -29,12 +29,12 @@ impl SchemaInference {
         Self { names, ..Self::default() }
     }
 
-    /// Takes in one more archive. After an error, part of it may have been taken.
+    /// Adds one more archive. After an error, some of its members may have been added.
     pub fn add(&mut self, bytes: &[u8], limits: &Limits) -> Result<()> {
         self.add_members(zip::members(bytes)?, &mut Budget::new(limits, bytes.len() as u64))
     }
 
-    /// [`add`](Self::add) for a file, of whose large arrays only the start is read.
+    /// [`add`](Self::add) for a file. Only the start of each large array is read.
     pub fn add_file(&mut self, file: &std::fs::File, limits: &Limits) -> Result<()> {
         /// Room for a header of ten thousand fields.
         const ARRAY_START: u64 = 256 << 10;
@@ -73,7 +73,7 @@ struct Depth {
     lists: usize,
 }
 
-/// What the values at one place have in common. A list's items all share one place.
+/// What the values at one path of the schema have in common. A list's items all share one place.
 #[derive(Clone, Default)]
 struct Place {
     /// How many values were present.
@@ -198,10 +198,10 @@ impl Place {
         Ok(())
     }
 
-    /// The field of a place where `expected` values could have been.
+    /// The field for this place. It is nullable if fewer than `expected` values were present.
     fn into_field(self, expected: usize) -> Result<Field> {
         let field = match self.ty {
-            // No item shows the type, so it is that of NumPy's `[]`.
+            // No list had an item to show the type, so use `float64`, as NumPy does for `[]`.
             None => Field::scalar("", DType::F64),
             Some(Found::File(field)) => field,
             Some(Found::List { len, item_count, item }) => item.into_field(item_count)?.list(len),
@@ -226,7 +226,7 @@ impl Found {
     }
 }
 
-/// The length of an array that is the other form of a list of strings.
+/// The length of `field` if it is a 1-D array of strings, which is also how a list of strings may be stored.
 fn string_count(field: &Field) -> Option<Axis> {
     match (field.dtype(), field.shape().axes()) {
         (Some(DType::Str), &[len]) => Some(len),
@@ -262,7 +262,7 @@ fn file_field(file: &File<'_>, budget: &mut Budget<'_>) -> Result<Field> {
     }
 }
 
-/// The field that holds the values of two, which differ at most in their sizes.
+/// A field that holds the values of both, if they differ only in sizes and codec, or are both images.
 fn common_field(known: &Field, new: &Field) -> Option<Field> {
     let codec = match (known.codec(), new.codec()) {
         (known, new) if known == new => known,

@@ -117,7 +117,7 @@ pub fn infer_schema(bytes: &[u8], limits: &Limits) -> Result<Schema> {
     inference.finish()
 }
 
-/// The key of a lone value, as in Petastorm.
+/// The member name of a value stored on its own, as in Petastorm.
 const LONE_NAME: &str = "arr";
 
 /// Appends an archive that holds one checked value.

@@ -7,7 +7,7 @@ use dtype_core::ImageFormat;
 
 /// The member that makes a folder a list: a `bool` for each item, false where that is null.
 pub(super) const LIST: &str = "__list__";
-/// The member that stands for a struct which has no other.
+/// The placeholder member of a struct that would otherwise have no members.
 pub(super) const STRUCT: &str = "__struct__";
 
 /// What a member holds, by its extension.
@@ -37,7 +37,7 @@ impl Format {
     }
 }
 
-/// `name` with `%XX` for whatever a path, NumPy or a row would give a meaning.
+/// `name` with `%XX` escapes for anything that has a special meaning in a path, to NumPy or in a row.
 #[inline]
 pub(super) fn escape(name: &str) -> Cow<'_, str> {
     let is_ordinary = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'_';
@@ -49,7 +49,7 @@ pub(super) fn escape(name: &str) -> Cow<'_, str> {
 }
 
 fn escape_rare(name: &str) -> String {
-    // Windows drops final dots and spaces, so more than `.` and `..` can leave a folder.
+    // Escape any name of only dots and spaces: Windows trims those, so it could act as `.` or `..` when extracted.
     let reserved_at = match Format::split(name.as_bytes()) {
         _ if name == LIST || name == STRUCT || name.trim_matches(['.', ' ']).is_empty() => Some(0),
         split => split.map(|(stem, _)| stem.len()),
@@ -65,7 +65,7 @@ fn escape_rare(name: &str) -> String {
     escaped
 }
 
-/// The name that [`escape`] turns into `part`; if there is none, `part` is another writer's name.
+/// The inverse of [`escape`]. A `part` that `escape` could not have made is another writer's, and stays as it is.
 pub(super) fn unescape(part: &str) -> String {
     let unescaped = || {
         let mut pieces = part.split('%');

@@ -27,7 +27,7 @@ pub(super) fn read_struct<'a>(
     let fields = schema.fields();
     let escaped_names =
         LazyCell::new(|| fields.iter().map(|field| escape(field.name())).collect::<HashSet<_>>());
-    // NumPy escapes nothing, so a name may also stand as it is, unless that is another field's place.
+    // NumPy escapes nothing, so also look for the unescaped name, unless that member belongs to another field.
     let unescaped = |name: &str| {
         let entry = folder.entry(name)?;
         let is_taken = match name.split_once('/') {
@@ -163,7 +163,7 @@ fn read_large_array<'a, 's>(
     budget: &mut Budget<'_>,
 ) -> Result<Value<'a>> {
     let header = array_header(member, budget)?;
-    // A wrong type is the better message, so this one waits for the header's checks.
+    // A type mismatch is the more useful error, so report the limit only after the header's checks.
     let within_limits = budget.expand(member.len);
     npy::read(ty, &header, named, budget, |dtype| {
         within_limits?;

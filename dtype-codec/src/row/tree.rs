@@ -26,7 +26,7 @@ pub(super) fn files(members: Vec<Member<'_>>) -> Result<Vec<File<'_>>> {
         files.windows(2).position(|pair| pair[0].path == pair[1].path)
     };
     if sort_and_find_clash(&mut files).is_some() {
-        // Beside `a.npy`, `a.png` goes by its whole name, as in NumPy.
+        // If `a.npy` and `a.png` both exist, the latter keeps its extension in its name, as in NumPy.
         for index in (1..files.len()).rev() {
             if files[index].path == files[index - 1].path
                 && files[index].member.name != files[index - 1].member.name
@@ -61,7 +61,7 @@ impl<'t, 'a> Folder<'t, 'a> {
         Self { files, prefix_len: 0 }
     }
 
-    /// The path of one of this folder's files, from here on.
+    /// The path of one of this folder's files, relative to the folder.
     #[inline]
     pub(super) fn path_of(self, file: &File<'a>) -> &'a [u8] {
         &file.path[self.prefix_len..]
@@ -95,7 +95,7 @@ impl<'t, 'a> Folder<'t, 'a> {
         self.file(LIST)
     }
 
-    /// This folder without the file that only stands for an empty struct.
+    /// This folder without the placeholder of an empty struct.
     pub(super) fn fields(self) -> Self {
         match self.files {
             [only] if self.path_of(only) == STRUCT.as_bytes() => Self { files: &[], ..self },

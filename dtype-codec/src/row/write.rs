@@ -101,7 +101,7 @@ fn is_one_array(item: Type<'_>, items: &[Value<'_>]) -> bool {
         _ if item.is_nullable() => false,
         Kind::Label(_) => true,
         Kind::Tensor { dtype: DType::Str, shape } if shape.is_empty() => {
-            // All are padded to the longest, which must not make the size quadratic.
+            // An array pads every string to the longest, so one long string could make its size quadratic.
             let lens = items.iter().map(|text| text.as_str().map_or(0, str::len));
             let (longest, apart) =
                 lens.fold((0, 0), |(longest, sum), len| (len.max(longest), sum + len + MEMBER_OVERHEAD));

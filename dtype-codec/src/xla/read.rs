@@ -25,7 +25,7 @@ fn damaged(cause: impl Display) -> Error {
     crate::bytes::malformed(format_args!("the XLA literal is cut or damaged: {cause}"))
 }
 
-/// Splits a field off `rest`. A packed field's payload is its single payloads end to end.
+/// Splits a protobuf field off `rest`. A packed payload is the same as unpacked ones joined, so both read alike.
 fn next_field<'a>(rest: &mut &'a [u8]) -> Result<(u32, WireType, &'a [u8]), prost::DecodeError> {
     let (number, wire_type) = decode_key(rest)?;
     let mut body = *rest;
@@ -142,7 +142,7 @@ impl<'a> Literal<'a> {
         Ok(Tensor::from_data_unchecked(dtype, &shape, false, Data::Owned(ordered)))
     }
 
-    /// The data of a dynamic axis fills its bound, but only the first elements count.
+    /// The actual sizes of the axes. A dynamic axis is stored padded to its bound.
     fn real_shape(&self, bounds: &[usize]) -> Result<Dims> {
         if !self.shape.is_dynamic_dimension.contains(&true) {
             return Ok(bounds.into());

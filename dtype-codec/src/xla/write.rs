@@ -11,7 +11,7 @@ use super::{SHAPE_FIELD, TUPLE_FIELD, is_varint};
 
 /// The most that protobuf parses.
 const LARGEST_MESSAGE: usize = i32::MAX as usize;
-/// What [`put_varint`] may write past its number.
+/// How many bytes [`put_varint`] may write past the end of its varint.
 const SPARE_BYTES: usize = 8;
 
 pub(super) struct Literal<'v> {
@@ -128,8 +128,7 @@ fn start_field(field: u32, len: usize, out: &mut Vec<u8>) {
     encode_varint(len as u64, out);
 }
 
-/// [`encode_varint`] without a branch on the length, which data makes unpredictable.
-/// Gives the length.
+/// [`encode_varint`] without a branch on the length, which would be mispredicted. Returns the length.
 #[inline(always)]
 fn put_varint(number: u64, mut room: &mut [u8]) -> usize {
     if number >> 56 != 0 {
@@ -145,7 +144,7 @@ fn put_varint(number: u64, mut room: &mut [u8]) -> usize {
     last + 1
 }
 
-/// Sums what `visit` gives for each element and the sum so far. Negative numbers take 64 bits.
+/// Sums `visit(element, sum so far)` over the elements. `int32` is sign-extended to 64 bits, as protobuf requires.
 #[multiversion(targets("x86_64+lzcnt+bmi2"))]
 fn sum_varints<F: FnMut(u64, usize) -> usize>(dtype: DType, elements: &[u8], mut visit: F) -> usize {
     let mut sum = 0;

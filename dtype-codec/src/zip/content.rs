@@ -60,7 +60,7 @@ impl<'a> Member<'a> {
         if !self.is_deflated()? {
             return self.data.get(..len).map(Cow::from).ok_or_else(|| err!(Limit, "the header is too long"));
         }
-        // libdeflate inflates all or nothing.
+        // libdeflate cannot inflate only a prefix.
         let start =
             miniz_oxide::inflate::decompress_to_vec_with_limit(self.data, len).unwrap_or_else(|error| {
                 if error.status == miniz_oxide::inflate::TINFLStatus::HasMoreOutput {

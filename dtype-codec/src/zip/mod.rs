@@ -21,7 +21,7 @@ const DEFLATED: u16 = 8;
 
 /// The extra field that holds sizes and offsets of 4 GiB and more.
 const ZIP64_FIELD: u16 = 1;
-/// Stands in a field of 32 bits whose value is in that extra field.
+/// The value of a 32-bit field whose real value is in the ZIP64 extra field.
 const SEE_ZIP64: u64 = u32::MAX as u64;
 
 /// Whether `bytes` start as an archive does.

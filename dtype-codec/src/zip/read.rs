@@ -19,7 +19,7 @@ pub(crate) struct Member<'a> {
     /// The size that it claims to have once inflated.
     pub(crate) len: usize,
     pub(super) stored_len: usize,
-    /// The stored bytes, or their start.
+    /// The stored bytes, or only their start if [`read_members`] was asked for fewer.
     pub(super) data: &'a [u8],
     pub(super) method: u16,
     pub(super) encrypted: bool,
@@ -54,8 +54,8 @@ pub(crate) fn members(bytes: &[u8]) -> Result<Vec<Member<'_>>> {
     )
 }
 
-/// [`members`] for an archive of `len` bytes. `read` gives the bytes at an offset, and is asked only for
-/// some that exist. `most` says how many of a member's bytes are wanted, by its name.
+/// [`members`] for an archive of `len` bytes. `read(offset, len)` is called only for ranges within the archive. `most`
+/// gives, for a member's name, how many of its bytes to read.
 #[inline]
 pub(crate) fn read_members<'a>(
     len: u64,
@@ -94,7 +94,7 @@ pub(crate) fn read_members<'a>(
     if members.first().map_or(body_len, |first| first.offset) != 0 {
         return Err(malformed("found other bytes before the .npz archive, such as another archive"));
     }
-    // Members that share bytes would let a small archive hold any amount.
+    // Overlapping members would let a small archive expand to any size.
     if members.windows(2).any(|pair| pair[0].end > pair[1].offset) {
         return Err(damaged("two members overlap"));
     }
@@ -104,7 +104,7 @@ pub(crate) fn read_members<'a>(
 /// The count of members, the length of what comes before the directory, and the directory.
 fn directory<'a>(len: u64, read: impl Fn(u64, u64) -> Result<&'a [u8]>) -> Result<(u64, u64, &'a [u8])> {
     const END_LEN: usize = 22;
-    // The longest comment, and the end records of ZIP and ZIP64.
+    // Room for the longest archive comment, and the end records of ZIP and ZIP64.
     let tail_start = len.saturating_sub((1 << 16) + 1024);
     let tail = read(tail_start, len - tail_start)?;
     let is_end = |&comment_len: &usize| {
@@ -187,7 +187,7 @@ impl<'a> Entry<'a> {
         let (local, name) = read(self.offset, header_len)?.split_at(LOCAL_HEADER_LEN);
         let start = self.offset + header_len + number::<2>(local, 28);
         let end = start.saturating_add(self.stored_len);
-        // An absent member is a `None`, so a damaged name must not pass as another member.
+        // Compare both copies of the name. A damaged name would otherwise make its field read as absent.
         let agrees = local.starts_with(LOCAL_HEADER)
             && number::<2>(local, 26) == name.len() as u64
             && name == self.name;

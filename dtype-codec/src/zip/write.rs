@@ -76,7 +76,7 @@ impl<'o> Writer<'o> {
         let mut sizes = [stored_len, len];
         let mut wide = Vec::new();
         if len.max(stored_len) >= SEE_ZIP64 {
-            // Rare enough that moving the data is better than a wide header for every member.
+            // Members of 4 GiB are rare, so shift the data here instead of reserving a ZIP64 field in every header.
             let mut extra = Vec::new();
             put!(extra, ZIP64_FIELD, 16u16, len, stored_len);
             pad(&mut extra, 12);
@@ -152,7 +152,7 @@ impl<'o> Writer<'o> {
     }
 }
 
-/// Appends an extra field of `len` bytes that means nothing.
+/// Appends a padding extra field of `len` bytes.
 fn pad(out: &mut Vec<u8>, len: usize) {
     let end = out.len() + len;
     put!(out, PADDING_FIELD, len as u16 - 4, ALIGNMENT as u16);

@@ -54,7 +54,7 @@ pub(super) fn encode(codec: Codec, pixels: TensorView<'_>, out: &mut Vec<u8>) ->
     }
 }
 
-/// Fills `out` with pixels of `channels`, which is the header's count or 3.
+/// Fills `out` with pixels of `channels` channels, which is the header's count or 3.
 pub(super) fn decode(bytes: &[u8], header: &ImageHeader, channels: usize, out: &mut [u8]) -> Result<()> {
     match header.format {
         ImageFormat::Jpeg => jpeg::decode(bytes, channels, out),
@@ -73,7 +73,8 @@ fn cut(format: &str, bytes: &[u8]) -> Error {
     malformed(format_args!("the {format} is cut off after {} bytes", bytes.len()))
 }
 
-/// Photo collections hold such files under the name `.jpg`, so say what they are.
+/// The error for a file that is neither PNG nor JPEG. It names the real format, since such files are often called
+/// `.jpg`.
 #[cold]
 fn other_format(bytes: &[u8]) -> Error {
     const SIGNATURES: &[(usize, &[u8], &str)] = &[

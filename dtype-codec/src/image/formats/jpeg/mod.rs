@@ -19,7 +19,7 @@ const END_OF_IMAGE: u8 = 0xd9;
 const START_OF_SCAN: u8 = 0xda;
 
 struct Segment<'a> {
-    /// What lies between the last segment and this one: a scan's data, or stray bytes.
+    /// The bytes between the previous segment and this one: a scan's data, or stray bytes.
     before: &'a [u8],
     marker: u8,
     /// The marker, the length and the body.
@@ -71,14 +71,14 @@ pub(super) fn header(bytes: &[u8]) -> Result<ImageHeader> {
 }
 
 pub(super) fn check_end(bytes: &[u8]) -> Result<()> {
-    // Phones put videos and more after the end marker; only such files need the walk.
+    // Phones append videos and more after the end marker. Only such files need a walk over the segments.
     let ends = bytes.ends_with(&[0xff, END_OF_IMAGE])
         || segments(bytes).any(|segment| segment.marker == END_OF_IMAGE);
     if ends { Ok(()) } else { Err(cut("JPEG", bytes)) }
 }
 
 pub(super) fn decode(bytes: &[u8], channels: usize, out: &mut [u8]) -> Result<()> {
-    // Without strict mode, the decoder paints grey what it cannot read.
+    // Without strict mode, the decoder fills what it cannot read with grey.
     let options = DecoderOptions::default()
         .set_strict_mode(true)
         .set_max_width(u16::MAX.into())

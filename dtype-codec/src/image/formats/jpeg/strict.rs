@@ -1,7 +1,7 @@
 //! Makes the decoder's strict mode refuse all files that lack data, and no others.
 //!
-//! By itself it refuses the harmless padding that some writers leave between headers, and does not
-//! notice when a file of several scans lacks some, or their data runs out before the end marker.
+//! On its own, strict mode refuses the harmless padding that some writers leave between headers. It also does not
+//! notice when a file of several scans lacks some, or when their data runs out before the end marker.
 
 use std::borrow::Cow;
 
@@ -12,7 +12,7 @@ use super::{START_OF_IMAGE, START_OF_SCAN, Segment, damaged, segments};
 const BASELINE_FRAME: u8 = 0xc0;
 const PROGRESSIVE_FRAME: u8 = 0xc2;
 const RESTART_INTERVAL: u8 = 0xdd;
-/// One bits, stuffed. No Huffman code is all ones, so a scan that reads on into these fails.
+/// Byte-stuffed 1 bits to put after a scan. No Huffman code is all ones, so a truncated scan fails on reaching them.
 const GUARD: &[u8] = [[0xff, 0]; 16].as_flattened();
 
 /// Whether one scan holds the whole image, and nothing lies between the headers.
@@ -28,7 +28,7 @@ fn is_plain(bytes: &[u8]) -> bool {
     false
 }
 
-/// The file to give to the decoder.
+/// The file to give to the decoder: without stray bytes, and with a `GUARD` after its scans. Fails if it lacks scans.
 pub(super) fn prepare(bytes: &[u8]) -> Result<Cow<'_, [u8]>> {
     if is_plain(bytes) {
         return Ok(bytes.into());
@@ -40,7 +40,8 @@ pub(super) fn prepare(bytes: &[u8]) -> Result<Cow<'_, [u8]>> {
         if let Some(scan) = scan.take() {
             progress.add_scan(scan, before)?;
             copy.extend_from_slice(before);
-            // It would pass for data.
+            // A DC refinement scan has no Huffman codes, so it would read the guard as data. `add_scan` checks its
+            // length.
             if !progress.is_raw_bits(scan) {
                 copy.extend_from_slice(GUARD);
             }
@@ -50,7 +51,7 @@ pub(super) fn prepare(bytes: &[u8]) -> Result<Cow<'_, [u8]>> {
             (BASELINE_FRAME..=PROGRESSIVE_FRAME, &[_, h0, h1, w0, w1, _, ref components @ ..]) => {
                 progress.is_progressive = marker == PROGRESSIVE_FRAME;
                 progress.sides = [[h0, h1], [w0, w1]].map(|side| u16::from_be_bytes(side).into());
-                // More than four fail in the decoder.
+                // Keep at most four components. The decoder refuses more.
                 progress.components = components[..components.len().min(12)].as_chunks().0;
             }
             (RESTART_INTERVAL, &[high, low]) => progress.interval = u16::from_be_bytes([high, low]).into(),
@@ -70,9 +71,9 @@ pub(super) fn prepare(bytes: &[u8]) -> Result<Cow<'_, [u8]>> {
 struct Progress<'a> {
     /// Height and width.
     sides: [usize; 2],
-    /// The id, sampling factors and table of each.
+    /// Each component's id, sampling factors and quantization table.
     components: &'a [[u8; 3]],
-    /// The units of a scan from one restart marker to the next; 0 for no markers.
+    /// The restart interval in MCUs; 0 for no restart markers.
     interval: usize,
     is_progressive: bool,
     /// For each component, a bit for each coefficient that has its full precision.
@@ -80,7 +81,7 @@ struct Progress<'a> {
 }
 
 impl Progress<'_> {
-    /// Whether the scan refines the DC coefficient, and so has a bit a block and no Huffman codes.
+    /// Whether the scan refines the DC coefficient, and so has one raw bit per block and no Huffman codes.
     fn is_raw_bits(&self, header: &[u8]) -> bool {
         self.is_progressive && matches!(header, [.., 0, _, 16..=255])
     }
@@ -121,7 +122,7 @@ impl Progress<'_> {
         Ok(())
     }
 
-    /// The blocks of one component, or the groups of blocks in a scan of several.
+    /// The number of MCUs in a scan of the component `only`, or in an interleaved scan if that is `None`.
     fn units(&self, only: Option<u8>) -> usize {
         let along = |side: usize, shift: u8| {
             let factor = |component: &[u8; 3]| usize::from(component[1] >> shift & 15);

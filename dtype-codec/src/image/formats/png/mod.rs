@@ -57,7 +57,7 @@ fn failure(error: png::DecodingError, bytes: &[u8]) -> Error {
 }
 
 pub(super) fn decode(bytes: &[u8], header: &ImageHeader, channels: usize, out: &mut [u8]) -> Result<()> {
-    // The pixels have passed our own limits, and the chunks that could expand are skipped.
+    // No limit in the decoder: the pixels have passed ours, and compressed text and ICC chunks are skipped.
     let mut decoder = png::Decoder::new_with_limits(Cursor::new(bytes), png::Limits { bytes: usize::MAX });
     decoder.ignore_checksums(false);
     decoder.set_ignore_text_chunk(true);
@@ -68,7 +68,7 @@ pub(super) fn decode(bytes: &[u8], header: &ImageHeader, channels: usize, out: &
     if stored < header.channels {
         return Err(damaged("PNG", "its chunks disagree on its channels"));
     }
-    // The decoder would panic.
+    // The decoder panics on a palette whose length is not a multiple of 3.
     if reader.info().color_type == ColorType::Indexed
         && reader.info().palette.as_ref().is_some_and(|palette| !palette.len().is_multiple_of(3))
     {
