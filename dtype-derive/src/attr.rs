@@ -9,7 +9,7 @@ use syn::{
     token,
 };
 
-/// `AxisName::MAX_LEN`
+/// Must equal `AxisName::MAX_LEN` in `dtype-core`.
 const LONGEST_AXIS_NAME: usize = 46;
 /// The same as in Petastorm.
 const USUAL_JPEG_QUALITY: u8 = 80;

@@ -1,4 +1,4 @@
-//! The rules that tokens alone decide. Those that need a field's type are in `dtype-core`.
+//! The rules that can be checked from tokens alone. Those that need a field's type are in `dtype-core`.
 
 use std::collections::HashMap;
 
@@ -83,7 +83,7 @@ pub(crate) fn constant_as_axis_name(name: &Ident) -> String {
     )
 }
 
-/// Says in plain words what the compiler would report as a cycle. It looks only through the standard
+/// Refuses a recursive type with a clearer message than the compiler's cycle error. It looks only inside standard
 /// containers, since another type's argument may be a mere marker, as in `Id<Self>`.
 fn not_recursive(name: &Ident, ty: &Type) -> Result<()> {
     let path = match ty {

@@ -1,4 +1,4 @@
-//! Stand-ins for a type that was refused, so that its uses add no errors of their own.
+//! Stub `impl`s for a type that was refused, so that its uses cause no further errors.
 
 use proc_macro2::TokenStream;
 use quote::quote;

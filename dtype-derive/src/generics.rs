@@ -1,4 +1,4 @@
-//! What a field's tokens owe to the generic parameters of its type.
+//! Finds and replaces the generic parameters and `Self` in a field's tokens.
 
 use proc_macro2::{Group, Ident, TokenStream, TokenTree};
 use quote::{ToTokens, quote_spanned};
@@ -9,7 +9,7 @@ use syn::{DeriveInput, Lifetime};
 pub(crate) struct Mentions {
     pub(crate) types: bool,
     pub(crate) consts: bool,
-    /// `'static` among them.
+    /// Includes `'static`.
     pub(crate) lifetimes: Vec<Lifetime>,
 }
 
@@ -20,7 +20,7 @@ impl Mentions {
         mentions
     }
 
-    /// Whether the tokens mean nothing until the type is instantiated.
+    /// Whether the tokens depend on a type or const parameter, and so cannot go in a free constant.
     pub(crate) fn are_generic(&self) -> bool {
         self.types || self.consts
     }

@@ -10,7 +10,7 @@ use crate::check::constant_as_axis_name;
 use crate::generics::{Mentions, detached};
 use crate::model::Field;
 
-/// What the compiler evaluates under `cargo check`, whether or not the type is used.
+/// Constants that check the fields. The compiler evaluates them under `cargo check`, even if the type is unused.
 #[derive(Default)]
 pub(super) struct Checks {
     items: TokenStream,
@@ -26,8 +26,7 @@ impl ToTokens for Checks {
 }
 
 impl Target<'_> {
-    /// `<Type as FieldType>`. Every use goes through this one form, so that the compiler sees the
-    /// errors of an unsupported type as one.
+    /// `<Type as FieldType>`. Always using the same tokens lets the compiler merge the errors for an unsupported type.
     pub(super) fn as_field_type(&self, field: &Field<'_>) -> TokenStream {
         let (dtype, ty) = (self.dtype(), field.ty);
         if self.input.generics.type_params().next().is_some() && Mentions::of(self.input, ty).types {
@@ -46,7 +45,7 @@ impl Target<'_> {
         }
     }
 
-    /// An expression for the field's `&'static TypeInfo`. `index` tells it from its siblings.
+    /// An expression for the field's `&'static TypeInfo`. Adds its checks to `checks`, in constants named by `index`.
     pub(super) fn declare(&self, field: &Field<'_>, index: usize, checks: &mut Checks) -> TokenStream {
         let (dtype, of_type) = (self.dtype(), self.as_field_type(field));
         let info = quote!(#of_type::INFO);
@@ -73,7 +72,7 @@ impl Target<'_> {
         quote!(&#name.info())
     }
 
-    /// An expression for the `&Declared` of a type with attributes; `None` if none bears on the type.
+    /// An expression for the `&Declared` of a type with attributes; `None` if no attribute affects the type.
     fn declared(&self, info: &TokenStream, attrs: &Attrs) -> Option<TokenStream> {
         let dtype = self.dtype();
         let axes = attrs.shape.as_ref().map(|shape| &shape.value);
@@ -101,7 +100,7 @@ impl Target<'_> {
             .then(|| quote!(&#dtype::__private::Declared::<#rank>::new(#info, #shape) #settings))
     }
 
-    /// Statements that report each aspect of `__declared` at its own tokens.
+    /// Statements that check each aspect of `__declared`, with errors pointing at that attribute or type.
     fn asserts(&self, field: &Field<'_>) -> TokenStream {
         let (dtype, attrs, ty) = (self.dtype(), &field.attrs, field.ty.to_token_stream());
         let aspects = [
@@ -134,8 +133,8 @@ impl Target<'_> {
     }
 }
 
-/// Refuses `shape = [WIDTH]` where `{WIDTH}` was meant, which would otherwise admit any size. As a
-/// pattern, the name matches everything unless it is a constant.
+/// Refuses `shape = [WIDTH]` where `{WIDTH}` was meant, which would otherwise admit any size. The name is used as a
+/// pattern: if it is a constant it fails to match `usize::MAX`, and otherwise it matches anything.
 fn constants_as_axis_names(attrs: &Attrs) -> impl Iterator<Item = TokenStream> {
     attrs.shape.iter().flat_map(|shape| &shape.value).filter_map(|axis| match axis {
         Axis::Named(name) if !name.to_string().contains(char::is_lowercase) => {

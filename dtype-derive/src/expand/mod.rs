@@ -14,7 +14,7 @@ use crate::attr::TypeAttrs;
 use crate::generics::Mentions;
 use crate::model::{Body, Field};
 
-/// The type that is derived, and the name by which its crate knows dtype.
+/// The type being derived for, and the path by which its crate refers to dtype.
 pub(crate) struct Target<'a> {
     pub(crate) input: &'a DeriveInput,
     krate: Path,
@@ -27,7 +27,7 @@ fn data_lifetime() -> Lifetime {
     Lifetime::new("'__de", Span::call_site())
 }
 
-/// `ident` as generated code, so that lints on the user's name are not repeated for it.
+/// `ident`, marked as macro-generated so that lints on the user's name do not fire a second time.
 pub(crate) fn unlinted(ident: &Ident) -> Ident {
     let mut ident = ident.clone();
     ident.set_span(ident.span().resolved_at(Span::call_site()));
@@ -76,7 +76,7 @@ impl<'a> Target<'a> {
 
     fn dtype_at(&self, span: Span) -> TokenStream {
         let respanned = |mut token: TokenTree| {
-            // `$crate` means nothing with another span.
+            // `$crate` resolves only with its original span.
             if token.to_string() != "$crate" {
                 token.set_span(span);
             }
@@ -91,7 +91,7 @@ impl<'a> Target<'a> {
         quote!(#name #arguments)
     }
 
-    /// The type's generics, with the data's lifetime and what the generic `fields` need.
+    /// The type's generics plus the data's lifetime, with the bounds that generic `fields` need.
     pub(crate) fn bounded<'f>(&self, fields: impl Iterator<Item = &'f Field<'f>>, reads: bool) -> Generics {
         let (dtype, de) = (self.dtype(), data_lifetime());
         let mut generics = self.input.generics.clone();
@@ -162,7 +162,7 @@ impl<'a> Target<'a> {
         }
     }
 
-    /// `impl ColumnType` for a type that is one `element`.
+    /// `impl ColumnType` for a scalar column whose elements have the type `element`.
     pub(crate) fn column_of(&self, element: TokenStream) -> TokenStream {
         let (dtype, ty) = (self.dtype(), self.ty());
         let (parameters, _, bounds) = self.input.generics.split_for_impl();

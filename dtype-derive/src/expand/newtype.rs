@@ -12,7 +12,7 @@ impl Target<'_> {
         let inner = self.as_field_type(field);
         let mut checks = Checks::default();
         let methods = Methods {
-            // A bare type is checked where it is used, since that field may still add a shape.
+            // Without attributes, the type is checked in the field that uses it, which may still add a shape.
             info: match field.attrs.keys().next() {
                 Some(_) => self.declare(field, 0, &mut checks),
                 None => quote!(#inner::INFO),
@@ -27,11 +27,11 @@ impl Target<'_> {
         quote!(#checks #field_type #column_type)
     }
 
-    /// `impl ColumnType` for a type that appears as `inner` does.
+    /// `impl ColumnType` for a type whose column is that of `inner`.
     pub(crate) fn column_as(&self, inner: &syn::Type) -> TokenStream {
         let (dtype, ty) = (self.dtype(), self.ty());
         let mut generics = self.input.generics.clone();
-        // The binder defers the bound, so that an unsupported type is not reported a second time.
+        // `for<'__any>` defers checking the bound, so that an unsupported type is not reported a second time.
         generics
             .make_where_clause()
             .predicates

@@ -137,7 +137,7 @@ impl Target<'_> {
         }
     }
 
-    /// The items that `Unischema::Family` needs, and that type.
+    /// The marker type that `Unischema::Family` needs if the struct has lifetimes, and the type to use as `Family`.
     fn family(&self) -> (TokenStream, TokenStream) {
         let (vis, generics) = (&self.input.vis, &self.input.generics);
         if generics.lifetimes().next().is_none() {
