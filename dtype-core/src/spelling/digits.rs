@@ -1,4 +1,4 @@
-//! Digits of the commonest numbers, four at a time. Branches on their lengths would be mispredicted.
+//! Fast printing of common integers and floats, four digits at a time, with few branches on their lengths.
 //!
 //! Rows of embeddings print 2.2 times as fast with this as with `zmij` alone, and rows of tokens 1.7 times as
 //! fast as with `itoa`.
@@ -8,7 +8,7 @@ use super::floats::POWERS_OF_FIVE;
 const ZEROS: u64 = u64::from_le_bytes([b'0'; 8]);
 pub(super) const EIGHT_DIGITS: u64 = 100_000_000;
 
-/// A digit in each byte, the highest first.
+/// The four decimal digits of each index, as values from 0 to 9, most significant first.
 static FOUR_DIGITS: [[u8; 4]; 10_000] = {
     let (mut table, mut n) = ([[0; 4]; 10_000], 0);
     while n < table.len() {
@@ -40,17 +40,17 @@ pub(super) fn write_integer(is_negative: bool, magnitude: u64, out: &mut Vec<u8>
     append(((digits | ZEROS) >> (8 * leading_zeros)).to_le_bytes(), 8 - leading_zeros as usize, out);
 }
 
-/// The shortest text that reads back as an `f32`, before it is spelled.
+/// The digits of the shortest decimal that reads back as a given `f32`.
 #[derive(Clone, Copy)]
 pub(super) struct Shortest {
     is_negative: bool,
     whole: u32,
-    /// Sixteen places, four in each.
+    /// Sixteen decimal places, in groups of four digits.
     places: [u16; 4],
 }
 
 impl Shortest {
-    /// `None` for a power of two, and outside 2⁻¹³ to 2²³. Within, all arithmetic is exact in 64 bits.
+    /// `None` for a power of two, and for magnitudes outside 2⁻¹³ to 2²³, within which 64-bit arithmetic is exact.
     #[inline(always)]
     pub(super) fn of(number: f32) -> Option<Self> {
         let (fraction, shift) =
@@ -58,11 +58,13 @@ impl Shortest {
         if fraction == 0 || !(1..=36).contains(&shift) {
             return None;
         }
-        // The number is `mantissa / 2^shift`. At this many places, its neighbours are 1 to 10 units away.
+        // The number is `mantissa / 2^shift`. Choose `places` so that adjacent floats are 1 to 10 last-place units
+        // apart.
         let (mantissa, places) = (u64::from(fraction | 1 << 23), ((shift * 1233) >> 12) + 1);
         let fives = POWERS_OF_FIVE[places as usize];
         let (scaled, point) = (2 * mantissa * fives, shift - places + 1);
-        // So at most one multiple of ten reads back. Without it, the nearest unit does.
+        // So at most one multiple of ten rounds to this float. It is the shorter text; failing that, take the nearest
+        // unit.
         let tens = ((scaled + fives) >> point) / 10 * 10;
         let nearest = (scaled + (1 << (point - 1)) - 1 + (scaled >> point & 1)) >> point;
         let units = std::hint::select_unpredictable(tens << point > scaled - fives, tens, nearest);

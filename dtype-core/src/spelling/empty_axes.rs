@@ -1,4 +1,4 @@
-//! `[]` does not show the axes behind it. A named one takes its size from the other fields.
+//! JSON's `[]` does not show the sizes after an empty axis. A named axis there takes its size from the other fields.
 
 use std::collections::HashMap;
 
@@ -7,7 +7,7 @@ use crate::{Axis, AxisName, Field, Kind, Locate, Result, Tensor, Type, Value};
 
 type Sizes = HashMap<AxisName, usize>;
 
-/// Gives each named axis behind an empty one the size that it shows elsewhere in the struct.
+/// Gives each named axis after an empty one the size that it has elsewhere in the struct.
 pub(super) fn settle(fields: &[Field], values: &mut [Value<'_>]) -> Result<()> {
     let mut sizes = Sizes::new();
     fields.iter().zip(&*values).for_each(|(field, value)| learn(field.ty(), value, &mut sizes));

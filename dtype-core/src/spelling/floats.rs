@@ -41,8 +41,8 @@ fn search_shortest(dtype: DType, bits: u16) -> f32 {
     if value == 0.0 || !value.is_finite() {
         return value as f32;
     }
-    // The gap above a power of two is twice that below, so the nearest short text may not read back
-    // while the next one up does.
+    // The gap above a power of two is twice the gap below, so the nearest short text may not read back while the next
+    // one up does. Try both.
     let reach = (value - f64::from(widen(dtype, bits - 1))) * 0.5;
     (0..5)
         .flat_map(|places| [value, value + reach].map(|near| format!("{near:.places$e}")))
@@ -62,7 +62,7 @@ pub(super) fn format_f32(number: f32, buffer: &mut zmij::Buffer) -> &str {
     }
 }
 
-/// As many as fit in 64 bits.
+/// All powers of five that fit in 64 bits.
 pub(super) const POWERS_OF_FIVE: [u64; 28] = {
     let (mut powers, mut exponent) = ([1; 28], 1);
     while exponent < powers.len() {
@@ -72,7 +72,7 @@ pub(super) const POWERS_OF_FIVE: [u64; 28] = {
     powers
 };
 
-/// The powers of a tenth, each rounded twice.
+/// `10^-n`, each within two roundings of the exact value.
 const TENTHS: [f64; 28] = {
     let (mut powers, mut exponent) = ([1.0; 28], 1);
     while exponent < powers.len() {
@@ -95,7 +95,7 @@ fn as_fraction(number: &Number<'_>) -> Option<(u32, u64)> {
 pub(super) fn nearest_f32(number: &Number<'_>) -> f32 {
     const DROPPED_BITS: u64 = (1 << 29) - 1;
     if let Some((places, _)) = as_fraction(number) {
-        // At most four steps of an `f64` off, which matters only halfway between two `f32`.
+        // `near` is off by at most four `f64` ulps, which matters only close to a tie between two `f32`s.
         let near = number.mantissa as i64 as f64 * TENTHS[places as usize];
         if (near.to_bits() & DROPPED_BITS).abs_diff(DROPPED_BITS / 2) > 8 {
             return f32::from_bits((near as f32).to_bits() | u32::from(number.is_negative()) << 31);
@@ -116,7 +116,7 @@ pub(super) fn nearest_narrow(dtype: DType, number: &Number<'_>) -> Option<u16> {
     {
         return narrow(wide);
     }
-    // `number` may have been rounded onto that tie, so its own digits decide. A tie ends within 200 digits.
+    // Parsing may have rounded `number` onto the tie, so compare their digits. 200 digits print a tie exactly.
     let tie = format!("{wide:.200e}");
     narrow(match number.significant().cmp(&Number::scan(&tie)?.significant()) {
         Ordering::Less => wide.next_down(),
@@ -134,7 +134,7 @@ pub(super) fn holds_integer(number: &Number<'_>, stored: f64) -> bool {
     }
 }
 
-/// Whether `stored` agrees with every digit of `number`, or is what `number` is the shortest text of.
+/// Whether `stored` agrees with every digit of `number`, or `number` is its shortest text.
 #[inline(always)]
 pub(super) fn agrees(number: &Number<'_>, stored: f32, shortest: impl FnOnce() -> f32) -> bool {
     if number.is_integer {
@@ -144,7 +144,7 @@ pub(super) fn agrees(number: &Number<'_>, stored: f32, shortest: impl FnOnce() -
     }
 }
 
-/// Decides nearly all numbers in integers. `false` leaves the question open.
+/// A fast check in integer arithmetic, which settles nearly all numbers. `false` means undecided.
 #[inline(always)]
 fn is_within_half_a_digit(number: &Number<'_>, stored: f32) -> bool {
     let (Some((places, fives)), true) = (as_fraction(number), stored.is_normal()) else {
@@ -162,16 +162,17 @@ fn agrees_as_text(number: &Number<'_>, stored: f64, shortest: f32) -> bool {
     let given = number.significant();
     let equals = |text: &str| Number::scan(text).is_some_and(|other| other.significant() == given);
     let mut buffer = zmij::Buffer::new();
-    // At a power of two the shortest text may not be the nearest. Zeros after it would claim more.
+    // Accept the shortest text, which at a power of two may not be the nearest. Trailing zeros would claim more
+    // precision, so they rule this out.
     let is_padded = given.len() < number.digits();
     if !is_padded && (equals(buffer.format_finite(shortest)) || equals(buffer.format_finite(stored))) {
         return true;
     }
-    // Tools that widen it to `f64` may spell that with a last digit off, or with zeros up to the point.
+    // Accept any text of up to 17 digits that parses to the same `f64`, as tools that widen to `f64` print.
     if given.len() <= 17 && number.nearest() == stored && stored != 0.0 {
         return true;
     }
-    // An `f32` ends within 150 digits.
+    // 150 digits print any `f32` exactly.
     let printed = |digits: usize| format!("{stored:.*e}", digits.clamp(1, 150) - 1);
     equals(&printed(number.digits()))
         || Number::scan(&printed(150))

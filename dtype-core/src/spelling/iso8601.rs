@@ -5,7 +5,7 @@ use crate::types::calendar::{
 };
 use crate::{TimeStep, TimeUnit};
 
-/// Appends what NumPy prints for `ticks`, which is not `NaT`, of a step that has a unit.
+/// Appends `ticks` as NumPy prints them. `ticks` must not be `NaT`, and `step` must have a unit.
 pub(super) fn format(ticks: i64, step: TimeStep, out: &mut Vec<u8>) {
     let units = i128::from(ticks) * i128::from(step.count);
     let (unit_seconds, fraction_digits) = length(step.unit);
@@ -47,7 +47,7 @@ pub(super) fn format(ticks: i64, step: TimeStep, out: &mut Vec<u8>) {
 
 const INEXACT: &str = "which falls between two of its ticks";
 
-/// The ticks of `text`, in UTC if it has an offset, and that offset in seconds; or why there are none.
+/// The ticks of `text`, in UTC if it has an offset, and that offset in seconds. The error is a clause for a message.
 pub(super) fn parse(text: &str, step: TimeStep) -> Result<(i64, Option<i128>), &'static str> {
     let instant = Cursor(text).instant(step.unit);
     let (span, offset) = instant.ok_or("which is no ISO 8601 date such as \"2024-02-29T13:05:00\"")?;
@@ -65,7 +65,7 @@ pub(super) fn parse_duration(text: &str, step: TimeStep) -> Result<i64, &'static
     ticks(span, step).map(|ticks| sign * ticks)
 }
 
-/// Seconds, and attoseconds unless the text is finer still.
+/// Whole seconds, and the fraction in attoseconds. The fraction is `None` if it is finer than that.
 type Span = (i128, Option<u64>);
 
 fn ticks((seconds, attos): Span, step: TimeStep) -> Result<i64, &'static str> {
@@ -108,7 +108,7 @@ impl<'a> Cursor<'a> {
     /// The time since 1970, and the offset that it was given with.
     fn instant(mut self, unit: TimeUnit) -> Option<(Span, Option<i128>)> {
         let (sign, digits) = (self.sign(), self.digits());
-        // `24-02-29` and `20240229` are dates to their writers, not the years 24 and 20,240,229.
+        // Refuse `24-02-29` and `20240229`, which mean dates and not the years 24 and 20,240,229.
         let too_short = digits.len() + usize::from(sign == Some(-1)) < 4;
         let too_long = digits.len() > if self.0.is_empty() && unit != TimeUnit::Years { 4 } else { 30 };
         let year = digits.parse::<i128>().ok().filter(|_| !too_short && !too_long)? * sign.unwrap_or(1);
@@ -139,14 +139,14 @@ impl<'a> Cursor<'a> {
         Some((seconds.into(), attos))
     }
 
-    /// The digits behind a second's point as attoseconds, unless they are finer still.
+    /// A fraction of a second as attoseconds. `None` if there are no digits, and `Some(None)` if it is finer than that.
     fn fraction(&mut self) -> Option<Option<u64>> {
         let digits = Some(self.digits()).filter(|digits| !digits.is_empty())?.trim_end_matches('0');
         let padding = (ATTO_DIGITS as usize).checked_sub(digits.len());
         Some(padding.map(|padding| digits.parse().unwrap_or(0) * 10u64.pow(padding as u32)))
     }
 
-    /// As `P1DT2H3M4.5S`, with any of those parts. pandas gives the days alone a sign.
+    /// A duration such as `P1DT2H3M4.5S`, with any of those parts. pandas puts a sign on the days only.
     fn span(mut self) -> Option<Span> {
         if !self.eat(&['P']) || matches!(self.0, "" | "T") {
             return None;
@@ -169,7 +169,7 @@ impl<'a> Cursor<'a> {
         self.0.is_empty().then_some((seconds, attos))
     }
 
-    /// Seconds ahead of UTC, if the text says so.
+    /// The offset from UTC in seconds. `None` if it is malformed, and `Some(None)` if there is none.
     fn offset(&mut self) -> Option<Option<i128>> {
         self.eat(&[' ']);
         let Some(sign) = self.sign() else {

@@ -7,7 +7,7 @@ pub(super) struct Number<'a> {
     pub(super) is_integer: bool,
     /// The power of ten of the last digit before the exponent.
     pub(super) last_place: i32,
-    /// The digits before the exponent as a number; `u64::MAX` if there are over 19 behind the leading zeros.
+    /// The digits before the exponent as an integer; `u64::MAX` if there are over 19, leading zeros aside.
     pub(super) mantissa: u64,
 }
 
@@ -117,7 +117,7 @@ fn digit_run(bytes: &[u8], mut at: usize, mantissa: &mut u64) -> usize {
     at
 }
 
-/// [`digit_run`] for the places of a float, which are about as often over eight as under.
+/// [`digit_run`] for a float's decimals. They are as often over eight as under, so read sixteen without a branch.
 #[inline(always)]
 fn long_digit_run(bytes: &[u8], at: usize, mantissa: &mut u64) -> usize {
     let [first, second, ..] = *bytes[at..].as_chunks().0 else { return digit_run(bytes, at, mantissa) };
@@ -128,7 +128,7 @@ fn long_digit_run(bytes: &[u8], at: usize, mantissa: &mut u64) -> usize {
     }
 }
 
-/// The position of the point, and the digits without zeros at either end. Those that are not 0 sort by size.
+/// A magnitude as the position of the point and the digits without zeros at either end. Non-zero ones sort by value.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Significant {
     point: i64,
@@ -140,8 +140,8 @@ impl Significant {
         self.digits.len()
     }
 
-    /// Whether this lies halfway between two numbers of `digits` digits, and `given` is the odd one.
-    /// Rust prints the even one, but other languages do not.
+    /// Whether `self` is a tie between two numbers of `digits` digits, and `given` is the one that ends in an odd
+    /// digit. Rust prints the even one, but other languages may not.
     pub(super) fn ties_to(mut self, given: &Self, digits: usize) -> bool {
         if self.digits.len() != digits + 1 || digits == 0 || self.digits.pop() != Some(b'5') {
             return false;

@@ -30,7 +30,7 @@ impl Run {
     }
 }
 
-/// Appends each element, and calls `then` behind it.
+/// Appends each element, and calls `then` after each.
 #[inline(always)]
 pub fn print_elements(
     dtype: DType,
@@ -61,7 +61,8 @@ pub fn print_elements(
         DType::U64 => each!(x: u64 => integer(x, out)),
         DType::F16 | DType::BF16 => each!(x: u16 => small(dtype, x, out)),
         DType::F8E4M3FN | DType::F8E5M2 => each!(x: u8 => small(dtype, x.into(), out)),
-        // Digits first, then text: the processor overlaps the turns of short loops, but not of a long one.
+        // Find all digits first, then write them: the CPU overlaps iterations of two short loops better than of one
+        // long one.
         DType::F32 if run.count >= 8 => {
             let mut found = [None; 64];
             for start in (0..run.count).step_by(found.len()) {
@@ -138,13 +139,13 @@ fn single(number: f32, out: &mut Vec<u8>) {
     }
 }
 
-/// A float of at most 32 bits, given the `f32` that has its shortest digits.
+/// Appends a float of at most 32 bits. `exact` is its value, and `shortest` the `f32` that has its shortest digits.
 fn any_narrow(shortest: f32, exact: f32, out: &mut Vec<u8>) {
     if !shortest.is_finite() {
         return double(shortest.into(), out);
     }
     match format_f32(shortest, &mut zmij::Buffer::new()) {
-        // The exact integer is no longer than one that is filled up with zeros: 65504.0, not 65500.0.
+        // Print the exact integer, which is no longer than one padded with zeros: 65504.0, not 65500.0.
         text if text.ends_with("0.0") => double(exact.into(), out),
         text => append(text, out),
     }

@@ -25,7 +25,7 @@ pub struct Parser<'a> {
     pub(super) in_default: bool,
     /// Whether the field that is being read has a time zone.
     pub(super) is_zoned: bool,
-    /// A named axis of the current struct stood behind an empty one, so its size is still open.
+    /// The current struct has a named axis after an empty one, so that axis' size is not known yet.
     pub(super) has_open_axis: bool,
 }
 
@@ -35,7 +35,7 @@ struct Partial<'a> {
     /// The length of the first list at each depth.
     sizes: SmallVec<[Option<usize>; 4]>,
     data: Data<'a>,
-    /// Filled on the way out of an error, innermost first.
+    /// The index at which an error occurred. It is filled in as the error propagates, innermost axis first.
     position: Vec<usize>,
 }
 
@@ -60,7 +60,7 @@ impl<'a> Parser<'a> {
         schema.check(&row).map(|()| row)
     }
 
-    /// Reads all of the text as a struct, and gives each field to `sink` after `seek` has told it which.
+    /// Reads all of the text as a struct. For each field, calls `seek` with its position and then writes it to `sink`.
     ///
     /// The result is false if a tensor had a named axis after an empty one. Only
     /// [`whole_struct`](Self::whole_struct) can find the size of such an axis.
@@ -118,8 +118,8 @@ impl<'a> Parser<'a> {
         check_value(ty, &value, &mut NamedAxes::default()).map(|()| value)
     }
 
-    /// Calls `member` before each value of an object whose brace has been taken, with the position of
-    /// its field. Returns the positions of the fields that were left out.
+    /// Parses an object after its opening brace, calling `member` with each field's position to read the value. Returns
+    /// the positions of the fields that were left out.
     #[inline(always)]
     pub(super) fn each_member(
         &mut self,
@@ -152,7 +152,7 @@ impl<'a> Parser<'a> {
         schema.require(&key)
     }
 
-    /// The rest of an object whose brace has been taken.
+    /// Parses a struct after its opening brace.
     fn members(&mut self, schema: &Schema) -> Result<Value<'a>> {
         let fields = schema.fields();
         let outer_has_open_axis = std::mem::take(&mut self.has_open_axis);

@@ -79,7 +79,7 @@ impl<'a> Parser<'a> {
         }
     }
 
-    /// A loop of its own for each of the commonest types.
+    /// A list loop specialised for one of the commonest types, which appends a block at a time.
     fn each<T: Element>(
         &mut self,
         buffer: &mut Buffer,
@@ -206,7 +206,7 @@ impl<'a> Parser<'a> {
         found.map(|(_, number)| number).ok_or_else(|| self.scanner.mismatch(ErrorKind::DType, &dtype))
     }
 
-    /// Refuses overflow, and unless rounding was asked for, a `stored` value that does not `fit`.
+    /// Refuses overflow, and under `Rounding::Exact` also a `stored` value for which `fit` is false.
     #[inline(always)]
     fn check_float(
         &self,
@@ -261,7 +261,7 @@ impl<'a> Parser<'a> {
                 bits
             }
         };
-        // A float of 8 bits has a high byte of 0, like the rest of a scalar's padding.
+        // For an 8-bit float the second byte is 0, so it only lands in the scalar's zero padding.
         Ok(Scalar::from_bytes(dtype, &bits.to_le_bytes()))
     }
 }

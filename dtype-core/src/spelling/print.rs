@@ -66,7 +66,7 @@ impl<'w> Printer<'w> {
             quote(field.name(), self.out);
             self.out.push(b':');
             match value {
-                // Most cells of a table.
+                // A fast path for scalars, which are most of a table's fields.
                 Value::Scalar(scalar) if !self.is_verbatim => {
                     let (is_zoned, bytes) = (field.zone().is_some(), scalar.padded_bytes());
                     numbers::print_elements(scalar.dtype(), is_zoned, bytes, Run::ONE, self.out, |_| ());

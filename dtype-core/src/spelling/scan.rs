@@ -53,7 +53,7 @@ impl<'a> Scanner<'a> {
         if self.eat(byte) { Ok(()) } else { Err(self.syntax(&format!("`{}`", char::from(byte)))) }
     }
 
-    /// Whether a list or object that has had `count` items has another; else takes its `close`.
+    /// Whether a list or object has another item after `count` of them. Consumes the comma, or else `close`.
     #[inline(always)]
     pub(super) fn has_item(&mut self, count: usize, close: u8) -> Result<bool> {
         if count > 0 && self.eat(b',') {
@@ -110,7 +110,7 @@ impl<'a> Scanner<'a> {
     pub(super) fn deserialize<T: serde::Deserialize<'a>>(&mut self) -> Result<T> {
         let mut values = serde_json::Deserializer::from_str(self.rest()).into_iter();
         let value = values.next().ok_or_else(|| self.syntax("a value"))?.map_err(|error| {
-            // Its own position counts from the start of this value.
+            // Drop serde's line and column, which count from the start of this value.
             let message = error.to_string();
             let cause = message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause);
             err!(Format, "invalid JSON in the value at byte {}: {cause}", self.at)

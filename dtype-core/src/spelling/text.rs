@@ -1,4 +1,4 @@
-//! JSON strings that a terminal shows and does not obey.
+//! JSON strings, with terminal control characters escaped so that they are safe to print.
 
 use crate::terminal::is_terminal_control;
 
@@ -13,7 +13,7 @@ pub fn quote(text: &str, out: &mut Vec<u8>) {
 /// Appends the inside of a JSON string.
 #[inline]
 pub fn escape(text: &str, out: &mut Vec<u8>) {
-    // Without an early exit, so that it is vectorised. The last two lead the UTF-8 of `is_terminal_control`.
+    // No early exit, so that this vectorises. `0xc2` and `0xe2` start the non-ASCII terminal controls in UTF-8.
     let suspect = |byte| matches!(byte, 0..0x20 | b'"' | b'\\' | 0x7f | 0xc2 | 0xe2);
     if !text.bytes().fold(false, |any, byte| any | suspect(byte)) {
         return out.extend_from_slice(text.as_bytes());

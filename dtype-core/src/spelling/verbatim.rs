@@ -15,7 +15,7 @@ pub(super) struct Verbatim {
     bytes: String,
 }
 
-/// Appends `value` if it is a tensor that needs this spelling, and says so.
+/// Appends `value` if it is a tensor that needs this spelling. Returns whether it did.
 pub(super) fn write(value: &Value<'_>, out: &mut Vec<u8>) -> bool {
     let spell = |shape: &[usize], bytes: &[u8]| Verbatim {
         shape: shape.into(),
