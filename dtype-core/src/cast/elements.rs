@@ -42,15 +42,15 @@ pub fn cast_elements(
 
 enum Plan {
     Copy,
-    /// Each kernel takes what the one before it gave.
+    /// A pipeline: each kernel reads the previous one's output.
     Kernels(SmallVec<[Kernel; MOST_KERNELS]>),
     Scaled(Scaled),
 }
 
-/// A complex number takes three to become a small float, and no pair takes more.
+/// The longest pipeline is from a complex number to a small float.
 const MOST_KERNELS: usize = 3;
 
-/// Small enough that a block stays in the first cache from one kernel to the next.
+/// Small enough that a block stays in the L1 cache from one kernel to the next.
 const BLOCK_BYTES: usize = 4096;
 
 #[repr(align(64))]

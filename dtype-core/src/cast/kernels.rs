@@ -66,8 +66,8 @@ trait CastTo<T>: Pod {
 #[repr(transparent)]
 struct Bit(u8);
 
-/// An `f32` whose last bit is set if the value was rounded. Rounding it to two or more bits fewer
-/// gives what rounding the original would, which rounding twice to nearest does not.
+/// An `f32` rounded to odd: its last bit is set if the value was inexact. Rounding it again, to at least two bits
+/// fewer, then gives the correctly rounded result, which rounding twice to nearest does not.
 #[derive(Clone, Copy, Pod, bytemuck::Zeroable)]
 #[repr(transparent)]
 struct OddF32(u32);
@@ -123,8 +123,8 @@ casts!([f32, f64] => [i8, i16, i32, i64, u8, u16, u32, u64], {
     }
 });
 
-/// The low 32 bits of a whole number under 2^51. The addition moves them to the mantissa's end;
-/// `as` would saturate, which is not vectorised.
+/// The low 32 bits of a whole number under 2^51. The addition shifts them into the low bits of the mantissa. An `as`
+/// cast would saturate, which does not vectorise.
 #[inline(always)]
 fn low_bits(whole: f64) -> u64 {
     (whole + (3u64 << 51) as f64).to_bits() & u64::from(u32::MAX)
@@ -161,7 +161,7 @@ casts!([i32, u32, f64] => [OddF32], {
 
 casts!([i64, u64] => [OddF32], {
     |x: S| -> T {
-        // Past 53 bits, the lowest 11 count only as "not zero", so that the `f64` is exact.
+        // Past 53 bits, fold the lowest 11 into one sticky bit, so that the conversion to `f64` is exact.
         let folded = if x.abs_diff(0) >> 53 == 0 { x } else { (x | ((x & 0x7ff) + 0x7ff)) & !0x7ff };
         (folded as f64).cast_to()
     }

@@ -1,6 +1,6 @@
 //! Floats of 8 and 16 bits, to and from `f32`.
 //!
-//! The `float8` crate saturates, and neither it nor `half` says whether a value was kept.
+//! The `float8` crate saturates, and neither it nor `half` says whether a conversion was exact.
 
 use std::mem::MaybeUninit;
 
@@ -61,7 +61,7 @@ impl Code for u16 {
     }
 }
 
-/// The bits of exponent and mantissa. A format without infinities has one NaN, of all ones.
+/// A float format, by its numbers of exponent and mantissa bits. Without infinities, only all ones is a NaN.
 struct Format<const EXPONENT: u32, const MANTISSA: u32, const HAS_INFINITY: bool>;
 
 impl<const EXPONENT: u32, const MANTISSA: u32, const HAS_INFINITY: bool>
@@ -73,12 +73,12 @@ impl<const EXPONENT: u32, const MANTISSA: u32, const HAS_INFINITY: bool>
     const PAST_FINITE: u32 =
         if HAS_INFINITY { Self::MAGNITUDE >> MANTISSA << MANTISSA } else { Self::MAGNITUDE };
     const NAN: u32 = Self::PAST_FINITE | 1 << (MANTISSA - 1);
-    /// The mantissa bits that `f32` has more.
+    /// How many more mantissa bits `f32` has.
     const SHIFT: u32 = 23 - MANTISSA;
     /// The difference of the exponents' biases, in an `f32`'s bits. Zero for bfloat16.
     const REBIAS: u32 = (128 - (1 << (EXPONENT - 1))) << 23;
     const SMALLEST_NORMAL: u32 = Self::REBIAS + (1 << 23);
-    /// The `f32` whose last bit is worth the smallest subnormal, so that adding it rounds to those.
+    /// The `f32` whose ulp is this format's smallest subnormal, so that adding it rounds a value to a subnormal.
     const SUBNORMAL_BASE: f32 = f32::from_bits(Self::SMALLEST_NORMAL + (Self::SHIFT << 23));
 
     fn kernels<C: Code>() -> (Kernel, Kernel) {

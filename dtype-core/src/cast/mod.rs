@@ -1,4 +1,4 @@
-//! Casts between element types. Each is asked for by name, and none overflows.
+//! Casts between element types. None is implicit, and a value out of range is an error.
 
 mod elements;
 mod kernels;
@@ -133,7 +133,7 @@ fn cast_view(tensor: TensorView<'_>, dtype: DType, rounding: Rounding) -> Result
     match cast_elements(tensor.dtype, dtype, rounding, source.bytes().unwrap_or_default(), &mut buffer) {
         Ok(()) => Ok(Tensor::from_data_unchecked(dtype, tensor.shape, tensor.fortran, Data::Owned(buffer))),
         Err((_, error)) if error.kind() != crate::ErrorKind::Value || tensor.shape.is_empty() => Err(error),
-        // Which value is named must not depend on the order in memory.
+        // Redo the cast in C order, so that the value named in the error does not depend on the memory order.
         Err(_) if tensor.fortran => tensor.in_c_order(|tensor| cast_view(tensor, dtype, rounding)),
         Err((position, error)) => {
             let index = unravel(position, tensor.shape);

@@ -1,4 +1,4 @@
-//! Casts between whole counts of different steps: times, decimals and integers.
+//! Casts between types that count whole units of different sizes: times, decimals and integers.
 
 use std::ops::RangeInclusive;
 
@@ -17,9 +17,9 @@ pub(super) struct Scaled {
 
 enum Change {
     Linear(Ratio),
-    /// The months of one tick, then from days to ticks.
+    /// From months or years: the months in a source tick, and the ratio from days to target ticks.
     FromMonths(i128, Ratio),
-    /// From ticks to days, then the months of one tick.
+    /// To months or years: the ratio from source ticks to days, and the months in a target tick.
     ToMonths(Ratio, i128),
 }
 
@@ -31,7 +31,7 @@ impl Scaled {
             (Datetime(old), Datetime(new)) | (Timedelta(old), Timedelta(new)) => {
                 let is_date = matches!(from, Datetime(_));
                 let change = match (Length::of(old), Length::of(new)?) {
-                    // As in NumPy, a count without a unit takes the one that it meets.
+                    // As in NumPy, a count without a unit takes the target's unit.
                     (None, _) => Change::Linear(Ratio::new(1, 1)),
                     (Some(Months(old)), Months(new)) | (Some(Attoseconds(old)), Attoseconds(new)) => {
                         Change::Linear(Ratio::new(old, new))
@@ -90,7 +90,7 @@ pub(crate) fn read(dtype: DType, element: &[u8]) -> i128 {
     }
 }
 
-/// How many counts of an integer or decimal type make 1, and which counts it holds.
+/// For an integer or decimal type: the stored integer that stands for 1, and the range of stored integers.
 fn counts_in_one(dtype: DType) -> Option<(i128, RangeInclusive<i128>)> {
     let span = |size| 1i128 << (8 * size);
     Some(match (dtype, dtype.size()?) {
