@@ -40,7 +40,7 @@ impl<'a> RawPage<'a> {
         Ok(Self { header, body, sealed: header_crc.is_some() })
     }
 
-    /// Fails if `decoded` bytes exceed the limits. For another tool's page, the compression ratio is limited too.
+    /// Fails if `decoded` bytes exceed the limits. Another tool's highly compressed page has a lower limit.
     pub(crate) fn check_size(&self, decoded: usize, limits: &Limits) -> Result<()> {
         if self.sealed {
             limits.check_decoded("a page", decoded as u64)
@@ -181,7 +181,7 @@ impl ValueDecoder<'_> {
             matches!(page.header.encoding, encoding::RLE_DICTIONARY | encoding::PLAIN_DICTIONARY);
         let reserve = |out: &mut Values, more: usize| {
             let bytes = (out.bytes.bytes().len() - start).saturating_add(more);
-            // No ratio limit for dictionaries: Polars and DuckDB put 100,000 rows in a page, however long the text.
+            // Only the higher limit applies: Polars and DuckDB put 100,000 rows in a page, however long the text.
             if is_looked_up {
                 self.limits.check_decoded("a page", bytes as u64)
             } else {
