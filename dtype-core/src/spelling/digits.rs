@@ -58,13 +58,11 @@ impl Shortest {
         if fraction == 0 || !(1..=36).contains(&shift) {
             return None;
         }
-        // The number is `mantissa / 2^shift`. Choose `places` so that adjacent floats are 1 to 10 last-place units
-        // apart.
+        // The number is `mantissa / 2^shift`. At `places` decimals, adjacent floats are 1 to 10 units apart.
         let (mantissa, places) = (u64::from(fraction | 1 << 23), ((shift * 1233) >> 12) + 1);
         let fives = POWERS_OF_FIVE[places as usize];
         let (scaled, point) = (2 * mantissa * fives, shift - places + 1);
-        // So at most one multiple of ten rounds to this float. It is the shorter text; failing that, take the nearest
-        // unit.
+        // So at most one multiple of ten reads back. It is the shorter text; failing that, take the nearest unit.
         let tens = ((scaled + fives) >> point) / 10 * 10;
         let nearest = (scaled + (1 << (point - 1)) - 1 + (scaled >> point & 1)) >> point;
         let units = std::hint::select_unpredictable(tens << point > scaled - fives, tens, nearest);

@@ -186,8 +186,7 @@ fn check_one_table(
     wanted: &Wanted,
     layouts: &[(Layout, Facts)],
 ) -> Result<()> {
-    // Folders that differ only in digits or partitions (`2024/01`, `day=mon`) belong to one table. `data` and `meta` do
-    // not.
+    // Folders that differ only in digits or partitions (`2024/01`, `day=mon`) are one table, unlike `data` and `meta`.
     let kind_of_folder = |file: &DataFile| {
         let folders = folder_of(&file.entry.name).split('/').filter(|folder| !folder.contains('='));
         String::from_iter(folders.flat_map(str::chars).filter(|c| c.is_alphabetic()))

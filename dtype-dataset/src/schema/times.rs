@@ -6,8 +6,7 @@ pub(crate) fn is_time(dtype: DType) -> bool {
     matches!(dtype, DType::Datetime(_) | DType::Timedelta(_))
 }
 
-/// The type that a time `dtype` is stored as, and the largest magnitude in `dtype`'s ticks that fits it, if there is a
-/// limit.
+/// The type that a time `dtype` is stored as, and the largest magnitude in `dtype`'s ticks that fits it, if limited.
 pub(crate) fn stored_time(dtype: DType) -> (DType, Option<i64>) {
     use TimeUnit::{Days, Hours, Micros, Millis, Minutes, Months, Nanos, Seconds, Weeks, Years};
     let (DType::Datetime(step) | DType::Timedelta(step)) = dtype else { return (dtype, None) };

@@ -73,8 +73,7 @@ fn cut(format: &str, bytes: &[u8]) -> Error {
     malformed(format_args!("the {format} is cut off after {} bytes", bytes.len()))
 }
 
-/// The error for a file that is neither PNG nor JPEG. It names the real format, since such files are often called
-/// `.jpg`.
+/// The error for a file that is neither PNG nor JPEG. It names the format, since such files are often called `.jpg`.
 #[cold]
 fn other_format(bytes: &[u8]) -> Error {
     const SIGNATURES: &[(usize, &[u8], &str)] = &[

@@ -40,8 +40,7 @@ pub(super) fn prepare(bytes: &[u8]) -> Result<Cow<'_, [u8]>> {
         if let Some(scan) = scan.take() {
             progress.add_scan(scan, before)?;
             copy.extend_from_slice(before);
-            // A DC refinement scan has no Huffman codes, so it would read the guard as data. `add_scan` checks its
-            // length.
+            // A DC refinement scan has no Huffman codes and would read the guard as data. `add_scan` checks its size.
             if !progress.is_raw_bits(scan) {
                 copy.extend_from_slice(GUARD);
             }
