@@ -23,14 +23,14 @@ impl<'l> Budget<'l> {
     }
 
     /// Accounts for bytes that come out of a decompressor.
-    pub(crate) fn expand(&mut self, bytes: usize) -> Result<()> {
+    pub(crate) fn charge_bytes(&mut self, bytes: usize) -> Result<()> {
         self.values_left = self.values_left.saturating_add((bytes as u64).saturating_mul(VALUES_PER_BYTE));
         self.spend(bytes as u64)
     }
 
     /// Accounts for separate values: list items, struct fields and strings.
     #[inline]
-    pub(crate) fn values(&mut self, count: u64) -> Result<()> {
+    pub(crate) fn charge_values(&mut self, count: u64) -> Result<()> {
         self.values_left = self.values_left.checked_sub(count).ok_or_else(|| {
             err!(Limit, "the input claims {count} more values, but has next to no bytes for them")
         })?;

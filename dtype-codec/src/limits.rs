@@ -2,7 +2,7 @@
 
 use dtype_core::{Result, err};
 
-/// Bounds on what a few bytes of input may expand to. Data that is stored plainly has no bound.
+/// Bounds on what a few bytes of input may expand to. An uncompressed array in an `.npy` has no bound.
 ///
 /// ```
 /// use dtype::{Codec, ErrorKind, Tensor, image, ndarray::Array2};

@@ -63,13 +63,13 @@ pub fn unexpected(kind: ErrorKind, ty: Type<'_>, found: impl std::fmt::Display) 
     Error::new(kind, format!("expected {}, found {found}", ty.kind()))
 }
 
-/// Whether null fits `ty`.
+/// Fails unless `ty` is nullable.
 #[inline]
 pub fn check_null(ty: Type<'_>) -> Result<()> {
     if ty.is_nullable() { Ok(()) } else { Err(unexpected(ErrorKind::Null, ty, "null")) }
 }
 
-/// Whether a tensor of this dtype and shape fits `ty`.
+/// Fails unless a tensor of this dtype and shape fits `ty`.
 #[inline]
 pub fn check_tensor<'s>(
     ty: Type<'s>,
@@ -88,7 +88,7 @@ pub fn check_tensor<'s>(
     axes.iter().zip(shape).try_for_each(|(axis, &size)| named.bind(axis, size, ty.field()))
 }
 
-/// Whether a list of `len` items fits `ty`. Returns the type of the items.
+/// Fails unless a list of `len` items fits `ty`. Returns the type of the items.
 #[inline]
 pub fn check_list<'s>(ty: Type<'s>, len: usize, named: &mut NamedAxes<'s>) -> Result<Type<'s>> {
     let unfit = |kind| Err(unexpected(kind, ty, format_args!("a list of {len}")));
@@ -106,7 +106,7 @@ fn admits(axis: &Axis, size: usize) -> bool {
     axis.size().is_none_or(|fixed| fixed == size)
 }
 
-/// Whether an image file fits `ty`. Returns the shape that its pixels take in that field.
+/// Fails unless an image file fits `ty`. Returns the shape that its pixels take in that field.
 pub fn check_image<'s>(ty: Type<'s>, header: &ImageHeader, named: &mut NamedAxes<'s>) -> Result<Dims> {
     let field = ty.field();
     let channels = if field.converts_to_rgb() { 3 } else { header.channels };
@@ -119,22 +119,17 @@ pub fn check_image<'s>(ty: Type<'s>, header: &ImageHeader, named: &mut NamedAxes
         Kind::Tensor { .. } if field.codec().is_image() => {
             check_tensor(ty, header.dtype, &shape, named).map(|()| shape).map_err(|error| {
                 let as_rgb = [header.height, header.width, 3];
-                match channels != 3
-                    && check_tensor(ty, header.dtype, &as_rgb, &mut NamedAxes::default()).is_ok()
-                {
-                    true => Error::new(
-                        error.kind(),
-                        format!("{}; `convert = rgb` accepts such files", error.message()),
-                    ),
-                    false => error,
-                }
+                let fits_as_rgb = check_tensor(ty, header.dtype, &as_rgb, &mut NamedAxes::default()).is_ok();
+                let hint =
+                    if channels != 3 && fits_as_rgb { "; `convert = rgb` accepts such files" } else { "" };
+                error.map_message(|cause| format!("{cause}{hint}"))
             })
         }
         _ => Err(unexpected(ErrorKind::DType, ty, header)),
     }
 }
 
-/// Whether an image file may be kept as it is in `ty`: [`check_image`], and the codec's format.
+/// Fails unless an image file may be kept as it is in `ty`: [`check_image`], and the codec's format.
 pub fn check_encoded<'s>(ty: Type<'s>, header: &ImageHeader, named: &mut NamedAxes<'s>) -> Result<()> {
     check_image(ty, header, named)?;
     let codec = ty.field().codec();
@@ -144,7 +139,7 @@ pub fn check_encoded<'s>(ty: Type<'s>, header: &ImageHeader, named: &mut NamedAx
     Err(err!(DType, "expected a {} file, found {header}; `codec = image` takes both", codec.name()))
 }
 
-/// Whether the elements of a tensor that passed [`check_tensor`] are valid, and fit its codec.
+/// Fails unless the elements of a tensor that passed [`check_tensor`] are valid, and fit its codec.
 #[inline]
 pub fn check_elements(ty: Type<'_>, tensor: TensorView<'_>) -> Result<()> {
     if let (DType::Decimal { precision, scale }, Elements::Raw(bytes)) = (tensor.dtype, tensor.elements) {
@@ -160,7 +155,7 @@ pub fn check_elements(ty: Type<'_>, tensor: TensorView<'_>) -> Result<()> {
     }
 }
 
-/// Whether NumPy's `U` and `S`, which are padded with NUL, can hold these elements.
+/// Fails unless NumPy's `U` and `S`, which are padded with NUL, can hold these elements.
 pub fn check_npy_strings(elements: Elements<'_>) -> Result<()> {
     let cut = match elements {
         Elements::Raw(_) => None,
@@ -290,7 +285,7 @@ impl Walk {
     }
 }
 
-/// Whether `value` fits `ty`, among the other fields of its struct. The path starts below `ty`.
+/// Fails unless `value` fits `ty`, among the other fields of its struct. The path starts below `ty`.
 pub fn check_value<'s>(ty: Type<'s>, value: &Value<'_>, named: &mut NamedAxes<'s>) -> Result<()> {
     Error::all(Walk::run(true, |walk| walk.value(ty, value, named)))
 }

@@ -53,7 +53,7 @@ pub mod compare {
 
 /// Which files a path or glob stands for, and what their names say.
 pub mod listing {
-    pub use crate::catalog::listing::is_set_aside;
+    pub use crate::catalog::listing::is_skipped_name;
     pub use crate::interop::splits::{check_one_split, several_splits, split_words};
     pub use crate::store::{Location, has_parquet_name, walk_error};
 }

@@ -97,12 +97,10 @@ pub(super) fn width(dtype: DType, elements: Elements<'_>) -> usize {
         }
         (Elements::Raw(_), _) => 0,
         (Elements::Texts(texts), _) => {
-            texts.iter().fold(
-                0,
-                |widest, text| {
-                    if text.len() > widest { widest.max(text.chars().count()) } else { widest }
-                },
-            )
+            let widen = |widest: usize, text: &Cow<'_, str>| {
+                if text.len() > widest { widest.max(text.chars().count()) } else { widest }
+            };
+            texts.iter().fold(0, widen)
         }
         (Elements::Blobs(blobs), _) => blobs.iter().map(|blob| blob.len()).fold(0, usize::max),
     }

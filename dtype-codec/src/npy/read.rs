@@ -63,7 +63,7 @@ pub(crate) fn read<'a, 's>(
         let (plain, dtype) = tensor_type(ty, &header.descr, &header.shape, named)?;
         let data = if elements::is_string(dtype) {
             let count = header.shape.iter().product();
-            budget.values(count as u64)?;
+            budget.charge_values(count as u64)?;
             elements::read_strings(plain, dtype, count, load(DType::U8)?.bytes())?
         } else {
             match (load(dtype)?, plain.big_endian) {
@@ -85,7 +85,7 @@ pub(crate) fn read<'a, 's>(
         return checked(ty, Tensor::from_data(dtype, &header.shape, header.fortran, data)?);
     }
     let plan = Plan::new(ty, &header.descr, &header.shape, named)?;
-    budget.values(plan.value_count())?;
+    budget.charge_values(plan.value_count())?;
     plan.value(&load(DType::U8)?.into_c_order(header), 0..header.data_len)
 }
 

@@ -215,7 +215,7 @@ impl<'a, L: FnOnce(DType) -> Result<Payload<'a>>> Source<'a> for ArraySource<'_,
         let item = T::INFO.to_field();
         let plan = Plan::new(item.ty(), &header.descr, &[], &mut NamedAxes::default())?;
         let count = element_count(&header.shape)?;
-        self.budget.values(plan.value_count().saturating_mul(count as u64))?;
+        self.budget.charge_values(plan.value_count().saturating_mul(count as u64))?;
         let payload = load(DType::U8)?.into_c_order(header);
         if const { T::INFO.unchecked_size().is_some() }
             && let Some(packed) = plan.packed(payload.bytes(), header.descr.size())

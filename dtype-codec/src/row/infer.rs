@@ -167,7 +167,7 @@ impl Place {
                     let depth = Depth { structs: depth.structs + 1, lists: 0 };
                     fields.add(entries(folder.fields(), depth)?, depth, budget)
                 }
-                known => Err(known.unlike("a struct")),
+                known => Err(known.mismatch("a struct")),
             };
         };
         if depth.lists == MAX_LIST_DEPTH {
@@ -180,7 +180,7 @@ impl Place {
         if let Some(len) = known.string_count() {
             *known = list(len);
         }
-        let Found::List { len, item_count, item } = known else { return Err(known.unlike("a list")) };
+        let Found::List { len, item_count, item } = known else { return Err(known.mismatch("a list")) };
         (*len, *item_count) = (common_axis(*len, found_len), *item_count + mask.len());
         let depth = Depth { lists: depth.lists + 1, ..depth };
         for_each_item(folder, &mask, |entry| entry.map_or(Ok(()), |entry| item.add(entry, depth, budget)))
@@ -193,7 +193,7 @@ impl Place {
             Some(Found::List { len, .. }) if let Some(count) = string_count(&field) => {
                 *len = common_axis(*len, count)
             }
-            Some(known) => return Err(known.unlike(field.ty())),
+            Some(known) => return Err(known.mismatch(field.ty())),
         }
         Ok(())
     }
@@ -212,7 +212,7 @@ impl Place {
 }
 
 impl Found {
-    fn unlike(&self, found: impl std::fmt::Display) -> Error {
+    fn mismatch(&self, found: impl std::fmt::Display) -> Error {
         let expected = match self {
             Self::File(field) => field.ty().to_string(),
             Self::List { .. } => "a list".into(),

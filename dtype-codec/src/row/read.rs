@@ -36,7 +36,7 @@ pub(super) fn read_struct<'a>(
         };
         (!is_taken).then_some(entry)
     };
-    budget.values(fields.len() as u64)?;
+    budget.charge_values(fields.len() as u64)?;
     let named = &mut NamedAxes::default();
     let mut values = Vec::with_capacity(fields.len());
     for field in fields {
@@ -93,7 +93,7 @@ fn read_list<'a, 's>(
 pub(super) fn read_mask(file: &File<'_>, budget: &mut Budget<'_>) -> Result<Vec<bool>> {
     let field = Field::tensor("", DType::Bool, [Axis::Any].into_iter().collect());
     let mask = Vec::from_value(read_file(field.ty(), file, &mut NamedAxes::default(), budget)?)?;
-    budget.values(mask.len() as u64).map(|()| mask)
+    budget.charge_values(mask.len() as u64).map(|()| mask)
 }
 
 /// Visits the items of a list, which must be exactly those that its mask names.
@@ -145,7 +145,8 @@ fn read_file<'a, 's>(
                 Cow::Borrowed(bytes) => image::checked::decode(ty, bytes, named, budget.limits)?,
                 Cow::Owned(bytes) => image::checked::decode(ty, &bytes, named, budget.limits)?.into_owned(),
             };
-            budget.expand(value.as_tensor().and_then(|pixels| pixels.bytes()).map_or(0, <[u8]>::len))?;
+            budget
+                .charge_bytes(value.as_tensor().and_then(|pixels| pixels.bytes()).map_or(0, <[u8]>::len))?;
             Ok(value)
         }
         Format::Bytes => {
@@ -164,7 +165,7 @@ fn read_large_array<'a, 's>(
 ) -> Result<Value<'a>> {
     let header = array_header(member, budget)?;
     // A type mismatch is the more useful error, so report the limit only after the header's checks.
-    let within_limits = budget.expand(member.len);
+    let within_limits = budget.charge_bytes(member.len);
     npy::read(ty, &header, named, budget, |dtype| {
         within_limits?;
         let mut buffer = Buffer::try_zeroed(dtype, member.len.next_multiple_of(16))?;
@@ -179,7 +180,7 @@ fn read_large_array<'a, 's>(
 pub(super) fn array_header(member: &Member<'_>, budget: &mut Budget<'_>) -> Result<Header> {
     let len = Header::len_of(&member.start(npy::PREFIX_LEN)?, member.len as u64, budget.limits)?;
     if len > 1 << 16 && member.is_deflated()? {
-        budget.expand(len)?;
+        budget.charge_bytes(len)?;
     }
     let header = Header::parse(&member.start(len)?, budget.limits)?;
     header.check_len(member.len as u64).map(|()| header)

@@ -59,16 +59,17 @@ impl<'o> Writer<'o> {
             (Value::Encoded(file), _) => {
                 self.member(Format::Image(file.header().format), false, |out| append(out, file.bytes()))
             }
-            _ if let Some(format) = codec.image_format() => {
-                self.member(Format::Image(format), false, |out| cell::encode(ty, value, out))
-            }
-            _ => match value.view() {
-                Some(TensorView { shape: [], elements: Elements::Blobs([blob]), .. })
-                    if codec == Codec::Native =>
-                {
+            _ => match (codec, value.view()) {
+                (Codec::Native, Some(TensorView { shape: [], elements: Elements::Blobs([blob]), .. })) => {
                     self.member(Format::Bytes, false, |out| append(out, blob))
                 }
-                _ => self.member(Format::Npy, codec == Codec::Npz, |out| npy::write(ty, value, out)),
+                (Codec::Native | Codec::Npy | Codec::Npz, _) => {
+                    self.member(Format::Npy, codec == Codec::Npz, |out| npy::write(ty, value, out))
+                }
+                (Codec::Png | Codec::Jpeg { .. } | Codec::Image, _) => {
+                    let format = codec.image_format().expect("the codec is an image codec");
+                    self.member(Format::Image(format), false, |out| cell::encode(ty, value, out))
+                }
             },
         }
     }

@@ -39,7 +39,7 @@ impl<'a> Member<'a> {
         if !self.is_deflated()? {
             return self.verify(self.data).map(|()| self.data.into());
         }
-        budget.expand(self.len)?;
+        budget.charge_bytes(self.len)?;
         let mut content = memory::try_zeroed(self.len)?;
         self.inflate_into(&mut content).map(|()| content.into())
     }

@@ -22,7 +22,7 @@ pub(super) fn kernels(dtype: DType) -> Option<(Kernel, Kernel)> {
     })
 }
 
-/// The value of one small float's bits.
+/// Decodes the bits of a 16-bit or 8-bit float; `None` if `dtype` is neither.
 pub(crate) fn widen_one(dtype: DType, bits: u16) -> Option<f32> {
     run_once(kernels(dtype)?.0, &bytes_of(&bits)[..dtype.size()?]).map(f32::from_bits)
 }

@@ -127,7 +127,7 @@ fn small(dtype: DType, bits: u16, out: &mut Vec<u8>) {
     let shortest = shortest(dtype, bits);
     match Shortest::of(shortest).filter(|_| shortest as i32 as f32 != shortest) {
         Some(shortest) => shortest.write(out),
-        None => any_narrow(shortest, widen(dtype, bits), out),
+        None => write_f32_or_narrower(shortest, widen(dtype, bits), out),
     }
 }
 
@@ -135,12 +135,12 @@ fn small(dtype: DType, bits: u16, out: &mut Vec<u8>) {
 fn single(number: f32, out: &mut Vec<u8>) {
     match Shortest::of(number) {
         Some(shortest) => shortest.write(out),
-        None => any_narrow(number, number, out),
+        None => write_f32_or_narrower(number, number, out),
     }
 }
 
 /// Appends a float of at most 32 bits. `exact` is its value, and `shortest` the `f32` that has its shortest digits.
-fn any_narrow(shortest: f32, exact: f32, out: &mut Vec<u8>) {
+fn write_f32_or_narrower(shortest: f32, exact: f32, out: &mut Vec<u8>) {
     if !shortest.is_finite() {
         return double(shortest.into(), out);
     }

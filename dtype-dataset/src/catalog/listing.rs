@@ -55,12 +55,12 @@ impl Wanted {
     }
 
     /// Whether to look for table logs and dataset cards in the folders above the files.
-    pub(crate) fn looks_around(&self) -> bool {
+    pub(crate) fn searches_parent_folders(&self) -> bool {
         self.location.is_some()
     }
 
     /// Whether a table's log makes us refuse its files. Naming one file, or a glob that starts with `**/`, opts out.
-    pub(crate) fn minds_logs(&self) -> bool {
+    pub(crate) fn refuses_logged_tables(&self) -> bool {
         let pattern = self.location.as_ref().and_then(|location| location.pattern());
         !self.is_one_file && !pattern.is_some_and(|pattern| pattern.starts_with("**/"))
     }
@@ -88,7 +88,7 @@ impl Listing {
             name == Path::new(COMMON_METADATA)
                 || name == Path::new("metadata")
                 || name.starts_with("metadata") && table_logs::table_of(name).is_some()
-                || may_match(name) && !name.iter().any(|part| is_set_aside(&part.to_string_lossy()))
+                || may_match(name) && !name.iter().any(|part| is_skipped_name(&part.to_string_lossy()))
         })?;
         entries.retain(|entry| entry.name == COMMON_METADATA || location.matches(entry.name.as_ref()));
         let hint = entries.iter().find_map(|entry| hint_for(&entry.name)).unwrap_or("");
@@ -102,7 +102,7 @@ impl Listing {
         for same_folder in files.chunk_by(|left, right| folder_of(&left.name) == folder_of(&right.name)) {
             let name = &same_folder[0].name;
             for folder in Path::new(name).ancestors().skip(1) {
-                if let Some(what) = tables.get(folder).filter(|_| wanted.minds_logs()) {
+                if let Some(what) = tables.get(folder).filter(|_| wanted.refuses_logged_tables()) {
                     return Err(table_logs::refusal(what, store.describe(&folder.to_string_lossy())));
                 }
                 if spark_marks.contains(&folder.join("_temporary"))
@@ -146,7 +146,7 @@ fn hint_for(name: &str) -> Option<&'static str> {
 }
 
 /// Whether readers skip this name: it starts with `_`, like Spark's `_temporary`, and is not a partition folder.
-pub fn is_set_aside(name: &str) -> bool {
+pub fn is_skipped_name(name: &str) -> bool {
     name.starts_with('_') && !name.contains('=')
 }
 
@@ -159,7 +159,7 @@ fn leading_globs(pattern: &str) -> Vec<GlobMatcher> {
 
 fn is_data(store: &dyn Store, entry: &Entry) -> Result<bool> {
     let (folders, file) = entry.name.rsplit_once('/').unwrap_or(("", &entry.name));
-    if file.starts_with('_') || folders.split('/').any(is_set_aside) {
+    if file.starts_with('_') || folders.split('/').any(is_skipped_name) {
         return Ok(false);
     }
     if entry.name.is_empty() || has_parquet_name(file) {

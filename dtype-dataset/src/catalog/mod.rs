@@ -100,8 +100,8 @@ impl Catalog {
         };
         let files: Vec<_> = files.into_iter().map(&mut numbered).collect();
 
-        if files.iter().any(|file| !file.sealed) && wanted.looks_around() {
-            wanted.minds_logs().then(|| check_no_log_above(&store)).transpose()?;
+        if files.iter().any(|file| !file.sealed) && wanted.searches_parent_folders() {
+            wanted.refuses_logged_tables().then(|| check_no_log_above(&store)).transpose()?;
             if let Some(card) = Card::find(&store, &limits)? {
                 for (index, (layout, _)) in layouts.iter_mut().enumerate() {
                     let own = files.iter().filter(|file| file.layout == index && !file.sealed);

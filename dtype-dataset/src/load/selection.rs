@@ -78,7 +78,7 @@ impl Selection {
             let leaves = self.scan.leaves(index).map(|(reader, chunk)| LeafSize {
                 element_bytes: reader.leaf.dtype.size(),
                 num_values: chunk.num_values,
-                plain_bytes: chunk.plain_bytes,
+                uncompressed_bytes: chunk.uncompressed_bytes,
                 rank: reader.spec.lists.len(),
                 is_repeated: reader.spec.max_rep() > 0,
                 indexed: chunk.index.is_some(),

@@ -18,7 +18,7 @@ pub(crate) struct LeafSize {
     /// `None` for strings.
     pub(crate) element_bytes: Option<usize>,
     pub(crate) num_values: u64,
-    pub(crate) plain_bytes: u64,
+    pub(crate) uncompressed_bytes: u64,
     /// The axes of the tensor that it belongs to.
     pub(crate) rank: usize,
     pub(crate) is_repeated: bool,
@@ -32,7 +32,7 @@ impl GroupSize {
         for leaf in leaves {
             let values = leaf
                 .element_bytes
-                .map_or(leaf.plain_bytes, |bytes| leaf.num_values.saturating_mul(bytes as u64));
+                .map_or(leaf.uncompressed_bytes, |bytes| leaf.num_values.saturating_mul(bytes as u64));
             let shape =
                 if leaf.is_repeated || leaf.element_bytes.is_none() { 8 * (leaf.rank as u64 + 1) } else { 0 };
             size.row_bytes = size
@@ -67,12 +67,12 @@ mod tests {
         let number = LeafSize {
             element_bytes: Some(4),
             num_values: 10,
-            plain_bytes: 7,
+            uncompressed_bytes: 7,
             rank: 0,
             is_repeated: false,
             indexed: true,
         };
-        let text = LeafSize { element_bytes: None, plain_bytes: 995, ..number };
+        let text = LeafSize { element_bytes: None, uncompressed_bytes: 995, ..number };
         let tensor = LeafSize { num_values: 601, rank: 2, is_repeated: true, ..number };
         let row_bytes =
             |leaves: &[LeafSize], fixed| GroupSize::new(5..15, leaves.iter().copied(), fixed).row_bytes;

@@ -16,7 +16,7 @@ pub(crate) struct Chunk {
     /// The number of values, nulls included.
     pub(crate) num_values: u64,
     /// The size of the pages, or of their strings if that is larger, once decompressed.
-    pub(crate) plain_bytes: u64,
+    pub(crate) uncompressed_bytes: u64,
     /// The chunk holds dictionary-encoded strings, and the footer does not give their decoded size.
     pub(crate) hides_size: bool,
 }
@@ -44,7 +44,7 @@ impl Chunk {
                 }),
             codec: column.compression_codec(),
             num_values: u64::try_from(column.num_values()).ok().filter(|count| *count >= rows)?,
-            plain_bytes: column
+            uncompressed_bytes: column
                 .uncompressed_size()
                 .max(column.unencoded_byte_array_data_bytes().unwrap_or(0))
                 .try_into()

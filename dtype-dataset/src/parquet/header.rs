@@ -40,7 +40,7 @@ pub(crate) enum PageKind {
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct PageHeader {
     pub(crate) kind: PageKind,
-    pub(crate) plain_bytes: u32,
+    pub(crate) uncompressed_bytes: u32,
     pub(crate) stored_bytes: u32,
     pub(crate) crc: Option<u32>,
     /// Levels in a data page, nulls included; values in a dictionary.
@@ -56,7 +56,7 @@ impl PageHeader {
         thrift::read_struct(bytes, |bytes, id, kind| {
             match (id, kind) {
                 (1, I32) => page_type = Some(read_size::<u32>(bytes)?),
-                (2, I32) => header.plain_bytes = read_size(bytes)?,
+                (2, I32) => header.uncompressed_bytes = read_size(bytes)?,
                 (3, I32) => header.stored_bytes = read_size(bytes)?,
                 (4, I32) => header.crc = Some(thrift::read_zigzag(bytes)? as u32),
                 (5 | 7 | 8, STRUCT) => details = Some((id, read_details(bytes)?)),
@@ -89,7 +89,7 @@ impl PageHeader {
         let page_type = if is_dictionary { 2 } else { 0 };
         thrift::write_ints(
             out,
-            &[page_type, self.plain_bytes, self.stored_bytes, self.crc.unwrap_or(0)].map(int),
+            &[page_type, self.uncompressed_bytes, self.stored_bytes, self.crc.unwrap_or(0)].map(int),
         );
         thrift::write_field(out, if is_dictionary { 3 } else { 1 }, STRUCT);
         let details = [self.count, self.encoding, encoding::RLE, encoding::RLE].map(int);

@@ -66,7 +66,7 @@ impl Node {
                 Ok(Some(field)) => {
                     let mut node = Self::new(&field, 0, 0, extend, &mut columns);
                     if let Some(hint) = hints.and_then(|hints| hints.schema.fields().get(index)) {
-                        node.take_zones(hint.data_type());
+                        node.restore_hinted_zones(hint.data_type());
                     }
                     node
                 }
@@ -79,7 +79,7 @@ impl Node {
 
     /// Restores hinted time zones. The `parquet` crate drops one if the stored unit differs from the hinted unit, as it
     /// does when Arrow writes seconds.
-    fn take_zones(&mut self, hint: &DataType) {
+    fn restore_hinted_zones(&mut self, hint: &DataType) {
         use DataType::{FixedSizeList, LargeList, List, Map, Struct, Timestamp};
         match (&mut self.kind, hint) {
             (NodeKind::Leaf(Leaf { zone: Some(zone), .. }), Timestamp(_, Some(hinted))) => {
@@ -88,10 +88,11 @@ impl Node {
             (
                 NodeKind::List { item, .. },
                 List(hint) | LargeList(hint) | FixedSizeList(hint, _) | Map(hint, _),
-            ) => item.take_zones(hint.data_type()),
-            (NodeKind::Struct(nodes), Struct(hints)) => {
-                nodes.iter_mut().zip(hints).for_each(|(node, hint)| node.take_zones(hint.data_type()))
-            }
+            ) => item.restore_hinted_zones(hint.data_type()),
+            (NodeKind::Struct(nodes), Struct(hints)) => nodes
+                .iter_mut()
+                .zip(hints)
+                .for_each(|(node, hint)| node.restore_hinted_zones(hint.data_type())),
             _ => {}
         }
     }

@@ -174,7 +174,7 @@ impl Scan {
     fn value_bytes(&self, group: usize, reader: &LeafReader) -> u64 {
         let chunk = &self.catalog.groups[group].chunks[reader.leaf.column];
         let size = reader.leaf.dtype.size();
-        size.map_or(chunk.plain_bytes, |size| chunk.num_values.saturating_mul(size as u64))
+        size.map_or(chunk.uncompressed_bytes, |size| chunk.num_values.saturating_mul(size as u64))
     }
 
     /// Reads `rows`, and leaves codec cells as bytes. It is fastest if they ascend and do not touch.

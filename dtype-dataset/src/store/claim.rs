@@ -17,7 +17,7 @@ pub(super) trait Claims {
     type Held;
 
     /// How long after its last modification the claim `name` counts as abandoned.
-    fn life(name: &str) -> Duration;
+    fn expires_after(name: &str) -> Duration;
 
     /// Adds a claim, and gives its name.
     fn add(&self) -> Result<(String, Self::Held)>;
@@ -40,7 +40,7 @@ pub(super) trait Claims {
                 .ok_or_else(|| err!(Io, "the store does not list a file that was just written"))?;
             let (_, now) = rivals.swap_remove(position);
             let is_dead = |(name, changed): &mut (String, SystemTime)| {
-                now.duration_since(*changed).is_ok_and(|age| age > Self::life(name))
+                now.duration_since(*changed).is_ok_and(|age| age > Self::expires_after(name))
             };
             rivals.extract_if(.., is_dead).for_each(|(name, _)| self.remove(&name));
             if rivals.is_empty() {

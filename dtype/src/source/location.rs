@@ -20,9 +20,9 @@ pub(super) fn is_single(location: &Location) -> bool {
 
 /// All that is not hidden or litter, folders included, ordered by name within each folder.
 pub(super) fn entries(location: &Location) -> Result<Vec<DirEntry>> {
-    // Nothing deeper than this can begin a match.
-    let depth = location.pattern().filter(|glob| !glob.contains("**"));
-    let depth = depth.map_or(usize::MAX, |glob| glob.split('/').count());
+    // A glob without `**` matches at a fixed depth. From there down, enter only the folders that it matched.
+    let fixed_glob = location.pattern().filter(|glob| !glob.contains("**"));
+    let depth = fixed_glob.map_or(usize::MAX, |glob| glob.split('/').count());
     let is_wanted = |entry: &DirEntry| {
         entry.depth() == 0
             || !is_ignored(entry.file_name()) && (entry.depth() < depth || covers(location, entry.path()))

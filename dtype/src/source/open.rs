@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
-use dtype_dataset::listing::{Location, check_one_split, has_parquet_name, is_set_aside, split_words};
+use dtype_dataset::listing::{Location, check_one_split, has_parquet_name, is_skipped_name, split_words};
 use walkdir::DirEntry;
 
 use super::files::{Files, RowFile};
@@ -245,7 +245,7 @@ fn main_format(files: &[DirEntry]) -> Result<Format> {
         return Ok(most);
     }
     let is_aside = |file: &DirEntry| {
-        file.path().iter().rev().take(file.depth()).any(|part| is_set_aside(&part.to_string_lossy()))
+        file.path().iter().rev().take(file.depth()).any(|part| is_skipped_name(&part.to_string_lossy()))
     };
     if files.iter().filter(|file| Format::of_name(file.path()) == Some(most)).all(is_aside) {
         return Ok(Format::Parquet);

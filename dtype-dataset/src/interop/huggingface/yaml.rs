@@ -6,7 +6,8 @@ use dtype_core::Result;
 use serde::de::{Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::Value as Json;
 
-/// Hugging Face leaves labels such as `N` and `08` unquoted, and YAML would read those as `false` and 8.
+/// YAML as JSON, with the values of `name`, `config_name` and `names` kept as strings. Hugging Face leaves labels
+/// such as `N` and `08` unquoted, which YAML would read as `false` and 8.
 pub(super) struct Yaml(pub(super) Json);
 
 impl<'de> Deserialize<'de> for Yaml {

@@ -42,7 +42,7 @@ fn codec(dtype: DType, codec: Codec) -> String {
         Codec::Npz => ("CompressedNdarrayCodec", String::new()),
         Codec::Jpeg { quality } => ("CompressedImageCodec", text("jpeg") + &int(quality)),
         // OpenCV tells a file's format from its bytes, so this reads JPEG files too.
-        _ => ("CompressedImageCodec", text("png")),
+        Codec::Png | Codec::Image => ("CompressedImageCodec", text("png")),
     };
     call("petastorm.codecs", class, &arguments)
 }

@@ -83,7 +83,7 @@ fn peek_rep_levels(
     let (start, codec) = (page.end - u64::from(header.stored_bytes), chunk.chunk.codec);
     let mut first = |codec: PageCodec, len: u32| {
         let stored = if codec == PageCodec::UNCOMPRESSED { len.into() } else { u64::from(len) + BLOCK };
-        let fits = len <= header.plain_bytes && u64::from(len) <= 64 * u64::from(header.stored_bytes);
+        let fits = len <= header.uncompressed_bytes && u64::from(len) <= 64 * u64::from(header.stored_bytes);
         page_start::decompress(
             codec,
             chunk.source.read(start..page.end.min(start + stored), scratch).ok().filter(|_| fits)?,
@@ -93,7 +93,7 @@ fn peek_rep_levels(
     match header.kind {
         PageKind::DataV2 { repetition_bytes, .. } => first(PageCodec::UNCOMPRESSED, repetition_bytes),
         PageKind::DataV1 { repetition_encoding: encoding::RLE, .. } => {
-            let mut plain = first(codec, header.plain_bytes.min(16 << 10))?;
+            let mut plain = first(codec, header.uncompressed_bytes.min(16 << 10))?;
             let end = take_u32(&mut &*plain).ok()?.checked_add(4)?;
             if plain.len() < end as usize {
                 plain = first(codec, end)?;

@@ -55,8 +55,8 @@ impl<'a> RawPage<'a> {
         limits: &Limits,
         scratch: &'s mut Vec<u8>,
     ) -> Result<&'s [u8]> {
-        self.check_size(self.header.plain_bytes as usize, limits)?;
-        decompress(codec, self.body, self.header.plain_bytes as usize, scratch)
+        self.check_size(self.header.uncompressed_bytes as usize, limits)?;
+        decompress(codec, self.body, self.header.uncompressed_bytes as usize, scratch)
     }
 
     pub(crate) fn data<'s>(
@@ -90,8 +90,8 @@ impl<'a> RawPage<'a> {
                     take(&mut stored, repetition_bytes as usize)?,
                     take(&mut stored, definition_bytes as usize)?,
                 );
-                let len =
-                    (self.header.plain_bytes as usize).saturating_sub(rep_levels.len() + def_levels.len());
+                let len = (self.header.uncompressed_bytes as usize)
+                    .saturating_sub(rep_levels.len() + def_levels.len());
                 self.check_size(len, limits)?;
                 let codec = if compressed { codec } else { PageCodec::UNCOMPRESSED };
                 let values = decompress(codec, stored, len, scratch)?;

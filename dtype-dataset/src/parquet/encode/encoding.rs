@@ -55,7 +55,7 @@ impl Encoding {
     pub(crate) fn choose(values: &Values, physical: Physical, is_tensor: bool) -> Self {
         let count = values.len();
         let plain_size = physical.size().unwrap_or(0);
-        let plain_bytes = if physical == Physical::ByteArray {
+        let uncompressed_bytes = if physical == Physical::ByteArray {
             values.bytes.bytes().len() + 4 * count
         } else {
             count * plain_size
@@ -63,7 +63,7 @@ impl Encoding {
         let dictionary_bytes =
             |len: usize| len.saturating_mul(plain_size).saturating_add(count * width_for(len) / 8);
         // An encoding must save a fifth of the `PLAIN` size to be worth its time.
-        let mut best = (plain_bytes / 5 * 4, Self::Plain);
+        let mut best = (uncompressed_bytes / 5 * 4, Self::Plain);
         let mut consider = |bytes: usize, encoding: Self| {
             if bytes < best.0 {
                 best = (bytes, encoding);

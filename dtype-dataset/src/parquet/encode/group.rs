@@ -36,7 +36,7 @@ pub(crate) struct EncodedChunk {
     pub(crate) encoding: u32,
     pub(crate) num_values: usize,
     pub(crate) nulls: usize,
-    pub(crate) plain_bytes: usize,
+    pub(crate) uncompressed_bytes: usize,
     pub(crate) string_bytes: Option<usize>,
 }
 
@@ -203,7 +203,7 @@ impl<'t> ChunkPlan<'t> {
             encoding: self.encoding.number(),
             num_values: 0,
             nulls: 0,
-            plain_bytes: 0,
+            uncompressed_bytes: 0,
             string_bytes: (self.values.size == 0).then(|| self.values.bytes.bytes().len()),
         };
         let mut offset = 0;
@@ -213,7 +213,7 @@ impl<'t> ChunkPlan<'t> {
             chunk.index.dictionary = chunk.index.dictionary.or(segment.index.dictionary.take());
             chunk.index.pages.append(&mut segment.index.pages);
             chunk.num_values += segment.num_values;
-            chunk.plain_bytes += segment.plain_bytes;
+            chunk.uncompressed_bytes += segment.uncompressed_bytes;
             chunk.segments.push(segment);
         }
         chunk.nulls = chunk.num_values

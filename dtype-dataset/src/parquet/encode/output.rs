@@ -63,21 +63,21 @@ impl Output {
         }
         self.staged.write(&parts)?;
 
-        let (start, plain_bytes) =
-            (self.position, group.chunks.iter().map(|chunk| chunk.plain_bytes as i64).sum());
+        let (start, uncompressed_bytes) =
+            (self.position, group.chunks.iter().map(|chunk| chunk.uncompressed_bytes as i64).sum());
         let chunks = group.chunks.into_iter().enumerate();
         let columns =
-            chunks.map(|(column, chunk)| self.describe(column, chunk, spare)).collect::<Result<_>>()?;
+            chunks.map(|(column, chunk)| self.record_chunk(column, chunk, spare)).collect::<Result<_>>()?;
         let metadata = RowGroupMetaData::builder(self.descriptor.clone())
             .set_num_rows(group.rows as i64)
-            .set_total_byte_size(plain_bytes)
+            .set_total_byte_size(uncompressed_bytes)
             .set_file_offset(start as i64)
             .set_column_metadata(columns);
         self.groups.push(metadata.build().map_err(footer::unwritable)?);
         Ok(())
     }
 
-    fn describe(
+    fn record_chunk(
         &mut self,
         column: usize,
         mut chunk: EncodedChunk,
@@ -102,7 +102,7 @@ impl Output {
             .set_compression_codec(chunk.compressor.codec())
             .set_num_values(chunk.num_values as i64)
             .set_total_compressed_size((self.position - start) as i64)
-            .set_total_uncompressed_size(chunk.plain_bytes as i64)
+            .set_total_uncompressed_size(chunk.uncompressed_bytes as i64)
             .set_unencoded_byte_array_data_bytes(chunk.string_bytes.map(|bytes| bytes as i64))
             .set_dictionary_page_offset(chunk.index.dictionary.map(|page| page.bytes.start as i64))
             .set_data_page_offset(chunk.index.pages[0].bytes.start as i64)

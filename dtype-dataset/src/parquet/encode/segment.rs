@@ -24,7 +24,7 @@ pub(crate) struct Segment {
     /// With offsets from the segment's start.
     pub(crate) index: PageIndex,
     pub(crate) num_values: usize,
-    pub(crate) plain_bytes: usize,
+    pub(crate) uncompressed_bytes: usize,
 }
 
 enum Part {
@@ -44,7 +44,7 @@ pub(crate) struct Tail<'v> {
 impl Segment {
     pub(crate) fn new(own: Vec<u8>, compressor: Compressor) -> Self {
         let index = PageIndex::default();
-        Self { own, parts: Vec::new(), len: 0, compressor, index, num_values: 0, plain_bytes: 0 }
+        Self { own, parts: Vec::new(), len: 0, compressor, index, num_values: 0, uncompressed_bytes: 0 }
     }
 
     pub(crate) fn len(&self) -> usize {
@@ -62,7 +62,7 @@ impl Segment {
         let body_start = self.own.len();
         let tail = write(&mut self.own);
         let lent = tail.in_leaf.map(|offset| (self.own.len(), offset..offset + tail.raw.len()));
-        let plain_bytes = self.own.len() - body_start + tail.raw.len() + tail.zeros;
+        let uncompressed_bytes = self.own.len() - body_start + tail.raw.len() + tail.zeros;
         self.own.extend_from_slice(if lent.is_some() { &[] } else { tail.raw });
         self.own.resize(self.own.len() + tail.zeros, 0);
         self.compressor.compress(&mut self.own, body_start, scratch)?;
@@ -75,14 +75,15 @@ impl Segment {
             Err(_) => Err(err!(Limit, "one field of one row needs more than the 2 GiB of a Parquet page")),
         };
         let stored_bytes = size(body.iter().map(|part| part.len()).sum())?;
-        let (plain_bytes, count) = (size(plain_bytes)?, size(count)?);
-        let header = PageHeader { plain_bytes, stored_bytes, crc: Some(crc.finalize()), count, ..header };
+        let (uncompressed_bytes, count) = (size(uncompressed_bytes)?, size(count)?);
+        let header =
+            PageHeader { uncompressed_bytes, stored_bytes, crc: Some(crc.finalize()), count, ..header };
 
         let (start, header_start) = (self.len, self.own.len());
         header.write(&mut self.own);
         let header = header_start..self.own.len();
         let header_crc = Some(crc32fast::hash(&self.own[header.clone()]));
-        self.plain_bytes += header.len() + plain_bytes as usize;
+        self.uncompressed_bytes += header.len() + uncompressed_bytes as usize;
         self.len += header.len() + stored_bytes as usize;
         self.parts.extend([
             Part::Own(header),

@@ -36,7 +36,7 @@ impl Claims for ObjectClaims<'_> {
     type Held = Lease;
 
     /// A writer that cannot renew its claim may still be retrying its commit, so the name ends in the seconds to wait.
-    fn life(name: &str) -> Duration {
+    fn expires_after(name: &str) -> Duration {
         Duration::from_secs(name.rsplit('-').next().and_then(|seconds| seconds.parse().ok()).unwrap_or(0))
     }
 

@@ -25,7 +25,7 @@ pub(super) fn client(scheme: &str, bucket: &str, network: &Network) -> Result<Ar
             for (key, value) in defaults($family, $endpoint) {
                 $builder = $builder.with_config($key::Client(key), value);
             }
-            let builder = $builder.with_retry(retries.of_bodies()).with_http_connector(retries);
+            let builder = $builder.with_retry(retries.body_retry_config()).with_http_connector(retries);
             Ok(Arc::new(builder.build().map_err(failed)?))
         }};
     }

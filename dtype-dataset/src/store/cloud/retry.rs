@@ -35,7 +35,7 @@ impl Retries {
     }
 
     /// `object_store`'s retry settings, for resuming a ranged read whose body breaks off.
-    pub(super) fn of_bodies(&self) -> RetryConfig {
+    pub(super) fn body_retry_config(&self) -> RetryConfig {
         let backoff = BackoffConfig { max_backoff: LONGEST_PAUSE, ..BackoffConfig::default() };
         RetryConfig { backoff, max_retries: usize::MAX, retry_timeout: self.retry_for }
     }

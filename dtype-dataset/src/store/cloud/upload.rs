@@ -132,11 +132,11 @@ impl Upload {
                 wait(async move { client.put(&target, last.into()).await.map(drop).map_err(failed) })
             }
         };
-        outcome.or_else(|error| self.settle(key, error)).map(|()| true)
+        outcome.or_else(|error| self.check_if_published(key, error)).map(|()| true)
     }
 
     /// Checks whether a failed upload exists after all: the store may have completed it and the response been lost.
-    fn settle(&self, key: Path, error: Error) -> Result<()> {
+    fn check_if_published(&self, key: Path, error: Error) -> Result<()> {
         let (client, target) = (self.prefix.client()?, key.clone());
         match wait(async move { Ok(client.head(&target).await) })? {
             Ok(_) => Ok(()),

@@ -10,7 +10,7 @@ use std::time::{Duration, SystemTime};
 
 use dtype_core::Result;
 
-use super::system::{HAS_LOCKS, lock_domain};
+use super::system::{HAS_ADVISORY_LOCKS, lock_domain};
 use crate::store::claim::{CLAIM_PREFIX, Claims};
 use crate::store::random;
 
@@ -29,7 +29,7 @@ impl Hidden {
     pub(super) fn file(folder: &Path, prefix: &str) -> Result<Self> {
         Self::new(folder, prefix, |path| {
             let file = File::create_new(path)?;
-            _ = HAS_LOCKS.then(|| file.lock());
+            _ = HAS_ADVISORY_LOCKS.then(|| file.lock());
             fs::metadata(path).map(|_| file)
         })
     }
@@ -59,10 +59,10 @@ impl Hidden {
                 continue;
             };
             let Ok(changed) = last_change(&entry.path()) else { continue };
-            let can_tell = HAS_LOCKS && name.starts_with(&own)
+            let can_tell = HAS_ADVISORY_LOCKS && name.starts_with(&own)
                 || changed.elapsed().is_ok_and(|age| age > ABANDONED_AFTER);
             match File::open(entry.path()) {
-                Ok(handle) if can_tell && (!HAS_LOCKS || handle.try_lock().is_ok()) => {
+                Ok(handle) if can_tell && (!HAS_ADVISORY_LOCKS || handle.try_lock().is_ok()) => {
                     drop(Self { path: entry.path(), handle })
                 }
                 _ => alive.push((name, changed)),
@@ -100,7 +100,7 @@ impl Claims for FileClaims<'_> {
     type Held = Hidden;
 
     /// A claim is held only while a footer is written and synced.
-    fn life(_: &str) -> Duration {
+    fn expires_after(_: &str) -> Duration {
         Duration::from_secs(600)
     }
 

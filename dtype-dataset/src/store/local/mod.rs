@@ -18,7 +18,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use dtype_core::raw::memory::scratch_slice;
 use dtype_core::{Error, Locate, Result, err};
 
-use self::system::{HAS_LOCKS, OpenFolder};
+use self::system::{HAS_ADVISORY_LOCKS, OpenFolder};
 use super::{Entry, IoProfile, Publication, Staged, Store};
 use crate::exec;
 use crate::exec::Work;
@@ -142,7 +142,7 @@ impl Store for Folder {
     fn hold(&self, entry: &Entry) -> Option<Hold> {
         let file = File::open(join(&self.root, &entry.name))
             .ok()
-            .filter(|file| HAS_LOCKS && file.try_lock_shared().is_ok())?;
+            .filter(|file| HAS_ADVISORY_LOCKS && file.try_lock_shared().is_ok())?;
         let (hold, before) = (Hold { _file: file }, HOLDS.fetch_add(1, Ordering::Relaxed));
         (before < MOST_HOLDS).then_some(hold)
     }

@@ -12,7 +12,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 pub(super) use super::swap::Replacement;
 
 /// Whether file locks are advisory, so that others can still read and rename a locked file.
-pub(super) const HAS_LOCKS: bool = true;
+pub(super) const HAS_ADVISORY_LOCKS: bool = true;
 
 pub(super) struct OpenFolder(File);
 

@@ -11,7 +11,7 @@ use dtype_core::{Result, err};
 
 use crate::store::Ending;
 
-pub(super) const HAS_LOCKS: bool = false;
+pub(super) const HAS_ADVISORY_LOCKS: bool = false;
 
 pub(super) struct OpenFolder;
 

@@ -58,11 +58,8 @@ pub(super) fn prepare(bytes: &[u8]) -> Result<Cow<'_, [u8]>> {
             _ => {}
         }
     }
-    match progress.finished[..progress.components.len()].iter().all(|coefficients| *coefficients == u64::MAX)
-    {
-        true => Ok(copy.into()),
-        false => Err(damaged("JPEG", "it lacks some of its scans")),
-    }
+    let is_whole = progress.finished[..progress.components.len()].iter().all(|found| *found == u64::MAX);
+    if is_whole { Ok(copy.into()) } else { Err(damaged("JPEG", "it lacks some of its scans")) }
 }
 
 /// What the scans of a frame have delivered.
