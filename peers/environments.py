@@ -29,10 +29,21 @@ def home(name: str) -> Path:
     return Path(os.environ.get("DTYPE_VENVS", ROOT / ".venvs")).absolute() / name
 
 
+def from_conda_forge(name: str, *packages: str) -> None:
+    """Makes the environment `name`."""
+    create = ["micromamba", "create", "--yes", "--quiet", "--prefix", str(home(name))]
+    subprocess.run(
+        [*create, "--override-channels", "--channel", "conda-forge", *packages], check=True, stdout=sys.stderr
+    )
+
+
 def interpreter(name: str) -> Path:
     """The Python of an environment that holds all of `requirements/NAME.txt`."""
     python = home(name) / "bin" / "python"
-    if not python.exists():
+    if not python.exists() and name == "torch":
+        # PyPI's build does not import without several gigabytes of CUDA libraries.
+        from_conda_forge(name, "python=3.11", "pytorch-cpu=2.13.0", "torchvision=0.28.0=cpu*", "numpy=2.4.6")
+    elif not python.exists():
         venv.create(home(name), symlinks=True)
     lines = (ROOT / "peers" / "requirements" / f"{name}.txt").read_text().splitlines()
     present = {f"{package}=={version}" for package, version in installed(name).items()}
@@ -49,9 +60,7 @@ def weed() -> Path:
     """SeaweedFS, whose `server -s3` is a real S3 server."""
     program = home("weed") / "bin" / "weed"
     if not program.exists():
-        create = ["micromamba", "create", "--yes", "--quiet", "--prefix", str(home("weed"))]
-        channel = ["--override-channels", "--channel", "conda-forge"]
-        subprocess.run([*create, *channel, "seaweedfs=4.18"], check=True, stdout=sys.stderr)
+        from_conda_forge("weed", "seaweedfs=4.18")
     return program
 
 

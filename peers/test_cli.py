@@ -6,7 +6,6 @@ import json
 import os
 import re
 import subprocess
-import sys
 from unittest.mock import patch
 
 import datasets
@@ -164,9 +163,8 @@ def test_commands_take_urls(dtype, samples, tmp_path):
         dtype("preview", f"{url}2", tmp_path / "sheet.png")
 
 
-def test_the_readme_python_opens_what_the_quickstart_writes(tmp_path):
+def test_pyarrow_opens_what_the_quickstart_writes(tmp_path):
     cargo = ["cargo", "run", "--manifest-path", ROOT / "Cargo.toml", "-p", "dtype-examples"]
     subprocess.run(cargo, cwd=tmp_path, check=True)
-    [code] = re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
-    printed = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True, capture_output=True)
-    assert printed.stdout.split() == [b"100", b"(2,", b"3)"]
+    scans = pq.read_table(tmp_path / "target" / "scans")
+    assert (len(scans), np.shape(scans["points"][0].as_py())) == (100, (2, 3))

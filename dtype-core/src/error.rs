@@ -86,6 +86,8 @@ pub enum ErrorKind {
     NotDurable,
     /// The store did not say whether a commit took place. Only a commit with a key is safe to repeat.
     Unconfirmed,
+    /// The caller asked for a wait to end, as on Ctrl-C.
+    Interrupted,
 }
 
 impl Error {

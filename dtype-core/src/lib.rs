@@ -35,7 +35,8 @@ pub mod raw {
     pub use crate::cast::{can_cast, cast_elements};
     pub use crate::types::{format_decimal, parse_decimal};
     pub use crate::value::{
-        Buffer, Data, Dims, Elements, TensorView, dimension, element_count, memory, strided,
+        Buffer, BufferPart, Data, Dims, Elements, Padding, TensorView, dimension, element_count, memory, pad,
+        strided,
     };
 }
 

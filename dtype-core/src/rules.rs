@@ -88,6 +88,13 @@ pub fn check_tensor<'s>(
     axes.iter().zip(shape).try_for_each(|(axis, &size)| named.bind(axis, size, ty.field()))
 }
 
+/// Whether elements of `found` may be given for `wanted`, if each is cast exactly. A `bool` or a time is no number.
+pub fn converts(found: DType, wanted: DType) -> bool {
+    let is_time = |dtype| matches!(dtype, DType::Datetime(_) | DType::Timedelta(_));
+    let has_bool = found == DType::Bool || wanted == DType::Bool;
+    found == wanted || crate::raw::can_cast(found, wanted) && !has_bool && is_time(found) == is_time(wanted)
+}
+
 /// Fails unless a list of `len` items fits `ty`. Returns the type of the items.
 #[inline]
 pub fn check_list<'s>(ty: Type<'s>, len: usize, named: &mut NamedAxes<'s>) -> Result<Type<'s>> {

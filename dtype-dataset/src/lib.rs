@@ -31,7 +31,9 @@ mod write;
 
 mod api;
 
-pub use api::batch::{As, Batch, BatchBuilder, Column, Consolidated, OwnedColumn, Ragged};
+pub use api::batch::{
+    Array, ArrayOptions, ArrayValues, As, Batch, BatchBuilder, Column, Consolidated, OwnedColumn, Ragged,
+};
 pub use api::dataset::Dataset;
 pub use api::read_options::ReadOptions;
 pub use api::reader::{Batches, Key, Named, Reader, Rows};
@@ -40,15 +42,21 @@ pub use api::writer::Writer;
 pub use arrow_array;
 #[cfg(feature = "cloud")]
 pub use object_store;
-pub use order::Position;
+pub use order::{Position, Snapshot};
 #[cfg(fuzzing)]
 pub use parquet::parse_header_and_index;
 pub use store::Network;
+pub use table::ColumnValues;
 pub use write::options::{Compression, Mode, WriteOptions};
 
 /// Whether the rows of one schema can go into another.
 pub mod compare {
     pub use crate::schema::compare::{Need, check};
+}
+
+/// A schema from the values that it must hold: make a field for each value, and keep what they have in common.
+pub mod infer {
+    pub use crate::schema::infer::{common, list, null, schema};
 }
 
 /// Which files a path or glob stands for, and what their names say.

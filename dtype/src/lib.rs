@@ -65,9 +65,10 @@ pub use dtype_core::{
 pub use dtype_dataset::object_store;
 #[cfg(feature = "dataset")]
 pub use dtype_dataset::{
-    As, Batch, BatchBuilder, Batches, Column, Compression, Consolidated, Dataset, Dynamic, Key, Lead, Mode,
-    Named, Network, OwnedColumn, Position, Ragged, ReadOptions, Reader, Row, Rows, Single, Windowed,
-    WriteOptions, Writer, arrow_array, compare,
+    Array, ArrayOptions, ArrayValues, As, Batch, BatchBuilder, Batches, Column, ColumnValues, Compression,
+    Consolidated, Dataset, Dynamic, Key, Lead, Mode, Named, Network, OwnedColumn, Position, Ragged,
+    ReadOptions, Reader, Row, Rows, Single, Snapshot, Windowed, WriteOptions, Writer, arrow_array, compare,
+    exec::interruptible, infer,
 };
 pub use dtype_derive::Unischema;
 

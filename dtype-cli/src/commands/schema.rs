@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use dtype::codegen::rust_source;
+use dtype::codegen::{python_source, rust_source};
 use dtype::source::Extent;
 use dtype::terminal::Escaped;
 use dtype::{Codec, Error, Kind, Result, Schema};
@@ -15,7 +15,8 @@ const EXAMPLES: &str = "\
 Examples:
   dtype schema frame.npz
   dtype schema drive --json > schema.json
-  dtype schema 'repo/data/train-*' --rust > src/row.rs";
+  dtype schema 'repo/data/train-*' --rust > src/row.rs
+  dtype schema drive --python > row.py";
 
 /// Print the name, type and shape of each field
 ///
@@ -29,6 +30,9 @@ pub(crate) struct Args {
     /// Print Rust types that read this data
     #[arg(long, group = "form")]
     rust: bool,
+    /// Print Python classes that read this data
+    #[arg(long, group = "form")]
+    python: bool,
     #[command(flatten)]
     input: Input,
 }
@@ -49,6 +53,12 @@ pub(crate) fn run(args: &Args, out: &mut dyn Write) -> Result<()> {
             writeln!(out, "// {comment}")?;
         }
         return Ok(out.write_all(rust_source(&schema).as_bytes())?);
+    }
+    if args.python {
+        for comment in left_out {
+            writeln!(out, "# {comment}")?;
+        }
+        return Ok(out.write_all(python_source(&schema).as_bytes())?);
     }
     let mut lines = vec![["field", "type", "codec", "description"].map(String::from)];
     add_lines(&schema, 0, &mut lines);

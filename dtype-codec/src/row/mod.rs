@@ -20,7 +20,7 @@ use crate::{Limits, zip};
 ///
 /// # Errors
 /// Fails on the first value that does not fit its field, and on text that ends in NUL, which NumPy
-/// would cut. [`Error::path`] names the field, and `out` is as it was.
+/// would cut. [`Error::path`](dtype_core::Error::path) names the field, and `out` is as it was.
 ///
 /// # Examples
 /// ```
@@ -52,7 +52,7 @@ pub fn encode<T: Unischema>(row: &T, out: &mut Vec<u8>) -> Result<()> {
 /// field's default.
 ///
 /// # Errors
-/// Fails if `bytes` are cut or damaged, or do not fit `T::SCHEMA`; [`Error::path`] names the field.
+/// Fails if `bytes` are cut or damaged, or do not fit `T::SCHEMA`; [`Error::path`](dtype_core::Error::path) names the field.
 pub fn decode<'a, T: Unischema + FieldType<'a>>(bytes: &'a [u8]) -> Result<T> {
     decode_with(bytes, &Limits::default())
 }

@@ -23,6 +23,8 @@ pub enum Preset {
     /// What Hugging Face's NumPy format gives: integers as `int64`, and floats rounded to
     /// `float32`. A value that is out of range there is an error here.
     HuggingFace,
+    /// What JAX holds by default: 32 bits in place of 64. A value that would change is an error.
+    Jax,
 }
 
 impl Preset {
@@ -32,6 +34,10 @@ impl Preset {
         match (self, dtype) {
             (Self::HuggingFace, I8 | I16 | I32 | I64 | U8 | U16 | U32 | U64) => (I64, Rounding::Exact),
             (Self::HuggingFace, F8E4M3FN | F8E5M2 | F16 | BF16 | F32 | F64) => (F32, Rounding::Nearest),
+            (Self::Jax, I64) => (I32, Rounding::Exact),
+            (Self::Jax, U64) => (U32, Rounding::Exact),
+            (Self::Jax, F64) => (F32, Rounding::Exact),
+            (Self::Jax, C128) => (C64, Rounding::Exact),
             _ => (dtype, Rounding::Exact),
         }
     }

@@ -11,6 +11,7 @@ mod parse_element;
 mod print;
 mod scan;
 mod text;
+mod untyped;
 mod verbatim;
 
 pub use numbers::{Run, print_elements};
@@ -18,3 +19,4 @@ pub use parse::Parser;
 pub(crate) use parse::parse_default;
 pub use print::{Printer, SPILL_BYTES};
 pub use text::{escape, quote};
+pub use untyped::{fit_float, fit_integer, fit_number};

@@ -38,6 +38,11 @@ fn words<T>(_: &[T], bytes: usize) -> usize {
     bytes / size_of::<T>()
 }
 
+#[inline]
+fn first<T: Pod>(bytes: &[u8; 16]) -> T {
+    bytemuck::pod_read_unaligned(&bytes[..size_of::<T>()])
+}
+
 #[multiversion(targets("x86_64+avx2"))]
 fn map_in_place<T: Copy, F: Fn(T) -> T>(words: &mut [T], map: F) {
     for word in words {
@@ -136,9 +141,6 @@ impl Buffer {
     /// Appends one scalar, with a store of known size in place of a call to `memcpy`.
     #[inline]
     pub fn push(&mut self, scalar: &super::Scalar) {
-        fn first<T: Pod>(bytes: &[u8; 16]) -> T {
-            bytemuck::pod_read_unaligned(&bytes[..size_of::<T>()])
-        }
         match scalar.dtype() {
             DType::C64 | DType::C128 => self.extend(scalar.bytes()),
             _ => each_width!(&mut self.0, vec => vec.push(first(scalar.padded_bytes()))),
@@ -201,6 +203,17 @@ impl Buffer {
             memory::reserve(vec, count.saturating_sub(vec.len()));
             vec.resize(count, 0);
         });
+    }
+
+    /// Appends copies of `fill` until there are `len` bytes.
+    #[inline]
+    pub(super) fn fill_to(&mut self, len: usize, fill: &super::Scalar) {
+        match fill.dtype() {
+            DType::C64 | DType::C128 => {
+                (self.bytes().len()..len).step_by(fill.bytes().len()).for_each(|_| self.push(fill))
+            }
+            _ => each_width!(&mut self.0, vec => vec.resize(words(vec, len), first(fill.padded_bytes()))),
+        }
     }
 
     /// Reverses the bytes of each number from the byte `start` on.

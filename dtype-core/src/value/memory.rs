@@ -1,4 +1,4 @@
-//! Bulk copies into vectors. This is the crate's only unsafe code.
+//! Bulk copies into vectors.
 
 #![expect(
     unsafe_code,

@@ -3,6 +3,8 @@
 mod buffer;
 mod image;
 pub mod memory;
+mod padding;
+mod part;
 mod scalar;
 pub mod strided;
 mod tensor;
@@ -13,6 +15,8 @@ use std::borrow::Cow;
 pub use buffer::Buffer;
 pub use image::{EncodedImage, ImageFormat, ImageHeader};
 use ndarray::{Array, ArrayView, Dimension};
+pub use padding::{Padding, pad};
+pub use part::BufferPart;
 pub use scalar::Scalar;
 pub use tensor::{Data, Dims, Tensor, dimension, element_count};
 pub use view::{Elements, TensorView};

@@ -5,12 +5,13 @@ use std::path::Path;
 use std::sync::Arc;
 
 use dtype_codec::Limits;
-use dtype_core::{Error, Result, Schema, UnischemaOwned};
+use dtype_core::{Error, Locate, Result, Schema, UnischemaOwned, err};
 
 use super::read_options::ReadOptions;
 use super::reader::Reader;
 use super::row::Dynamic;
 use crate::catalog::Catalog;
+use crate::order::Snapshot;
 
 /// A Parquet file or a folder of them, written by dtype, Petastorm, Hugging Face or anything else.
 ///
@@ -95,6 +96,22 @@ impl Dataset {
     /// The path or URL of each data file with its size in bytes, in the order of their rows.
     pub fn files(&self) -> impl ExactSizeIterator<Item = (String, u64)> {
         self.0.files.iter().map(|file| (self.0.describe(file), file.entry.size))
+    }
+
+    /// Names the files that it has.
+    pub fn snapshot(&self) -> Snapshot {
+        Snapshot::of(&self.0.identities())
+    }
+
+    /// The dataset as it was at `snapshot`, without the files that were added since.
+    ///
+    /// # Errors
+    /// Fails if one of those files has changed or is gone.
+    pub fn at(&self, snapshot: &Snapshot) -> Result<Self> {
+        let changed = || err!(Missing, "the dataset has been replaced or changed since it was first opened");
+        let files =
+            snapshot.find(&self.0.identities()).ok_or_else(changed).in_file(self.0.store.describe(""))?;
+        Ok(Self(Arc::new(self.0.only(&files)?)))
     }
 
     /// A reader of `T`'s fields, matched by name. Other columns are never fetched.

@@ -9,6 +9,7 @@ use dtype_core::{Result, Schema, Unischema, Value};
 
 use super::batch::Batch;
 use super::row::Dynamic;
+use crate::table::{ColumnValues, GivenColumns};
 use crate::write::{Mode, Session, WriteOptions};
 
 /// Writes rows of `T` to a dataset. No reader sees them before a commit.
@@ -147,6 +148,31 @@ impl<T> Writer<T> {
     pub fn write_batch<L>(&mut self, batch: &Batch<T, L>) -> Result<()> {
         let (table, rows) = batch.parts();
         self.session.write_table(batch.schema(), table, rows)
+    }
+
+    /// Checks whole columns, one for each field in order, and takes a copy.
+    ///
+    /// ```
+    /// use dtype::{ColumnValues, Tensor, Writer, ndarray::array};
+    ///
+    /// #[derive(dtype::Unischema)]
+    /// struct Point { id: i64, at: [f32; 2] }
+    ///
+    /// # let folder = tempfile::tempdir()?;
+    /// let (ids, places) = (array![7i64, 8], array![[0.5f32, 1.5], [2.5, 3.5]]);
+    /// let columns = [Tensor::from_view(ids.view()), Tensor::from_view(places.view())];
+    /// let mut writer = Writer::<Point>::create(&folder)?;
+    /// writer.write_columns(columns.map(ColumnValues::Stacked))?;
+    /// writer.finish()?;
+    /// # assert_eq!(dtype::Dataset::open(&folder)?.len(), 2);
+    /// # Ok::<(), dtype::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// Names a row, among those given, that does not fit. None is taken then, and the writer stays usable.
+    pub fn write_columns<'a>(&mut self, columns: impl IntoIterator<Item = ColumnValues<'a>>) -> Result<()> {
+        let schema = self.schema().clone();
+        self.session.write_columns(&GivenColumns::new(&schema, columns.into_iter().collect())?)
     }
 
     /// Publishes the rows so far as one file, and goes on.

@@ -53,6 +53,8 @@ impl Catalog {
     pub(crate) fn open(listing: Listing, limits: Limits) -> Result<Self> {
         let (store, wanted) = (listing.store.clone(), listing.wanted.clone());
         let mut catalog = Self::new(listing, limits)?;
+        // A look for a card or a log that was interrupted has found none.
+        exec::checkpoint()?;
         check_whole(&*store, &Vec::from_iter(catalog.files.iter().map(|file| &**file)), &wanted)?;
         catalog.hold = catalog.files.first().and_then(|file| store.hold(&file.entry)).map(Arc::new);
         Ok(catalog)
@@ -141,6 +143,16 @@ impl Catalog {
         }
         let (store, layouts, columns) = (self.store.clone(), self.layouts.clone(), self.columns.clone());
         Ok(Self { store, limits: self.limits, files, groups, layouts, columns, hold: self.hold.clone() })
+    }
+
+    /// [`with_files`](Self::with_files), by position.
+    pub(crate) fn only(&self, files: &[usize]) -> Result<Self> {
+        self.with_files(files.iter().map(|&file| self.files[file].clone()).collect())
+    }
+
+    /// What tells each file from any other, and when it was written.
+    pub(crate) fn identities(&self) -> Vec<(u64, std::time::SystemTime)> {
+        self.files.iter().map(|file| (file.identity, file.entry.modified)).collect()
     }
 
     pub(crate) fn rows(&self) -> u64 {

@@ -2,6 +2,7 @@
 //!
 //! A forked child has none of its parent's threads, so it gets a runtime of its own.
 
+mod interrupt;
 mod map;
 #[cfg(feature = "cloud")]
 mod network;
@@ -10,9 +11,11 @@ mod process;
 
 use std::sync::atomic::AtomicUsize;
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
-use std::thread::{self, JoinHandle};
+use std::thread;
 
 use dtype_core::Result;
+pub use interrupt::interruptible;
+pub(crate) use interrupt::{Worker, checkpoint, receive, sleep};
 pub(crate) use map::{Work, map};
 #[cfg(feature = "cloud")]
 pub(crate) use network::{Task, request_permit, wait};
@@ -51,13 +54,6 @@ pub(crate) fn cores() -> usize {
 /// What a pipeline of this many busy threads may hold ahead of its consumer.
 pub(crate) fn read_ahead_bytes(threads: usize) -> usize {
     threads.max(2) * (24 << 20)
-}
-
-pub(crate) fn spawn<T: Send + 'static>(
-    name: &str,
-    work: impl FnOnce() -> T + Send + 'static,
-) -> Result<JoinHandle<T>> {
-    Ok(thread::Builder::new().name(name.into()).spawn(work)?)
 }
 
 /// Locks `mutex` even if a holder has panicked. That panic reaches the caller by itself.

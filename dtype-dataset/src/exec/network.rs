@@ -7,7 +7,7 @@ use std::sync::mpsc;
 use dtype_core::{Error, Result, err};
 use tokio::sync::{Semaphore, SemaphorePermit};
 
-use super::{MOST_REQUESTS, cores, runtime};
+use super::{MOST_REQUESTS, cores, receive, runtime};
 
 pub(super) struct NetworkThreads {
     tokio: tokio::runtime::Runtime,
@@ -39,7 +39,7 @@ impl<T: Send + 'static> Task<T> {
     }
 
     pub(crate) fn wait(self) -> Result<T> {
-        self.0.recv().map_err(|_| err!(Io, "the object store's client panicked"))?
+        receive(&self.0)?.ok_or_else(|| err!(Io, "the object store's client panicked"))?
     }
 }
 

@@ -6,13 +6,13 @@ use std::ops::ControlFlow;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
-use std::thread::{self, JoinHandle};
+use std::thread;
 
 use dtype_core::Result;
 
+use super::interrupt::POLL;
 use super::process::Process;
-use super::{cores, read_ahead_bytes, runtime, spawn};
-use crate::exec::lock;
+use super::{Worker, checkpoint, cores, lock, read_ahead_bytes, runtime};
 
 /// So many pipelines can use their whole read-ahead at once. More share that much memory.
 const FULL_PIPELINES: usize = 4;
@@ -70,7 +70,7 @@ pub fn in_order<'j, T: Send>(
 /// [`in_order`] as an iterator. A job's panic is resumed in the consumer, and dropping it ends its threads.
 pub(crate) struct Pipeline<T> {
     queue: Arc<Queue<'static, T>>,
-    threads: Vec<JoinHandle<()>>,
+    threads: Vec<Worker<()>>,
     /// `None` until the first result is asked for.
     owner: Option<Process>,
 }
@@ -92,7 +92,7 @@ impl<T: Send + 'static> Iterator for Pipeline<T> {
         let start_threads = |threads: &mut Vec<_>| {
             for _ in threads.len()..queue.pace.workers {
                 let queue = queue.clone();
-                threads.extend(spawn("dtype-read", move || queue.work()).ok());
+                threads.extend(Worker::start("dtype-read", move || queue.work()).ok());
             }
         };
         if !queue.pace.consumer_helps {
@@ -110,6 +110,7 @@ impl<T> Drop for Pipeline<T> {
             return std::mem::forget((std::mem::take(&mut self.threads), self.queue.clone()));
         }
         self.queue.stop();
+        self.threads.iter().for_each(Worker::stop);
         self.threads.drain(..).for_each(|thread| _ = thread.join());
     }
 }
@@ -217,8 +218,12 @@ impl<'j, T> Queue<'j, T> {
 
     /// The next result. With `helps`, this thread runs jobs while it waits.
     fn next(&self, helps: bool, has_more: &mut dyn FnMut()) -> Option<Result<T>> {
-        let (mut state, mut may_help) = (self.lock(), helps);
+        let mut may_help = helps;
         loop {
+            if let Err(error) = checkpoint() {
+                return Some(Err(error));
+            }
+            let mut state = self.lock();
             if let Some((bytes, Some(result))) = state.ahead.pop_front_if(|(_, result)| result.is_some()) {
                 state.consumed += 1;
                 drop(state);
@@ -235,10 +240,9 @@ impl<'j, T> Queue<'j, T> {
             {
                 drop(state);
                 may_help = self.run_next(jobs, false, has_more);
-                state = self.lock();
             } else {
-                (state, may_help) =
-                    (self.has_news.wait(state).unwrap_or_else(PoisonError::into_inner), helps);
+                drop(self.has_news.wait_timeout(state, POLL));
+                may_help = helps;
             }
         }
     }

@@ -51,6 +51,13 @@ impl Facts {
         Self(leaves.collect())
     }
 
+    /// For Arrow arrays: for each leaf, whether each definition level occurs.
+    pub(crate) fn of_levels(leaves: impl Iterator<Item = Vec<bool>>) -> Self {
+        let facts =
+            |levels| LeafFacts { levels, may_be_negative: true, from_spark: false, old_calendar: false };
+        Self(leaves.map(facts).collect())
+    }
+
     /// Adds the facts of more files with the same columns.
     pub(crate) fn join(&mut self, other: Self) {
         for (ours, theirs) in self.0.iter_mut().zip(other.0) {

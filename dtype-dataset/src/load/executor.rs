@@ -22,12 +22,12 @@ pub(super) struct Executor {
     open: VecDeque<Arc<OpenStretch>>,
     /// Pieces that no task loads yet, each with the position from which its load may start.
     to_load: VecDeque<(u64, Arc<OpenStretch>, usize)>,
-    batch: u64,
+    batches: Range<u64>,
 }
 
 impl Executor {
-    /// Runs `plan` from `batch` on.
-    pub(super) fn new(selection: &Selection, mut plan: Plan, grain: Grain, batch: u64) -> Self {
+    /// Makes these `batches` of `plan`.
+    pub(super) fn new(selection: &Selection, mut plan: Plan, grain: Grain, batches: Range<u64>) -> Self {
         let (scan, read_ahead) = (selection.scan.clone(), selection.read_ahead_bytes());
         let mut upcoming = VecDeque::from(std::mem::take(&mut plan.stretches));
         let mut is_buffered = upcoming.iter().any(Stretch::is_shuffled);
@@ -48,7 +48,8 @@ impl Executor {
             }
             (is_buffered, buffer_bytes) = (true, read_ahead);
         }
-        let positions = plan.cuts.positions(batch..plan.cuts.count);
+        let batches = batches.start..batches.end.min(plan.cuts.count);
+        let positions = plan.cuts.positions(batches.clone());
         upcoming.retain(|stretch| {
             stretch.positions.end > positions.start && stretch.positions.start < positions.end
         });
@@ -56,8 +57,17 @@ impl Executor {
         let [pool, piece_pool] =
             [read_ahead / if grain == Grain::Scan { 4 } else { 2 }, buffer_bytes / 8 * 5]
                 .map(|bytes| Arc::new(Pool::new(bytes)));
-        let context = Arc::new(Context { scan, plan, pool, piece_pool });
-        Self { context, grain, is_buffered, upcoming, open: VecDeque::new(), to_load: VecDeque::new(), batch }
+        let (steps, schema) = (selection.steps.clone(), selection.schema().clone());
+        let context = Arc::new(Context { scan, steps, schema, plan, pool, piece_pool });
+        Self {
+            context,
+            grain,
+            is_buffered,
+            upcoming,
+            open: VecDeque::new(),
+            to_load: VecDeque::new(),
+            batches,
+        }
     }
 
     /// The results of all tasks, read ahead. `then` runs on the same thread as its task.
@@ -110,13 +120,14 @@ impl Iterator for Executor {
 
     fn next(&mut self) -> Option<Task> {
         let (context, cuts) = (self.context.clone(), self.context.plan.cuts);
-        if self.batch >= cuts.count {
+        let Range { start, end } = self.batches;
+        if start >= end {
             self.open.clear();
             return None;
         }
-        self.open_for(&cuts.positions(self.batch..self.batch + 1));
-        let (count, batch_bytes) = self.next_size(cuts.start(self.batch));
-        let batches = self.batch..cuts.count.min(self.batch + count);
+        self.open_for(&cuts.positions(start..start + 1));
+        let (count, batch_bytes) = self.next_size(cuts.start(start));
+        let batches = start..end.min(start + count);
         let positions = cuts.positions(batches.clone());
         self.open_for(&positions);
 
@@ -126,7 +137,7 @@ impl Iterator for Executor {
         {
             return Some(Task { context, stretches: vec![open], piece: Some(piece), batches, bytes: 0 });
         }
-        self.batch = batches.end;
+        self.batches.start = batches.end;
         let stretches = self.open.iter().filter(|open| is_needed(open)).cloned().collect();
         let bytes = batch_bytes.saturating_mul((batches.end - batches.start) as usize);
         Some(Task { context, stretches, piece: None, batches, bytes })

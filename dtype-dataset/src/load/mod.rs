@@ -1,5 +1,6 @@
 //! Plans that say which rows make which batch, and the one executor that runs them.
 
+mod change;
 mod executor;
 mod job_size;
 mod plan;
@@ -9,6 +10,7 @@ mod stream;
 mod stretch;
 mod task;
 
+pub(crate) use change::Change;
 pub(crate) use selection::{Selection, Side};
-pub(crate) use stream::Stream;
+pub(crate) use stream::{Cut, Stream};
 pub(crate) use task::Loaded;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use dtype_core::{Error, ErrorKind, Result, Schema};
 
+use super::change::{Change, Step};
 use super::executor::Executor;
 use super::job_size::{Grain, SCAN_JOB_BYTES};
 use super::plan::Plan;
@@ -21,6 +22,7 @@ use crate::table::{Pick, Table, no_such_row};
 #[derive(Clone)]
 pub(crate) struct Selection {
     pub(crate) scan: Arc<Scan>,
+    pub(super) steps: Vec<Step>,
     /// The rows that passed all filters.
     pub(crate) rows: Arc<RowSet>,
     /// The rows at which a `within` key changes.
@@ -45,13 +47,43 @@ impl Selection {
     pub(crate) fn new(catalog: &Arc<Catalog>, schema: &Schema) -> Result<Self> {
         let (scan, rows) = (Arc::new(Scan::new(catalog, schema)?), Arc::new(RowSet::all(catalog.rows())));
         let settings = Settings::DEFAULT;
-        Ok(Self { scan, rows, breaks: None, sides: Vec::new(), settings, threads: None, error: None })
+        Ok(Self {
+            scan,
+            steps: Vec::new(),
+            rows,
+            breaks: None,
+            sides: Vec::new(),
+            settings,
+            threads: None,
+            error: None,
+        })
     }
 
     /// The same rows in stored order, read as `schema`.
     pub(crate) fn project(&self, schema: &Schema) -> Result<Self> {
         self.check()?;
         Ok(Self { rows: self.rows.clone(), threads: self.threads, ..Self::new(&self.scan.catalog, schema)? })
+    }
+
+    /// The schema of the rows that come out.
+    pub(crate) fn schema(&self) -> &Arc<Schema> {
+        self.steps.last().map_or(&self.scan.schema, |step| &step.after)
+    }
+
+    pub(crate) fn change(&mut self, change: Change) -> Result<()> {
+        Step::new(change, self.schema().clone()).map(|step| self.steps.push(step))
+    }
+
+    /// The same selection with only these fields.
+    pub(crate) fn select(&self, names: &[&str]) -> Result<Self> {
+        let scan = Arc::new(Scan::new(&self.scan.catalog, &self.scan.schema.select(names)?)?);
+        let mut selected = Self { scan, steps: Vec::new(), ..self.clone() };
+        for step in
+            self.steps.iter().filter(|step| step.change.field().is_none_or(|name| names.contains(&name)))
+        {
+            selected.change(step.change.clone())?;
+        }
+        Ok(selected)
     }
 
     pub(crate) fn require(&mut self, holds: bool, message: impl FnOnce() -> String) {
@@ -110,7 +142,7 @@ impl Selection {
     /// The `batches` of each are the indices of its rows.
     pub(crate) fn tables(&self, most: u64) -> impl Iterator<Item = Result<Loaded>> + Send + use<> {
         let indices = 0..if self.error.is_none() { self.rows.count().min(most) } else { 0 };
-        let executor = Executor::new(self, Plan::rows(self, vec![indices]), Grain::Scan, 0);
+        let executor = Executor::new(self, Plan::rows(self, vec![indices]), Grain::Scan, 0..u64::MAX);
         let tables = executor.pipeline(self.pace(Grain::Scan), |loaded| loaded).filter_map(Result::transpose);
         self.error.clone().map(Err).into_iter().chain(tables)
     }
@@ -120,6 +152,21 @@ impl Selection {
         self.tables(u64::MAX).try_for_each(|loaded| {
             loaded.and_then(|loaded| visit(loaded.batches.clone(), &loaded.faultless()?))
         })
+    }
+
+    /// All selected rows in stored order.
+    pub(crate) fn whole_table(&self) -> Result<Table> {
+        let mut whole = Table::new(self.schema());
+        self.each_table(|indices, table| {
+            whole
+                .append(table)
+                .map_err(|error| self.scan.catalog.locate(error, self.rows.select(indices.start)))?;
+            if whole.len == table.len {
+                whole.reserve(&whole.leaf_bytes(), self.rows.count() as f64 / table.len as f64 - 1.0);
+            }
+            Ok(())
+        })?;
+        Ok(whole)
     }
 
     /// The selected rows at `indices`, as tables and a table and position for each index.
@@ -138,7 +185,7 @@ impl Selection {
         let least = if self.scan.has_encoded_cells || has_latency { 1 } else { 8 };
         let size = distinct.len().div_ceil(threads.max(4 * exec::cores())).max(least);
         let plan = Plan::rows(self, distinct.runs.clone());
-        let tasks = Vec::from_iter(Executor::new(self, plan, Grain::Rows(size as u64), 0));
+        let tasks = Vec::from_iter(Executor::new(self, plan, Grain::Rows(size as u64), 0..u64::MAX));
         let tables =
             exec::map(reads, &tasks, |task| task.run()?.expect("rows in order need no pieces").faultless())?;
         let positions = indices.iter().map(|index| distinct.position(*index));
@@ -153,8 +200,7 @@ impl Selection {
         let catalog = &self.scan.catalog;
         let groups = catalog.groups.iter().filter(|group| files.binary_search(&group.file).is_ok());
         let kept = Vec::from_iter(groups.map(|group| group.rows.clone()));
-        let smaller =
-            Arc::new(catalog.with_files(files.iter().map(|&file| catalog.files[file].clone()).collect())?);
+        let smaller = Arc::new(catalog.only(files)?);
         Ok(Self {
             scan: Arc::new(Scan::new(&smaller, &self.scan.schema)?),
             rows: Arc::new(self.rows.restricted(&kept)),

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use dtype_core::Result;
+use dtype_core::{ErrorKind, Result};
 
 use super::executor::Executor;
 use super::job_size::Grain;
@@ -14,8 +14,14 @@ use crate::exec::Pipeline;
 use crate::order::{Cuts, FileIdentity, Position, RowSet};
 use crate::table::SharedTable;
 
-/// Makes the item for some rows, given the batch's number. It runs on any thread.
-type Make<I> = Arc<dyn Fn(&Arc<SharedTable>, Range<usize>, u64) -> Result<I> + Send + Sync>;
+/// Makes the items of one job from its table, up to the first that fails. It runs on any thread.
+type Make<I> = Arc<dyn Fn(SharedTable, &[Cut]) -> Vec<Result<I>> + Send + Sync>;
+
+/// One batch within a table.
+pub(crate) struct Cut {
+    pub(crate) rows: Range<usize>,
+    pub(crate) number: u64,
+}
 
 /// The items of each job. One that only loads rows for later has none.
 type Jobs<I> = Pipeline<Option<Vec<Result<I>>>>;
@@ -35,6 +41,8 @@ struct Progress {
     /// How many of the user's functions run on each batch.
     maps: u64,
     done: u64,
+    /// The batch before which this part of the epoch ends.
+    end: u64,
     ended: bool,
     /// The position before the first batch, whose hashes are worth keeping.
     start: OnceLock<Position>,
@@ -44,11 +52,12 @@ impl Progress {
     fn new(selection: Selection) -> Self {
         let units = selection.units();
         let cuts = selection.check().and_then(|()| Cuts::new(units.count(), &selection.settings));
-        Self { selection, units, cuts, maps: 0, done: 0, ended: false, start: OnceLock::new() }
+        let end = cuts.as_ref().map_or(0, |cuts| cuts.count);
+        Self { selection, units, cuts, maps: 0, done: 0, end, ended: false, start: OnceLock::new() }
     }
 
     fn files(&self) -> Vec<FileIdentity> {
-        self.selection.scan.catalog.files.iter().map(|file| (file.identity, file.entry.modified)).collect()
+        self.selection.scan.catalog.identities()
     }
 
     fn position(&self) -> Position {
@@ -78,10 +87,31 @@ impl<I: Send + 'static> Stream<I> {
     ) -> Stream<U> {
         let Self { progress, make, .. } = self;
         let (settings, maps) = (progress.selection.settings, progress.maps);
-        let make: Make<U> = Arc::new(move |table, rows, batch| {
-            change(make(table, rows, batch)?, batch, settings.batch_seed(batch, maps))
+        let make: Make<U> = Arc::new(move |table, cuts| {
+            let items = make(table, cuts).into_iter().zip(cuts);
+            items
+                .map(|(item, cut)| change(item?, cut.number, settings.batch_seed(cut.number, maps)))
+                .collect()
         });
         Stream::at(Progress { maps: maps + 1, ..progress }, make)
+    }
+
+    /// The rest of the stream, with other items.
+    pub(crate) fn making<U>(self, make: Make<U>) -> Stream<U> {
+        Stream::at(self.progress, make)
+    }
+
+    pub(crate) fn selection(&self) -> &Selection {
+        &self.progress.selection
+    }
+
+    /// Only the `index`th of `count` runs of the remaining batches.
+    pub(crate) fn part(self, index: u64, count: u64) -> Self {
+        let Self { mut progress, make, .. } = self;
+        let (first, left) = (progress.done, progress.end - progress.done);
+        let start = |index: u64| first + index * (left / count) + index.min(left % count);
+        (progress.done, progress.end) = (start(index), start(index + 1));
+        Self::at(progress, make)
     }
 
     pub(crate) fn position(&self) -> Position {
@@ -99,37 +129,48 @@ impl<I: Send + 'static> Stream<I> {
             progress = Progress::new(selection.restricted(&files)?);
         }
         position.check_order(&progress.position(), progress.cuts.clone()?.count)?;
-        Ok(Self::at(Progress { maps, done: position.batches(), ended: false, ..progress }, make))
+        let (done, end) = (position.batches(), progress.end.max(position.batches()));
+        Ok(Self::at(Progress { maps, done, end, ended: false, ..progress }, make))
     }
 
     pub(crate) fn remaining(&self) -> usize {
         match &self.progress.cuts {
             _ if self.progress.ended => 0,
-            Ok(cuts) => (cuts.count - self.progress.done) as usize,
+            Ok(_) => (self.progress.end - self.progress.done) as usize,
             Err(_) => 1,
         }
     }
 
+    pub(crate) fn check(&self) -> Result<()> {
+        self.progress.cuts.clone().map(drop)
+    }
+
+    pub(crate) fn after(self, items: u64) -> Self {
+        let Self { mut progress, make, .. } = self;
+        progress.done = progress.done.saturating_add(items).min(progress.end);
+        Self::at(progress, make)
+    }
+
+    pub(crate) fn is_ready(&self) -> bool {
+        self.ready.as_slice().first().is_some_and(Result::is_ok)
+    }
+
     fn start(&self) -> Result<Jobs<I>> {
-        let Progress { selection, units, cuts, maps, done, .. } = &self.progress;
+        let Progress { selection, units, cuts, maps, done, end, .. } = &self.progress;
         let (cuts, grain) = (cuts.clone()?, if *maps > 0 { Grain::OneBatch } else { Grain::Batches });
-        let (schema, span, make) =
-            (selection.scan.schema.clone(), selection.settings.span, self.make.clone());
+        let (schema, span, make) = (selection.schema().clone(), selection.settings.span, self.make.clone());
         // From the first batch with a fault on, there is only its error.
         let hand_out = move |Loaded { batches, table, faults }| {
-            let (first, shared) =
-                (cuts.start(batches.start), Arc::new(SharedTable { schema: schema.clone(), table }));
-            let row = |batch| ((cuts.start(batch) - first) * span) as usize;
+            let row = |batch| ((cuts.start(batch) - cuts.start(batches.start)) * span) as usize;
             let fault = faults.into_iter().next();
             let sound_rows = fault.as_ref().map_or(usize::MAX, |(row, _)| *row);
-            let mut items = Vec::with_capacity((batches.end - batches.start) as usize);
-            items.extend(batches.map_while(|batch| {
-                (row(batch + 1) <= sound_rows).then(|| make(&shared, row(batch)..row(batch + 1), batch))
-            }));
+            let all = batches.clone().map(|number| Cut { rows: row(number)..row(number + 1), number });
+            let sound = Vec::from_iter(all.take_while(|cut| cut.rows.end <= sound_rows));
+            let mut items = make(SharedTable { schema: schema.clone(), table }, &sound);
             items.extend(fault.map(|(_, error)| Err(error)));
             items
         };
-        Ok(Executor::new(selection, Plan::epoch(selection, units.clone(), cuts), grain, *done)
+        Ok(Executor::new(selection, Plan::epoch(selection, units.clone(), cuts), grain, *done..*end)
             .pipeline(selection.pace(grain), hand_out))
     }
 
@@ -139,6 +180,7 @@ impl<I: Send + 'static> Stream<I> {
         let item = self.ready.next().or_else(|| self.refill()).map(|item| item.and_then(finish));
         match item {
             Some(Ok(_)) => self.progress.done += 1,
+            Some(Err(ref error)) if error.kind() == ErrorKind::Interrupted => self.pause(),
             _ => self.end(),
         }
         item
@@ -156,6 +198,13 @@ impl<I: Send + 'static> Stream<I> {
         self.ready = jobs.find_map(Result::transpose)?.unwrap_or_else(|error| vec![Err(error)]).into_iter();
         (self.jobs, self.progress.ended) = (Some(jobs), false);
         self.ready.next()
+    }
+
+    /// The next call starts again at the batch that was not delivered.
+    #[cold]
+    fn pause(&mut self) {
+        self.end();
+        self.progress.ended = false;
     }
 
     #[cold]

@@ -3,8 +3,9 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use dtype_core::Result;
+use dtype_core::{Result, Schema};
 
+use super::change::Step;
 use super::plan::Plan;
 use super::row_list::RowList;
 use super::stretch::OpenStretch;
@@ -14,6 +15,9 @@ use crate::table::{Faults, Pick, Pool, Table};
 /// What all tasks of one plan share.
 pub(super) struct Context {
     pub(super) scan: Arc<Scan>,
+    pub(super) steps: Vec<Step>,
+    /// That of the rows that come out.
+    pub(super) schema: Arc<Schema>,
     pub(super) plan: Plan,
     pub(super) pool: Arc<Pool>,
     /// For the pieces of stretches, which are far larger than batches.
@@ -82,7 +86,7 @@ impl Task {
     }
 
     fn read_in_order(&self, units: Vec<Range<u64>>) -> Result<(Table, Faults)> {
-        let Context { scan, plan, pool, .. } = &*self.context;
+        let Context { schema, plan, pool, .. } = &*self.context;
         let (rows, span) = (plan.rows_of(units.iter().cloned()), plan.span as usize);
         let (table, faults) = self.context.read(&rows)?;
         if rows.len() == span * units.iter().map(|units| (units.end - units.start) as usize).sum::<usize>() {
@@ -94,7 +98,7 @@ impl Task {
         let picks = Vec::from_iter(starts.map(|start| (0, start..start + span)));
         let first_use = |row: usize| span * picks.partition_point(|(_, rows): &Pick| rows.end <= row);
         let faults = faults.into_iter().map(|(row, error)| (first_use(row), error)).collect();
-        Ok((Table::gather(&scan.schema, &[&table], &picks, pool)?, faults))
+        Ok((Table::gather(schema, &[&table], &picks, pool)?, faults))
     }
 }
 
@@ -108,7 +112,8 @@ impl Context {
 
     /// [`Scan::finish`], with each fault told its place in the files. `rows` are those of the table.
     fn finish(&self, table: &mut Table, mut faults: Faults, rows: impl Fn() -> RowList) -> Result<Faults> {
-        match self.scan.finish(table, &self.pool, &mut faults) {
+        let finished = self.scan.finish(table, &self.pool, &mut faults);
+        match finished.map(|()| self.steps.iter().for_each(|step| step.apply(table, &mut faults))) {
             Ok(()) if faults.is_empty() => Ok(faults),
             Ok(()) => Ok(self.locate(faults, &rows())),
             Err(error) => {

@@ -12,14 +12,16 @@ mod position;
 mod random;
 mod row_set;
 mod settings;
+mod snapshot;
 mod stored_position;
 
 pub(crate) use cuts::Cuts;
 pub(crate) use epoch::{Stretch, stretches};
 pub(crate) use group_size::{GroupSize, LeafSize, fixed_row_bytes};
 pub(crate) use key_bytes::{Equality, key_bytes};
-pub(crate) use position::FileIdentity;
 pub use position::Position;
 pub(crate) use random::hash;
 pub(crate) use row_set::{RowSet, RowSetBuilder};
 pub(crate) use settings::Settings;
+pub(crate) use snapshot::FileIdentity;
+pub use snapshot::Snapshot;

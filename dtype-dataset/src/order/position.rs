@@ -1,7 +1,6 @@
 //! A place in an epoch that another process can go on from.
 
 use std::fmt;
-use std::time::SystemTime;
 
 use dtype_core::{Error, Result, err};
 use serde::Serialize;
@@ -10,6 +9,7 @@ use super::group_size::GroupSize;
 use super::hash;
 use super::row_set::RowSet;
 use super::settings::Settings;
+use super::snapshot::{FileIdentity, Snapshot};
 
 /// Version 1 had no such field, and held its settings as text.
 pub(super) const VERSION: &str = "2";
@@ -30,9 +30,6 @@ pub struct Position {
     pub(super) order_hash: String,
 }
 
-/// A hash of a file's name and footer, and when the file was written.
-pub(crate) type FileIdentity = (u64, SystemTime);
-
 impl Position {
     /// The epoch that the position lies in.
     pub fn epoch(&self) -> u64 {
@@ -42,6 +39,11 @@ impl Position {
     /// How many batches of it have been taken.
     pub fn batches(&self) -> u64 {
         self.batches
+    }
+
+    /// The seed that comes with the next batch in the `map`th `par_map` of a chain, counted from 0.
+    pub fn seed(&self, map: u64) -> u64 {
+        self.settings.batch_seed(self.batches, map)
     }
 
     /// The position before the first batch.
@@ -54,12 +56,13 @@ impl Position {
         let groups = groups.take_while(|_| settings.seed.is_some());
         let order =
             groups.fold(units.fingerprint(), |before, group| hash([before, group.row_bytes, group.leaves]));
+        let Snapshot { files, files_hash } = Snapshot::of(files);
         Self {
             version: VERSION.into(),
             settings: settings.effective(),
             batches: 0,
-            files: files.len(),
-            files_hash: format!("{:016x}", hash_of(files, 0..files.len())),
+            files,
+            files_hash,
             order_hash: format!("{order:016x}"),
         }
     }
@@ -77,9 +80,7 @@ impl Position {
 
     /// Which of `files` there were when the position was taken.
     pub(crate) fn own_files(&self, files: &[FileIdentity]) -> Result<Vec<usize>> {
-        let found = u64::from_str_radix(&self.files_hash, 16)
-            .ok()
-            .and_then(|hash| find_files(files, self.files, hash));
+        let found = Snapshot { files: self.files, files_hash: self.files_hash.clone() }.find(files);
         found.ok_or_else(|| {
             refusal(format_args!(
                 "it was taken on other data, or one of its {} files has changed",
@@ -102,34 +103,4 @@ impl Position {
 
 fn refusal(reason: impl fmt::Display) -> Error {
     err!(Usage, "cannot resume from this position: {reason}")
-}
-
-fn hash_of(all: &[FileIdentity], files: impl IntoIterator<Item = usize>) -> u64 {
-    files.into_iter().fold(0, |hash, file| hash ^ all[file].0)
-}
-
-/// The `count` files whose hash this is.
-fn find_files(all: &[FileIdentity], count: usize, hash: u64) -> Option<Vec<usize>> {
-    /// How far from the end of the old files a new one may sort.
-    const OVERLAP: usize = 10;
-
-    let by_name: Vec<_> = (0..all.len()).collect();
-    let mut by_age = by_name.clone();
-    by_age.sort_by_key(|&file| all[file].1);
-    // Our commits sort by name, and other tools' by age. On an object store, a slow upload can
-    // land just before the last few, so those near the border are tried in every combination.
-    [by_name, by_age].into_iter().filter(|files| files.len() >= count).find_map(|files| {
-        let (sure, rest) = files.split_at(count.saturating_sub(OVERLAP));
-        let (unsure, wanted) =
-            (&rest[..rest.len().min(2 * OVERLAP)], hash ^ hash_of(all, sure.iter().copied()));
-        let chosen = |bits: u32| {
-            unsure.iter().enumerate().filter(move |(index, _)| bits >> index & 1 == 1).map(|(_, file)| *file)
-        };
-        let mut choices =
-            (0..1u32 << unsure.len()).filter(|bits| bits.count_ones() as usize == count - sure.len());
-        let bits = choices.find(|bits| hash_of(all, chosen(*bits)) == wanted)?;
-        let mut found: Vec<_> = sure.iter().copied().chain(chosen(bits)).collect();
-        found.sort_unstable();
-        Some(found)
-    })
 }

@@ -41,3 +41,16 @@ pub(crate) fn read(schema: &Schema, batch: &RecordBatch) -> Result<Table> {
         .min_by_key(|(row, _)| *row)
         .map_or(Ok(table), |(row, error)| Err(error.in_row(row as u64)))
 }
+
+/// The narrowest schema that holds the rows of `batch`.
+pub(crate) fn infer(batch: &RecordBatch) -> Result<Schema> {
+    let arrow = batch.schema();
+    let features = huggingface::features(arrow.metadata().get(huggingface::KEY).map(String::as_bytes));
+    let fields = arrow.fields().iter().zip(batch.columns()).map(|(field, array)| {
+        let mut leaves = Vec::new();
+        let mut node = import::column(field, array, &mut leaves);
+        let facts = Facts::of_levels(leaves.iter().map(|leaf| leaf.levels()));
+        column_field(&mut node, &features, &facts).in_field(field.name())
+    });
+    Schema::new("Row", fields.collect::<Result<Vec<_>>>()?)
+}

@@ -2,6 +2,7 @@
 
 mod annotate;
 pub(crate) mod compare;
+pub(crate) mod infer;
 pub(crate) mod merge;
 mod readable;
 mod stored;

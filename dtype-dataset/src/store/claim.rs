@@ -3,7 +3,6 @@
 //! A writer adds an empty hidden file (its claim), lists the folder, and goes on only if it sees no other claim. If two
 //! writers race, at least one sees the other's claim and backs off.
 
-use std::thread;
 use std::time::{Duration, SystemTime};
 
 use dtype_core::{Result, err};
@@ -47,7 +46,7 @@ pub(super) trait Claims {
                 return Ok(held);
             }
             drop(held);
-            thread::sleep(Duration::from_millis((random()? % most_pause).into()));
+            crate::exec::sleep(Duration::from_millis((random()? % most_pause).into()))?;
             most_pause = (2 * most_pause).min(2000);
         }
     }

@@ -181,7 +181,7 @@ impl ColumnData {
                 Value::Label(tensors.values.typed::<i64>()[slot] as usize)
             }
             (Body::Tensors(tensors), _) if ty.field().stays_encoded() => {
-                dtype_codec::image::open(tensors.values.string(slot))?.into()
+                image_value(tensors.values.string(slot))?
             }
             (Body::Tensors(tensors), _) => {
                 let (dtype, data) =
@@ -329,4 +329,13 @@ pub(crate) fn extend_offsets(offsets: &mut Vec<usize>, more: &[usize]) {
 pub(crate) fn encoded_cell(ty: Type<'_>, value: &Value<'_>) -> Result<Value<'static>> {
     let mut bytes = Vec::new();
     dtype_codec::cell::encode(ty, value, &mut bytes).map(|()| Value::Bytes(bytes.into()))
+}
+
+/// The cell of an image that stays encoded. Where a reader was told to decode it, it is an `.npy` of the pixels.
+pub(crate) fn image_value(cell: &[u8]) -> Result<Value<'_>> {
+    if cell.starts_with(b"\x93NUMPY") {
+        return dtype_codec::npy::decode_value(cell, &dtype_codec::Limits::default())
+            .map(|(_, pixels)| pixels);
+    }
+    dtype_codec::image::open(cell).map(Value::from)
 }

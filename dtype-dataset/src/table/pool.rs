@@ -43,14 +43,18 @@ impl Pool {
 
     /// Takes the buffer out of `values`, which is of no use afterwards.
     pub(crate) fn give(&self, values: &mut Values) {
-        if values.bytes.capacity() < SMALLEST {
+        self.keep(values.dtype, std::mem::replace(&mut values.bytes, Buffer::new(values.dtype)));
+    }
+
+    /// Takes a buffer that was made for `dtype`.
+    pub(crate) fn keep(&self, dtype: DType, mut buffer: Buffer) {
+        if buffer.capacity() < SMALLEST {
             return;
         }
-        let mut buffer = std::mem::replace(&mut values.bytes, Buffer::new(values.dtype));
         buffer.resize(0);
         // A forked child may drop a batch while the lock is held by a thread that only its parent has.
         let Ok(mut free) = self.free.try_lock() else { return };
-        free.push((values.dtype, buffer));
+        free.push((dtype, buffer));
         let mut held: usize = free.iter().map(|(_, buffer)| buffer.capacity()).sum();
         // Two of any size stay, so that very large rows are spared fresh memory too.
         while held > self.most_bytes && free.len() > 2 {

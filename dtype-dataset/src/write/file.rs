@@ -2,12 +2,11 @@
 //! before it encoded, and another writes the one before that.
 
 use std::sync::Arc;
-use std::sync::mpsc::{self, Receiver, SyncSender};
-use std::thread::JoinHandle;
+use std::sync::mpsc::{self, Receiver, Sender};
 
 use dtype_core::{Error, Result, err};
 
-use crate::exec;
+use crate::exec::{self, Worker};
 use crate::parquet::{EncodedGroup, Output, SpareBuffers, group};
 use crate::schema::FileSchema;
 use crate::store::Staged;
@@ -33,22 +32,25 @@ impl Encoder {
 }
 
 struct Threads {
-    full: SyncSender<Table>,
+    /// Has a message when the encoding thread waits for a table.
+    idle: Receiver<()>,
+    full: Sender<Table>,
     emptied: Receiver<Table>,
-    encoding: JoinHandle<()>,
-    writing: JoinHandle<Result<Output>>,
+    encoding: Worker<()>,
+    writing: Worker<Result<Output>>,
 }
 
 impl Threads {
     fn start(encoder: &Arc<Encoder>, mut output: Output) -> Result<Self> {
         let ((full, tables), (encoded, groups)) =
-            (mpsc::sync_channel::<Table>(0), mpsc::sync_channel::<(Result<EncodedGroup>, Table)>(0));
-        let (give_back, emptied) = mpsc::channel();
+            (mpsc::channel::<Table>(), mpsc::sync_channel::<(Result<EncodedGroup>, Table)>(0));
+        let ((give_back, emptied), (is_idle, idle)) = (mpsc::channel(), mpsc::channel());
         let (for_encoding, for_writing) = (encoder.clone(), encoder.clone());
-        let encoding = exec::spawn("dtype-encode", move || {
-            _ = tables
-                .into_iter()
-                .try_for_each(|table| encoded.send((for_encoding.encode(&table), table)).map_err(drop));
+        let encoding = Worker::start("dtype-encode", move || {
+            while is_idle.send(()).is_ok()
+                && let Ok(table) = tables.recv()
+                && encoded.send((for_encoding.encode(&table), table)).is_ok()
+            {}
         })?;
         let write = move || {
             for (group, mut table) in groups {
@@ -58,12 +60,13 @@ impl Threads {
             }
             Ok(output)
         };
-        Ok(Self { full, emptied, encoding, writing: exec::spawn("dtype-write", write)? })
+        Ok(Self { idle, full, emptied, encoding, writing: Worker::start("dtype-write", write)? })
     }
 
     fn join(self) -> Result<Output> {
         drop(self.full);
-        let (encoded, written) = (self.encoding.join(), self.writing.join());
+        // The writing thread first, since only it can be stuck on a network.
+        let (written, encoded) = (self.writing.join(), self.encoding.join());
         encoded.and(written).unwrap_or_else(|_| Err(err!(Io, "a thread of the writer panicked")))
     }
 }
@@ -80,8 +83,9 @@ impl FileWriter {
             .threads
             .take()
             .map_or_else(|| Threads::start(&self.encoder, self.output.take().ok_or_else(lost)?), Ok)?;
-        if threads.full.send(table).is_err() {
-            return Err(threads.join().err().unwrap_or_else(lost));
+        let idle = exec::receive(&threads.idle);
+        if !matches!(idle, Ok(Some(()))) || threads.full.send(table).is_err() {
+            return Err(threads.join().and(idle).err().unwrap_or_else(lost));
         }
         Ok(self.threads.insert(threads).emptied.try_recv().ok())
     }

@@ -18,7 +18,7 @@ use crate::exec;
 use crate::exec::{Process, Work};
 use crate::parquet::{block_bytes, rows_within};
 use crate::schema::Remap;
-use crate::table::Table;
+use crate::table::{GivenColumns, Table};
 
 /// Rows wait until there is this much to encode on all cores.
 const UNENCODED_BYTES: usize = 16 << 20;
@@ -151,15 +151,42 @@ impl Session {
                 self.write(&row)
             });
         }
+        self.append_in_blocks(rows, bytes, |group, slice| group.extend_from(table, slice))
+    }
+
+    pub(crate) fn write_columns(&mut self, given: &GivenColumns<'_>) -> Result<()> {
+        self.check_usable()?;
+        let (bytes, largest) = given.bytes();
+        if given.is_plain()
+            && !self.changes_rows()
+            && !self.forms.has_bounded_times
+            && largest <= MOST_FIELD_BYTES
+        {
+            return self.append_in_blocks(0..given.len, bytes, |group, slice| given.append_to(group, slice));
+        }
+        for index in (0..given.len).take_while(|_| self.forms.has_bounded_times) {
+            let Value::Struct(values) = given.row(index) else { unreachable!("a row is a struct") };
+            times::check_row(&self.schema, &values).map_err(|error| error.in_row(index as u64))?;
+        }
+        (0..given.len).try_for_each(|index| exec::checkpoint().and_then(|()| self.write(&given.row(index))))
+    }
+
+    /// Has `append` add `rows`, which take about `bytes`, so that each row group ends with a whole block.
+    fn append_in_blocks(
+        &mut self,
+        rows: Range<usize>,
+        bytes: usize,
+        append: impl Fn(&mut Table, Range<usize>),
+    ) -> Result<()> {
         let mut start = rows.start;
         while start < rows.end {
-            let step = rows_within(self.block_bytes(), rows.len(), bytes);
-            let slice = start..rows.end.min(start + step - self.group.len % step);
-            self.group.extend_from(table, slice.clone());
-            self.group_bytes += table.weight(slice.clone());
+            let (step, before) = (rows_within(self.block_bytes(), rows.len(), bytes), self.group.len);
+            let slice = start..rows.end.min(start + step - before % step);
+            append(&mut self.group, slice.clone());
+            self.group_bytes += self.group.weight(before..self.group.len);
             (self.offered, self.uncommitted, start) =
                 (self.offered + slice.len() as u64, self.uncommitted + slice.len() as u64, slice.end);
-            self.guard(Self::move_on)?;
+            self.guard(|this| exec::checkpoint().and_then(|()| this.move_on()))?;
         }
         Ok(())
     }

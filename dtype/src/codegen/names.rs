@@ -7,15 +7,6 @@ use heck::{ToSnakeCase, ToUpperCamelCase};
 
 use crate::Axis;
 
-const KEYWORDS: &str = "Self abstract as async await become box break const continue crate do dyn else enum \
-    extern false final fn for gen if impl in let loop macro match mod move mut override priv pub ref return \
-    self static struct super trait true try type typeof unsafe unsized use virtual where while yield";
-
-/// What the source uses, and what the program around it is likely to.
-const TAKEN_TYPES: &str = "Row Unischema Array0 Array1 Array2 Array3 Array4 Array5 Array6 ArrayD Bytes Complex \
-    Datetime Decimal Encoded F8E4M3 F8E5M2 Timedelta Batch Dataset Error Reader Writer Path Box Clone Copy Debug \
-    Default Drop Eq Err Fn From Into Iterator None Ok Option Ord PartialEq Result Send Sized Some String Sync Vec";
-
 #[derive(Clone, Copy)]
 pub(super) enum Case {
     Snake,
@@ -27,18 +18,23 @@ pub(super) struct Scope {
     case: Case,
     /// Goes in front of a name that does not start with a letter.
     noun: &'static str,
+    /// Between spaces.
+    keywords: &'static str,
     taken: HashSet<String>,
     /// The last number put after each stem, so that a thousand equal names take a thousand steps.
     numbers: HashMap<String, usize>,
 }
 
 impl Scope {
-    pub(super) fn new(case: Case, noun: &'static str) -> Self {
-        Self { case, noun, taken: HashSet::new(), numbers: HashMap::new() }
+    pub(super) fn new(case: Case, noun: &'static str, keywords: &'static str) -> Self {
+        Self { case, noun, keywords, taken: HashSet::new(), numbers: HashMap::new() }
     }
 
-    pub(super) fn of_types() -> Self {
-        Self { taken: TAKEN_TYPES.split(' ').map(str::to_owned).collect(), ..Self::new(Case::Camel, "type") }
+    pub(super) fn of_types(taken: &str, keywords: &'static str) -> Self {
+        Self {
+            taken: taken.split(' ').map(str::to_owned).collect(),
+            ..Self::new(Case::Camel, "type", keywords)
+        }
     }
 
     pub(super) fn claim(&mut self, name: &str) -> String {
@@ -74,7 +70,7 @@ impl Scope {
         let stem = in_case(words.clone());
         if !stem.starts_with(char::is_alphabetic) {
             in_case(format!("{} {words}", self.noun))
-        } else if KEYWORDS.split(' ').any(|keyword| keyword == stem) {
+        } else if self.keywords.split(' ').any(|keyword| keyword == stem) {
             in_case(format!("{words} {}", self.noun))
         } else {
             stem
@@ -83,12 +79,12 @@ impl Scope {
 }
 
 /// What to call each named axis of one struct.
-pub(super) fn of_axes(axes: impl Iterator<Item = Axis>) -> HashMap<Axis, String> {
+pub(super) fn of_axes(axes: impl Iterator<Item = Axis>, keywords: &'static str) -> HashMap<Axis, String> {
     let mut seen = HashSet::new();
     let named: Vec<_> = axes.filter(|axis| matches!(axis, Axis::Named(_)) && seen.insert(*axis)).collect();
     let names: Vec<_> = named.iter().map(Axis::to_string).collect();
     named
         .into_iter()
-        .zip(Scope::new(Case::Snake, "axis").claim_all(names.iter().map(String::as_str)))
+        .zip(Scope::new(Case::Snake, "axis", keywords).claim_all(names.iter().map(String::as_str)))
         .collect()
 }

@@ -3,13 +3,13 @@
 use std::ops::Range;
 
 use dtype_core::ndarray::{Array, Array2, ArrayView, Dimension};
-use dtype_core::raw::{Dims, dimension, element_count, memory, strided};
+use dtype_core::raw::{Data, Dims, dimension, element_count};
 use dtype_core::rules::describe;
-use dtype_core::{ColumnType, Element, Error, Kind, Result, Tensor, Type, err};
+use dtype_core::{ColumnType, Element, Error, Kind, Result, Scalar, Tensor, Type, err};
 
 use super::column::Column;
 use crate::api::row::Lead;
-use crate::table::{Body, ColumnData, Shapes};
+use crate::table::{Body, ColumnData, Pool, Shapes, declared_sizes};
 
 /// A column whose rows each keep their own shape.
 #[derive(Clone, Debug)]
@@ -85,33 +85,12 @@ impl<'b, F: ColumnType<Elem: Element>, L: Lead> Column<'b, F, L> {
     /// # Errors
     /// Fails if the result is too large for any array, or for the memory.
     pub fn try_padded(&self, fill: F::Elem) -> Result<Padded<F, L>> {
-        let least = declared_sizes(self.ty);
-        let (rank, mut largest) = (least.len(), least);
-        let mut shapes = Array2::zeros((self.len(), rank));
-        for (slot, mut shape) in self.slots.clone().zip(shapes.rows_mut()) {
-            let shape = shape.as_slice_mut().expect("rows of a new array are contiguous");
-            bounds(self.data, slot, shape);
-            largest.iter_mut().zip(shape).for_each(|(largest, size)| *largest = (*largest).max(*size));
-        }
-        let shape = self.with_lead(&largest);
-        let mut padded = Vec::new();
-        let count = self
-            .count(&largest)
-            .and_then(|count| memory::try_reserve(&mut padded, count).map(|()| count))
-            .map_err(|error| error.map_message(|cause| format!("cannot pad to {shape:?}: {cause}")))?;
-        let strides = strided::strides(&largest, (0..rank).rev());
-        let (values, first, each) = (self.values(), self.elements().1.start, count / self.len().max(1));
-
-        for slot in self.slots.clone() {
-            let start = padded.len();
-            place(self.data, slot, &strides, start, &mut |position, elements| {
-                padded.resize(position, fill);
-                padded.extend_from_slice(&values[elements.start - first..elements.end - first]);
-            });
-            padded.resize(start + each, fill);
-        }
-        let dim = dimension::<Stacked<F, L>>(&shape).expect("the type has the field's rank");
-        Ok((Array::from_shape_vec(dim, padded).expect("the rows fill the shape"), shapes))
+        let padded = self.data.padded(self.ty, self.slots.clone(), Scalar::new(fill), &Pool::new(0))?;
+        let shapes = Array2::from_shape_vec((self.len(), padded.largest.len()), padded.shapes);
+        let shape = self.with_lead(&padded.largest);
+        let elements =
+            Tensor::from_data_unchecked(F::Elem::DTYPE, &shape, false, Data::Owned(padded.elements));
+        Ok((elements.into_array()?, shapes.expect("each row has a shape")))
     }
 
     /// The flat values with each row's offset and shape. It copies no values.
@@ -181,19 +160,6 @@ impl<'b, F, L> Column<'b, F, L> {
     }
 }
 
-/// The size of each list and axis where it is fixed, and else 0.
-fn declared_sizes(ty: Type<'_>) -> Dims {
-    match ty.kind() {
-        Kind::List { len, item } => {
-            std::iter::once(len.size().unwrap_or(0)).chain(declared_sizes(item)).collect()
-        }
-        Kind::Tensor { shape, .. } if !ty.field().stays_encoded() => {
-            shape.iter().map(|axis| axis.size().unwrap_or(0)).collect()
-        }
-        _ => Dims::new(),
-    }
-}
-
 /// The shape, lists included, that all `slots` have; or the first that is null or differs.
 #[inline]
 fn common_shape(ty: Type<'_>, data: &ColumnData, slots: Range<usize>) -> Result<Dims, (usize, Error)> {
@@ -234,58 +200,4 @@ fn common_shape(ty: Type<'_>, data: &ColumnData, slots: Range<usize>) -> Result<
         _ => unreachable!("a column of elements holds no struct"),
     };
     null.map_or(Ok(shape), |slot| Err((slot, err!(Null, "expected a value to stack, found null; {HINT}"))))
-}
-
-/// Raises `sizes` to what the value in `slot` needs.
-fn bounds(data: &ColumnData, slot: usize, sizes: &mut [usize]) {
-    match (&data.body, sizes) {
-        _ if !data.is_valid(slot) => {}
-        (Body::List { offsets, items }, [len, inner @ ..]) => {
-            *len = (*len).max(offsets[slot + 1] - offsets[slot]);
-            (offsets[slot]..offsets[slot + 1]).for_each(|item| bounds(items, item, inner));
-        }
-        (Body::Tensors(tensors), sizes) => {
-            sizes.iter_mut().zip(tensors.shape(slot)).for_each(|(size, own)| *size = (*size).max(*own))
-        }
-        _ => {}
-    }
-}
-
-/// Calls `copy` on each run of elements of the value in `slot`, with its position in an array of
-/// these strides. The positions rise.
-fn place(
-    data: &ColumnData,
-    slot: usize,
-    strides: &[usize],
-    position: usize,
-    copy: &mut impl FnMut(usize, Range<usize>),
-) {
-    fn runs(
-        shape: &[usize],
-        strides: &[usize],
-        position: usize,
-        elements: Range<usize>,
-        copy: &mut impl FnMut(usize, Range<usize>),
-    ) {
-        let each = elements.len() / shape.first().map_or(1, |len| *len);
-        match strides.first() {
-            Some(&stride) if stride != each => (0..shape[0]).for_each(|index| {
-                let start = elements.start + index * each;
-                runs(&shape[1..], &strides[1..], position + index * stride, start..start + each, copy);
-            }),
-            _ => copy(position, elements),
-        }
-    }
-    match &data.body {
-        _ if !data.is_valid(slot) => {}
-        Body::List { offsets, items } => {
-            (offsets[slot]..offsets[slot + 1]).enumerate().for_each(|(index, item)| {
-                place(items, item, &strides[1..], position + index * strides[0], copy)
-            });
-        }
-        Body::Tensors(tensors) if !tensors.elements(slot..slot + 1).is_empty() => {
-            runs(tensors.shape(slot), strides, position, tensors.elements(slot..slot + 1), copy)
-        }
-        _ => {}
-    }
 }

@@ -37,6 +37,14 @@ impl<T: Unischema> Batch<T> {
 }
 
 impl Batch<Dynamic> {
+    /// The narrowest schema that holds the rows of an Arrow record batch. Only what has a null there is nullable.
+    ///
+    /// # Errors
+    /// Fails on a column whose type no field has.
+    pub fn arrow_schema(batch: &RecordBatch) -> Result<Schema> {
+        scan::arrow::infer(batch)
+    }
+
     /// [`from_arrow`](Self::from_arrow) with a schema from run time.
     ///
     /// # Errors

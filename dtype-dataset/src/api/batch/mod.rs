@@ -5,6 +5,7 @@ mod arrow;
 mod builder;
 mod cast;
 mod column;
+mod export;
 mod owned;
 
 use std::borrow::Borrow;
@@ -17,10 +18,12 @@ pub use arrays::{Consolidated, Ragged};
 pub use builder::BatchBuilder;
 pub use column::{As, Column};
 use dtype_core::{FieldRef, Result, Schema, Unischema, Value};
+pub(crate) use export::Exporter;
+pub use export::{Array, ArrayOptions, ArrayValues};
 pub use owned::OwnedColumn;
 
 use super::row::{Dynamic, Row, Single, TableRow};
-use crate::table::{SharedTable, Table, no_such_row};
+use crate::table::{ColumnValues, GivenColumns, SharedTable, Table, no_such_row};
 
 /// Rows of `T`, held by column. Cloning and slicing it copies nothing.
 ///
@@ -203,6 +206,23 @@ impl Batch<Dynamic> {
         let mut builder = BatchBuilder::new(schema);
         rows.into_iter().try_for_each(|row| builder.push_numbered(row.borrow()))?;
         Ok(builder.finish())
+    }
+
+    /// A copy of whole columns, one for each field in order.
+    ///
+    /// # Errors
+    /// Names a row that does not fit `schema`.
+    pub fn from_columns<'a>(
+        schema: &Schema,
+        columns: impl IntoIterator<Item = ColumnValues<'a>>,
+    ) -> Result<Self> {
+        let given = GivenColumns::new(schema, columns.into_iter().collect())?;
+        if !given.is_plain() {
+            return Self::from_values(schema, (0..given.len).map(|row| given.row(row)));
+        }
+        let mut table = Table::new(schema);
+        given.append_to(&mut table, 0..given.len);
+        Ok(Self::whole(Arc::new(schema.clone()), table))
     }
 }
 

@@ -6,10 +6,11 @@ use std::sync::Arc;
 
 use dtype_core::{Error, Result, err};
 
-use crate::api::batch::Batch;
+use crate::api::batch::{Array, ArrayOptions, Batch, Exporter};
 use crate::api::row::{Lead, Row};
-use crate::load::{Selection, Stream};
+use crate::load::{Cut, Selection, Stream};
 use crate::order::Position;
+use crate::table::SharedTable;
 
 /// The batches of one epoch, read ahead on other threads. Its [`len`](ExactSizeIterator::len) is
 /// known from the footers.
@@ -21,10 +22,25 @@ pub struct Batches<B>(pub(super) Stream<B>);
 impl<T: 'static, L: Lead> Batches<Batch<T, L>> {
     pub(super) fn new(selection: Selection) -> Self {
         let span = L::WINDOWED.then_some(selection.settings.span as usize);
-        Self(Stream::new(
-            selection,
-            Arc::new(move |shared, rows, _| Ok(Batch::new(shared.clone(), rows, span))),
-        ))
+        let make = move |table: SharedTable, cuts: &[Cut]| {
+            let shared = Arc::new(table);
+            cuts.iter().map(|cut| Ok(Batch::new(shared.clone(), cut.rows.clone(), span))).collect()
+        };
+        Self(Stream::new(selection, Arc::new(make)))
+    }
+
+    /// The same batches as plain arrays that their taker owns and may change. The workers make them.
+    ///
+    /// # Errors
+    /// Fails if `options` do not suit the schema.
+    pub fn into_arrays(self, options: &ArrayOptions) -> Result<Batches<Vec<Array>>> {
+        let selection = self.0.selection();
+        let span = L::WINDOWED.then_some(selection.settings.span as usize);
+        let exporter = Exporter::new(selection.schema(), span, options)?;
+        let make = move |shared: SharedTable, cuts: &[Cut]| {
+            exporter.export(shared.table, &Vec::from_iter(cuts.iter().map(|cut| cut.rows.clone())))
+        };
+        Ok(Batches(self.0.making(Arc::new(make))))
     }
 }
 
@@ -67,6 +83,34 @@ macro_rules! epoch_iterator {
             /// Fails if the position was taken on other data or with other settings.
             pub fn resume(self, position: &Position) -> Result<Self> {
                 self.0.resume(position).map(Self)
+            }
+
+            /// Divides the remaining items into `count` runs, and keeps only the one at `index`. So the worker
+            /// processes of one rank can share its epoch.
+            ///
+            /// # Panics
+            /// Panics unless `index` is below `count`.
+            pub fn part(self, index: usize, count: usize) -> Self {
+                assert!(index < count, "there is no part {index} of {count}");
+                Self(self.0.part(index as u64, count as u64))
+            }
+
+            /// Goes on after `count` more items, without reading those.
+            pub fn after(self, count: usize) -> Self {
+                Self(self.0.after(count as u64))
+            }
+
+            /// Reports now what the first item would: a setting that makes no sense.
+            ///
+            /// # Errors
+            /// The first such fault.
+            pub fn check_settings(&self) -> Result<()> {
+                self.0.check()
+            }
+
+            /// Whether [`next`](Iterator::next) is sure to return without waiting.
+            pub fn is_ready(&self) -> bool {
+                self.0.is_ready()
             }
         }
 

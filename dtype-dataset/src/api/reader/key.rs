@@ -17,7 +17,7 @@ pub trait Key<T> {
     fn fields(&self, find: &dyn Fn(Part<'_>) -> Result<Field>, fields: &mut Vec<Field>) -> Result<()>;
 
     #[doc(hidden)]
-    fn value<'a>(next: &mut impl FnMut() -> Result<Value<'a>>) -> Result<Self::Value>;
+    fn value<'a>(&self, next: &mut impl FnMut() -> Result<Value<'a>>) -> Result<Self::Value>;
 }
 
 #[allow(unreachable_pub, reason = "a type that users cannot name seals `Key`")]
@@ -34,7 +34,7 @@ impl<T, F: for<'a> FieldType<'a>> Key<T> for FieldRef<T, F> {
     }
 
     #[inline]
-    fn value<'a>(next: &mut impl FnMut() -> Result<Value<'a>>) -> Result<F> {
+    fn value<'a>(&self, next: &mut impl FnMut() -> Result<Value<'a>>) -> Result<F> {
         F::from_value(next()?)
     }
 }
@@ -76,7 +76,7 @@ impl<T, F: for<'a> FieldType<'a>> Key<T> for Named<'_, F> {
     }
 
     #[inline]
-    fn value<'a>(next: &mut impl FnMut() -> Result<Value<'a>>) -> Result<F> {
+    fn value<'a>(&self, next: &mut impl FnMut() -> Result<Value<'a>>) -> Result<F> {
         F::from_value(next()?)
     }
 }
@@ -89,8 +89,21 @@ impl<T> Key<T> for &str {
     }
 
     #[inline]
-    fn value<'a>(next: &mut impl FnMut() -> Result<Value<'a>>) -> Result<Self::Value> {
+    fn value<'a>(&self, next: &mut impl FnMut() -> Result<Value<'a>>) -> Result<Self::Value> {
         next().map(Value::into_owned)
+    }
+}
+
+/// Any number of bare names, known at run time.
+impl<T> Key<T> for &[String] {
+    type Value = Vec<Value<'static>>;
+
+    fn fields(&self, find: &dyn Fn(Part<'_>) -> Result<Field>, fields: &mut Vec<Field>) -> Result<()> {
+        self.iter().try_for_each(|name| find(Part::Name(name)).map(|field| fields.push(field)))
+    }
+
+    fn value<'a>(&self, next: &mut impl FnMut() -> Result<Value<'a>>) -> Result<Self::Value> {
+        self.iter().map(|_| next().map(Value::into_owned)).collect()
     }
 }
 
@@ -105,8 +118,8 @@ macro_rules! tuple_keys {
             }
 
             #[inline]
-            fn value<'a>(next: &mut impl FnMut() -> Result<Value<'a>>) -> Result<Self::Value> {
-                Ok(($($key::value(next)?,)+))
+            fn value<'a>(&self, next: &mut impl FnMut() -> Result<Value<'a>>) -> Result<Self::Value> {
+                Ok(($(self.$index.value(next)?,)+))
             }
         }
     )*};

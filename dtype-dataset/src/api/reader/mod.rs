@@ -1,5 +1,6 @@
 //! The builder that says which rows to read, and in which order.
 
+mod fields;
 mod iter;
 mod key;
 mod select;
@@ -46,12 +47,20 @@ impl<T, L> Reader<T, L> {
 
     /// The schema of the rows.
     pub fn schema(&self) -> &Schema {
-        &self.selection.scan.schema
+        self.selection.schema()
     }
 
     /// The number of selected rows, or of windows, over all ranks.
     pub fn len(&self) -> usize {
         self.selection.units().count() as usize
+    }
+
+    /// Reports now what the next read would: a setting that makes no sense, or a key that could not be read.
+    ///
+    /// # Errors
+    /// The first such fault.
+    pub fn check_settings(&self) -> Result<()> {
+        self.selection.check()
     }
 
     /// Whether [`len`](Self::len) is 0.
@@ -129,12 +138,18 @@ impl<T: 'static, L: Lead> Reader<T, L> {
         });
         Batches::new(reader.selection)
     }
+
+    /// Each row, or each window, as a batch of its rows. Unlike with `batches(1)`, one rank may get one more
+    /// than another.
+    pub fn singles(&self) -> Batches<Batch<T>> {
+        Batches::new(self.selection.clone())
+    }
 }
 
 impl<T: Row> Reader<T> {
     /// The rows, one at a time.
     pub fn rows(&self) -> Rows<T> {
-        Rows(Batches::new(self.selection.clone()).0)
+        Rows(self.singles().0)
     }
 
     /// The selected row at `index` in stored order, whatever the shuffle and the shard.
@@ -171,7 +186,7 @@ impl<T> Reader<T> {
     ) -> Result<Batch<T>> {
         let (tables, picks) = self.selection.take(&mut indices.into_iter().map(|index| *index.borrow()))?;
         let table = Table::gather(self.schema(), &Vec::from_iter(&tables), &picks, &Arc::new(Pool::new(0)))?;
-        Ok(Batch::whole(self.selection.scan.schema.clone(), table))
+        Ok(Batch::whole(self.selection.schema().clone(), table))
     }
 
     /// One field of all selected rows, in stored order. No other column is read.
@@ -191,19 +206,17 @@ impl<T> Reader<T> {
     }
 
     fn whole_column<F>(&self, index: usize) -> Result<OwnedColumn<F>> {
-        let schema = Schema::new(self.schema().name(), [self.schema().fields()[index].clone()])?;
-        let mut whole = Table::new(&schema);
-        self.selection.project(&schema)?.each_table(|indices, table| {
-            whole.append(table).map_err(|error| {
-                self.selection.scan.catalog.locate(error, self.selection.rows.select(indices.start))
-            })?;
-            if whole.len == table.len {
-                let first = whole.leaf_bytes();
-                whole.reserve(&first, self.selection.rows.count() as f64 / table.len as f64 - 1.0);
-            }
-            Ok(())
-        })?;
-        Ok(OwnedColumn::new(schema.fields()[0].clone(), whole.columns.swap_remove(0), None))
+        let selection = self.selection.select(&[self.schema().fields()[index].name()])?;
+        let column = selection.whole_table()?.columns.swap_remove(0);
+        Ok(OwnedColumn::new(selection.schema().fields()[0].clone(), column, None))
+    }
+
+    /// All selected rows in stored order, as one batch.
+    ///
+    /// # Errors
+    /// Fails at the first row that cannot be read.
+    pub fn to_batch(&self) -> Result<Batch<T>> {
+        Ok(Batch::whole(self.selection.schema().clone(), self.selection.whole_table()?))
     }
 
     /// Reads all selected rows and yields every violation and all damage, where other reads stop
@@ -218,7 +231,7 @@ impl<T> Reader<T> {
     /// The first `most` selected rows in stored order, in batches of the sizes that are fastest to read.
     /// The rows before a bad one come before its error. Shuffles and shards do not apply.
     pub fn scan(&self, most: usize) -> impl Iterator<Item = Result<Batch<T>>> + Send + use<T> {
-        let schema = self.selection.scan.schema.clone();
+        let schema = self.selection.schema().clone();
         self.selection.tables(most as u64).flat_map(move |loaded| match loaded {
             Ok(Loaded { table, faults, .. }) => {
                 let (sound, fault) = faults
@@ -265,7 +278,7 @@ impl<T: 'static> IntoIterator for Reader<T, Windowed> {
     type IntoIter = Batches<Batch<T>>;
 
     fn into_iter(self) -> Self::IntoIter {
-        Batches::new(self.selection)
+        self.singles()
     }
 }
 

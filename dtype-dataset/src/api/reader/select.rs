@@ -8,7 +8,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::key::Part;
 use super::{Key, Reader};
-use crate::api::row::Windowed;
+use crate::api::row::{Dynamic, Windowed};
 use crate::load::Side;
 use crate::order::{Equality, RowSet, RowSetBuilder, key_bytes};
 use crate::table::Table;
@@ -32,13 +32,13 @@ impl<T, L> Reader<T, L> {
             {
                 return self.each_row(rows, |position, row| {
                     let scalar = values.bytes.scalar(values.dtype, position);
-                    kept.set(row, predicate(K::value(&mut || Ok(Value::Scalar(scalar)))?));
+                    kept.set(row, predicate(key.value(&mut || Ok(Value::Scalar(scalar)))?));
                     Ok(())
                 });
             }
             self.each_row(rows, |position, row| {
                 let mut columns = table.columns.iter().zip(fields);
-                let value = K::value(&mut || {
+                let value = key.value(&mut || {
                     columns
                         .next()
                         .map_or(Ok(Value::Null), |(column, field)| column.value(field.ty(), position))
@@ -48,6 +48,28 @@ impl<T, L> Reader<T, L> {
             })
         })?;
         Ok(self.with_rows(kept.finish()))
+    }
+
+    /// Keeps the rows for which `mask` is true. It has an entry for each row that is selected now, in stored order.
+    ///
+    /// # Errors
+    /// Fails if it has more or fewer.
+    pub fn filter_mask(&self, mask: &[bool]) -> Result<Self> {
+        let (rows, mut kept) = (&self.selection.rows, RowSetBuilder::default());
+        if mask.len() as u64 != rows.count() {
+            return Err(err!(Usage, "expected a mask of {} rows, found {}", rows.count(), mask.len()));
+        }
+        rows.runs(0..rows.count()).flatten().zip(mask).for_each(|(row, is_kept)| kept.set(row, *is_kept));
+        Ok(self.with_rows(kept.finish()))
+    }
+
+    /// A reader of the columns that these names stand for as keys, over the selected rows in stored order.
+    ///
+    /// # Errors
+    /// Fails if a name is unknown.
+    pub fn keys(&self, names: impl IntoIterator<Item = impl Into<String>>) -> Result<Reader<Dynamic>> {
+        let names = Vec::from_iter(names.into_iter().map(Into::into));
+        self.selection.project(&self.key_schema(&&names[..])?).map(Reader::of)
     }
 
     /// Splits the rows into `(training, validation)`, where validation gets about `fraction` of the

@@ -145,6 +145,15 @@ struct Entries {
 }
 
 impl ArrowLeaf {
+    /// Whether each definition level may occur.
+    pub(crate) fn levels(&self) -> Vec<bool> {
+        let mut levels = vec![true; self.steps.last().map_or(0, |leaf| usize::from(leaf.def)) + 1];
+        for Step { nulls, def, .. } in &self.steps {
+            levels[usize::from(*def) - 1] = nulls.as_ref().is_some_and(|nulls| nulls.null_count() > 0);
+        }
+        levels
+    }
+
     /// The leaf's `rows`, as `reader` would decode them from pages.
     pub(crate) fn rows(mut self, rows: usize, reader: &LeafReader) -> Result<LeafRows> {
         // pandas stores `NaT` as a null with `i64::MIN` in its slot. If the field is not nullable, read it as `NaT`.

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
-use dtype_core::Result;
+use dtype_core::{ErrorKind, Result};
 
 use crate::exec::lock;
 
@@ -43,8 +43,10 @@ impl<V> Cache<V> {
     /// On a miss, `load` gives the value and its size in bytes. Errors are not cached, since they may be transient.
     pub(crate) fn get(&self, key: Key, load: impl FnOnce() -> Result<(V, usize)>) -> Result<Arc<V>> {
         let slot = self.lock().slots.entry(key).or_default().clone();
+        let mut load = Some(load);
         let loaded = slot.get_or_init(|| {
-            let (value, weight) = load().inspect_err(|_| _ = self.lock().slots.remove(&key))?;
+            let (value, weight) =
+                load.take().expect("it runs once")().inspect_err(|_| _ = self.lock().slots.remove(&key))?;
             let weight = weight + 256;
             let mut state = self.lock();
             state.oldest_first.push_back((key, weight));
@@ -58,6 +60,10 @@ impl<V> Cache<V> {
             }
             Ok(Arc::new(value))
         });
-        loaded.clone()
+        match (loaded, load) {
+            // It was another reader that was interrupted.
+            (Err(error), Some(load)) if error.kind() == ErrorKind::Interrupted => self.get(key, load),
+            _ => loaded.clone(),
+        }
     }
 }

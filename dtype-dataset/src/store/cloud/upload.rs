@@ -1,5 +1,6 @@
 //! A data file that streams to an object store, and appears when its upload is completed.
 
+use dtype_core::ErrorKind;
 use std::collections::VecDeque;
 use std::mem;
 
@@ -138,10 +139,13 @@ impl Upload {
     /// Checks whether a failed upload exists after all: the store may have completed it and the response been lost.
     fn check_if_published(&self, key: Path, error: Error) -> Result<()> {
         let (client, target) = (self.prefix.client()?, key.clone());
-        match wait(async move { Ok(client.head(&target).await) })? {
-            Ok(_) => Ok(()),
-            Err(object_store::Error::NotFound { .. }) => Err(error),
-            Err(_) => Err(unconfirmed(&error, key.filename().unwrap_or_default())),
+        match wait(async move { Ok(client.head(&target).await) }) {
+            Ok(Ok(_)) => Ok(()),
+            // An interrupted upload is still under way.
+            Ok(Err(object_store::Error::NotFound { .. })) if error.kind() != ErrorKind::Interrupted => {
+                Err(error)
+            }
+            _ => Err(unconfirmed(&error, key.filename().unwrap_or_default())),
         }
     }
 }

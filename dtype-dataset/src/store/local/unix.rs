@@ -50,7 +50,10 @@ pub(super) fn lock_folder(path: &Path, acquire: fn(&File) -> io::Result<()>) -> 
     loop {
         let folder = File::open(path)?;
         match acquire(&folder) {
-            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            // A signal ends the wait. The pause lets the caller be asked whether it was Ctrl-C.
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {
+                crate::exec::sleep(std::time::Duration::from_millis(50)).map_err(|_| error)?
+            }
             Ok(()) if folder.metadata()?.ino() != fs::metadata(path)?.ino() => {}
             // Some network file systems have no locks. Claims keep commits apart there.
             _ => return Ok(folder),

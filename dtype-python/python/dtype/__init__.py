@@ -1,0 +1,62 @@
+"""Checked tensors in Parquet, and a fast loader for NumPy, PyTorch and JAX.
+
+>>> import numpy as np, tempfile, dtype as dt
+>>> folder = tempfile.mkdtemp()
+>>> dt.write(folder, {"id": np.arange(100), "x": np.ones((100, 3), np.float32)})
+>>> next(iter(dt.open(folder).shuffle(7).batches(25)))["x"].shape
+(25, 3)
+"""
+
+from ._classes import schema, unischema
+from ._codecs import decode, decode_field, encode, encode_field
+from ._columns import Labels, Masked, Ragged, Struct
+from ._dataset import Dataset, Reader, open
+from ._errors import Error
+from ._images import Encoded
+from ._limits import Limits
+from ._loader import Loader
+from ._marks import Doc, DType, Image, Jpeg, Npy, Npz, Png, Rename, Rgb, Shape, Skip, Zone
+from ._native import VERSION as __version__
+from ._schema import Field, Schema
+from ._sources import Report, check, convert
+from ._writer import Writer, write
+
+__all__ = [
+    "DType",
+    "Dataset",
+    "Doc",
+    "Encoded",
+    "Error",
+    "Field",
+    "Image",
+    "Jpeg",
+    "Labels",
+    "Limits",
+    "Loader",
+    "Masked",
+    "Npy",
+    "Npz",
+    "Png",
+    "Ragged",
+    "Reader",
+    "Rename",
+    "Report",
+    "Rgb",
+    "Schema",
+    "Shape",
+    "Skip",
+    "Struct",
+    "Writer",
+    "Zone",
+    "__version__",
+    "check",
+    "convert",
+    "decode",
+    "decode_field",
+    "encode",
+    "encode_field",
+    "open",
+    "schema",
+    "unischema",
+    "write",
+]
