@@ -136,6 +136,11 @@ pub(crate) fn as_scalar(object: &Bound<'_, PyAny>) -> PyResult<Option<Scalar>> {
     }
 }
 
+/// `object` if it is NumPy's array and of no subclass, such as a masked array.
+pub(crate) fn plain_array<'a, 'py>(object: &'a Bound<'py, PyAny>) -> Option<&'a Bound<'py, PyUntypedArray>> {
+    object.cast_exact().ok().filter(|_| object.get_type().is(object.py().get_type::<PyUntypedArray>()))
+}
+
 /// Keeps arrays alive while tensors borrow from them.
 #[derive(Default)]
 pub(crate) struct Borrowed(std::cell::RefCell<Vec<Py<PyAny>>>);

@@ -6,12 +6,12 @@ use dtype::codec::spelling::{fit_float, fit_integer, fit_number};
 use dtype::{
     ColumnValues, Complex, DType, Error, ErrorKind, Kind, Rounding, Scalar, Schema, Tensor, Type, Value, err,
 };
-use numpy::PyUntypedArray;
+use numpy::{PyReadonlyArray2, PyUntypedArray};
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyBytes, PyComplex, PyDict, PyFloat, PyInt, PyList, PyString, PyTuple};
 
-use crate::arrays::{Borrowed, as_scalar};
+use crate::arrays::{Borrowed, as_scalar, plain_array};
 use crate::error::Result;
 use crate::objects::helper;
 
@@ -74,9 +74,7 @@ impl<'a> Converter<'a> {
             let text =
                 text.to_str().map_err(|_| err!(Value, "expected Unicode text, found a lone surrogate"))?;
             Object::Typed(text.to_owned().into())
-        } else if let Ok(array) = object.cast_exact::<PyUntypedArray>()
-            && object.get_type().is(object.py().get_type::<PyUntypedArray>())
-        {
+        } else if let Some(array) = plain_array(object) {
             return Ok(self.borrowed.tensor(array)?.map(|tensor| Object::Typed(tensor.into())));
         } else if object.is_none() {
             Object::Null
@@ -255,18 +253,23 @@ impl<'a> Converter<'a> {
     }
 
     fn column(&self, ty: Type<'_>, object: &Bound<'_, PyAny>) -> Result<ColumnValues<'a>> {
-        if let (Kind::Tensor { .. } | Kind::Label(_), true) =
-            (ty.kind(), object.is_instance_of::<PyUntypedArray>())
-            && let Object::Typed(Value::Tensor(tensor)) = self.classify(object)?
-        {
-            let dtype = ty
-                .field()
-                .dtype()
-                .filter(|dtype| self.rounding == Rounding::Nearest && converts(tensor.dtype(), *dtype));
-            // If rounding fails too, the exact cast names the row.
-            return Ok(ColumnValues::Stacked(
-                dtype.and_then(|dtype| tensor.cast(dtype, self.rounding).ok()).unwrap_or(*tensor),
-            ));
+        let py = object.py();
+        if let Kind::Tensor { .. } | Kind::Label(_) = ty.kind() {
+            if object.is_instance_of::<PyUntypedArray>()
+                && let Some(tensor) = self.rounded(ty, object)?
+            {
+                return Ok(ColumnValues::Stacked(tensor));
+            }
+            if object.is_instance(helper!(py, "_columns", "Ragged"))?
+                && let Some(values) = self.rounded(ty, &object.getattr("values")?)?
+            {
+                let shapes: PyReadonlyArray2<'_, i64> =
+                    object.getattr("shapes")?.extract().map_err(PyErr::from)?;
+                return Ok(ColumnValues::Ragged {
+                    values,
+                    shapes: shapes.as_array().mapv(|size| size as usize),
+                });
+            }
         }
         let rows = object.try_iter()?.zip(0..).map(|(object, row)| {
             object
@@ -275,6 +278,17 @@ impl<'a> Converter<'a> {
                 .map_err(|failure| failure.locate(|error| error.in_row(row)))
         });
         rows.collect::<Result<_>>().map(ColumnValues::Rows)
+    }
+
+    /// The elements of an array, rounded to the field's dtype if that was asked for.
+    fn rounded(&self, ty: Type<'_>, array: &Bound<'_, PyAny>) -> Result<Option<Tensor<'a>>> {
+        let Object::Typed(Value::Tensor(tensor)) = self.classify(array)? else { return Ok(None) };
+        let dtype = ty
+            .field()
+            .dtype()
+            .filter(|dtype| self.rounding == Rounding::Nearest && converts(tensor.dtype(), *dtype));
+        // If rounding fails too, the exact cast names the row.
+        Ok(Some(dtype.and_then(|dtype| tensor.cast(dtype, self.rounding).ok()).unwrap_or(*tensor)))
     }
 
     /// What pads a column of `dtype`. A plain 0 stands for the zero of any dtype.

@@ -1,11 +1,11 @@
 //! The schema of rows and columns that come without one.
 
-use dtype::codec::rules::MAX_STRUCT_DEPTH;
+use dtype::codec::rules::{MAX_STRUCT_DEPTH, NamedAxes, check_tensor};
 use dtype::{Axis, DType, Field, Rounding, Value, err, infer};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
-use crate::arrays::Borrowed;
+use crate::arrays::{Borrowed, plain_array};
 use crate::error::Result;
 use crate::from_python::{Converter, Object, key_name};
 use crate::objects::helper;
@@ -67,9 +67,13 @@ fn column_field(column: &Bound<'_, PyAny>) -> Result<Field> {
     if let Ok(schema) = declared.cast::<Schema>() {
         return Ok(schema.get().0.fields()[0].clone());
     }
-    let mut all = None;
+    let mut all: Option<Field> = None;
     for (object, row) in declared.try_iter()?.zip(0..) {
-        let own = field_of(&object?, 0)
+        let object = object?;
+        if all.as_ref().is_some_and(|all| holds_array(all, &object)) {
+            continue;
+        }
+        let own = field_of(&object, 0)
             .and_then(|own| Ok(all.as_ref().map_or(Ok(own.clone()), |all| infer::common(all, &own))?));
         all = Some(own.map_err(|failure| failure.locate(|error| error.in_row(row)))?);
     }
@@ -80,6 +84,15 @@ fn column_field(column: &Bound<'_, PyAny>) -> Result<Field> {
             all.with_item(Field::tensor("", dtype, [Axis::Any].iter().chain(inner).copied().collect()))
         }
         None => all,
+    })
+}
+
+/// Whether `object` is an array that `field` takes as it is. That is much quicker to find than the array's own field.
+fn holds_array(field: &Field, object: &Bound<'_, PyAny>) -> bool {
+    let borrowed = Borrowed::default();
+    let tensor = plain_array(object).and_then(|array| borrowed.tensor(array).ok().flatten());
+    tensor.is_some_and(|tensor| {
+        check_tensor(field.ty(), tensor.dtype(), tensor.shape(), &mut NamedAxes::default()).is_ok()
     })
 }
 

@@ -247,7 +247,8 @@ def write(numbers):
     if (task.partitionId(), task.attemptNumber()) == (2, 0):
         raise RuntimeError("lost after its commit")
 
-settings = [("spark.driver.host", "127.0.0.1"), ("spark.driver.bindAddress", "127.0.0.1"), ("spark.ui.enabled", "false")]
+settings = [("spark.driver.host", "127.0.0.1"), ("spark.driver.bindAddress", "127.0.0.1")]
+settings.append(("spark.ui.enabled", "false"))
 with pyspark.SparkContext("local[2, 2]", conf=pyspark.SparkConf().setAll(settings)) as spark:
     spark.parallelize(range(1000), 4).foreachPartition(write)
 """

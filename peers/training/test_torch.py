@@ -193,7 +193,8 @@ def test_two_ranks_that_are_killed_resume_to_the_weights_of_an_unbroken_run(tmp_
 
 def test_a_loader_without_a_shard_says_so_under_torchrun(folder, tmp_path):
     (tmp_path / "job.py").write_text(
-        f"import torch.distributed, dtype as dt; torch.distributed.init_process_group('gloo'); data = dt.open({str(folder)!r})\n"
+        "import torch.distributed, dtype as dt; torch.distributed.init_process_group('gloo')\n"
+        f"data = dt.open({str(folder)!r})\n"
         "iter(data.shard(0, 1).batches(8)); print('sharded', file=__import__('sys').stderr); iter(data.batches(8))"
     )
     before, _, after = torchrun(tmp_path / "job.py").stderr.partition("sharded")

@@ -34,6 +34,24 @@ pub(crate) enum Shapes {
     },
 }
 
+impl Shapes {
+    #[inline]
+    pub(super) fn shape(&self, cell: usize) -> &[usize] {
+        match self {
+            Self::Fixed { shape, .. } => shape,
+            Self::Varying { rank, sizes, .. } => &sizes[cell * rank..][..*rank],
+        }
+    }
+
+    #[inline]
+    pub(super) fn elements(&self, cells: Range<usize>) -> Range<usize> {
+        match self {
+            Self::Fixed { count, .. } => cells.start * count..cells.end * count,
+            Self::Varying { offsets, .. } => offsets[cells.start]..offsets[cells.end],
+        }
+    }
+}
+
 impl Tensors {
     pub(crate) fn new(dtype: DType, axes: &[Axis]) -> Self {
         let shapes = match axes.iter().map(Axis::size).collect::<Option<Dims>>() {
@@ -54,19 +72,13 @@ impl Tensors {
 
     #[inline]
     pub(crate) fn shape(&self, cell: usize) -> &[usize] {
-        match &self.shapes {
-            Shapes::Fixed { shape, .. } => shape,
-            Shapes::Varying { rank, sizes, .. } => &sizes[cell * rank..][..*rank],
-        }
+        self.shapes.shape(cell)
     }
 
     /// The positions in `values` of these cells' elements.
     #[inline]
     pub(crate) fn elements(&self, cells: Range<usize>) -> Range<usize> {
-        match &self.shapes {
-            Shapes::Fixed { count, .. } => cells.start * count..cells.end * count,
-            Shapes::Varying { offsets, .. } => offsets[cells.start]..offsets[cells.end],
-        }
+        self.shapes.elements(cells)
     }
 
     /// The bytes of each cell, if all have the same.

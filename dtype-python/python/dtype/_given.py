@@ -102,7 +102,7 @@ def as_array(value: Any) -> Any:
 
 
 def plain_column(column: Any) -> Any:
-    """An array whose first axis is the rows, or a list of the rows' values."""
+    """An array whose first axis is the rows, a flat `Ragged`, or a list of the rows' values."""
     match column:
         case Labels():
             return np.array(column.names, object)[np.asarray(column)].tolist()
@@ -111,7 +111,7 @@ def plain_column(column: Any) -> Any:
         case Masked():
             return plain_column(np.ma.MaskedArray(as_array(column.values), as_array(column.mask)))
         case Ragged():
-            return column.tolist()
+            return flat(column) or column.tolist()
         case Mapping():
             return zipped(plain_columns(column)[0], getattr(column, "mask", None))
         case str() | bytes():
@@ -130,6 +130,17 @@ def plain_column(column: Any) -> Any:
         case _ if (array := as_array(column)) is not None and array.ndim:
             return array
     raise Error(f"expected a column, found a `{type(column).__name__}`", "shape")
+
+
+def flat(column: Ragged) -> Ragged | None:
+    """The column in NumPy's format, if it is numbers without nulls, which need not be cut into rows."""
+    values, shapes = column._values, np.ascontiguousarray(column.shapes, np.int64)
+    if type(values) is not np.ndarray or values.ndim != 1 or values.dtype.kind in "OSTU" or np.any(column.mask):
+        return None
+    if not np.array_equal(np.diff(column.offsets), shapes.prod(axis=1)):
+        raise Error("the offsets of a Ragged disagree with its shapes", "shape")
+    values = as_array(values[column.offsets[0] : column.offsets[-1]])
+    return Ragged(values, column.offsets - column.offsets[0], shapes)
 
 
 def stacked_items(value: Any) -> list[Any] | None:
@@ -171,6 +182,9 @@ def schema_or_rows(column: Any) -> Any:
         spec = {"labels": column.names}
     elif isinstance(plain, np.ndarray) and plain.dtype != object:
         spec = {"dtype": name_of(plain.dtype), "shape": plain.shape[1:], "nullable": is_masked}
+    elif isinstance(plain, Ragged):
+        inner = [int(sizes[0]) if np.all(sizes == sizes[0]) else "_" for sizes in plain.shapes.T[1:]]
+        spec = {"dtype": name_of(plain.values.dtype), "shape": ["_", *inner]}
     else:
         return plain_column(column) if is_masked else plain
     return _native.Schema(json.dumps({"fields": [{"name": "", **spec}]}))

@@ -8,7 +8,10 @@ use crate::{add, indices_in, number, options, read, time_sum, time_write};
 pub(crate) fn run(job: &[&str]) -> Result<()> {
     let open = |path: &str| Dataset::open(path)?.read_all();
     let over_batches = |path, each: &dyn Fn(&Batch<Dynamic>) -> Result<u64>| {
-        time_sum(|| open(path)?.batches(64).try_fold(0, |total, batch| Ok(add(total, each(&batch?)?))));
+        time_sum(|| {
+            let reader = if job.contains(&"shuffle") { open(path)?.shuffle(7) } else { open(path)? };
+            reader.batches(64).try_fold(0, |total, batch| Ok(add(total, each(&batch?)?)))
+        });
     };
     match *job {
         ["write", source, target, schema, ref flags @ ..] => {
@@ -30,7 +33,7 @@ pub(crate) fn run(job: &[&str]) -> Result<()> {
             let (reader, indices) = (open(path)?, indices_in(indices)?);
             time_sum(|| Ok(sum_of_batch(&reader.take_batch(&indices)?)));
         }
-        ["padded", path] => over_batches(path, &|batch| {
+        ["padded", path, ..] => over_batches(path, &|batch| {
             Ok(sum(batch.column_named("x")?.of::<i32>()?.padded(0).0.as_slice().expect("a new array")))
         }),
         ["cast", path] => over_batches(path, &|batch| {

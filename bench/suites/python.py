@@ -1,0 +1,31 @@
+"""The Python package beside other loaders. The work runs in the environment that has PyTorch; see `loaders/`."""
+
+import json
+import os
+import subprocess
+from collections.abc import Iterator
+
+from environments import interpreter
+from harness import Bench, Bound, Result
+from package_build import build_package
+
+PROGRAM = "datasets"
+JOBS = ("tensors", "writing")
+
+
+def run(bench: Bench) -> Iterator[Result | Bound]:
+    path = os.pathsep.join([str(build_package(release=True)), os.environ["PYTHONPATH"]])
+    settings = {"PYTHONPATH": path, "OMP_NUM_THREADS": "1", "LITDATA_DISABLE_VERSION_CHECK": "1"}
+    for job in JOBS:
+        folder = bench.scratch / job
+        folder.mkdir()
+        command = [interpreter("torch"), "-m", f"loaders.{job}", folder, bench.program.path, bench.only]
+        with subprocess.Popen(
+            [*map(str, command)], stdout=subprocess.PIPE, env=os.environ | settings
+        ) as child:
+            for line in child.stdout or ():
+                if line.startswith(b'{"case"'):  # Some peers print their progress.
+                    row = json.loads(line)
+                    yield Result(**row) if "peers" in row else Bound(**row)
+        if child.returncode:
+            raise RuntimeError(f"loaders.{job} failed")
