@@ -1,6 +1,7 @@
 //! Datasets, tested through the public API.
 
 mod batches;
+mod columns;
 mod commits;
 mod copies;
 mod crashes;

@@ -106,3 +106,25 @@ fn each_map_of_a_chain_gets_its_own_seed() {
         .par_map(|first, second| Result::<_>::Ok([first, second]));
     assert_eq!(std::collections::HashSet::<u64>::from_iter(seeds.flat_map(Result::unwrap)).len(), 4);
 }
+
+#[test]
+fn an_interrupted_wait_loses_no_batch() {
+    let folder = dataset_of((0..40).map(step));
+    let was_asked = std::sync::Arc::new(std::sync::OnceLock::new());
+    let (batches, asked) =
+        (Dataset::open(&folder).unwrap().read::<Step>().unwrap().batches(10), was_asked.clone());
+    let mut firsts = batches.par_map(move |batch, _| {
+        let first = batch.column(Step::FIELDS.id).values()[0];
+        if first == 20 {
+            asked.wait();
+        }
+        Ok::<_, dtype::Error>(first)
+    });
+    let should_stop = move || *was_asked.get_or_init(|| true);
+    let mut seen = Vec::new();
+    let error =
+        dtype::interruptible(should_stop, || firsts.by_ref().try_for_each(|id| id.map(|id| seen.push(id))));
+    assert_eq!(error.unwrap_err().kind(), dtype::ErrorKind::Interrupted);
+    seen.extend(firsts.map(Result::unwrap));
+    assert_eq!(seen, [0, 10, 20, 30]);
+}
