@@ -135,7 +135,12 @@ def plain_column(column: Any) -> Any:
 def flat(column: Ragged) -> Ragged | None:
     """The column in NumPy's format, if it is numbers without nulls, which need not be cut into rows."""
     values, shapes = column._values, np.ascontiguousarray(column.shapes, np.int64)
-    if type(values) is not np.ndarray or values.ndim != 1 or values.dtype.kind in "OSTU" or np.any(column.mask):
+    if (
+        type(values) is not np.ndarray
+        or values.ndim != 1
+        or values.dtype.kind in "OSTU"
+        or np.any(column.mask)
+    ):
         return None
     if not np.array_equal(np.diff(column.offsets), shapes.prod(axis=1)):
         raise Error("the offsets of a Ragged disagree with its shapes", "shape")
