@@ -263,8 +263,7 @@ impl<'a> Converter<'a> {
             if object.is_instance(helper!(py, "_columns", "Ragged"))?
                 && let Some(values) = self.rounded(ty, &object.getattr("values")?)?
             {
-                let shapes: PyReadonlyArray2<'_, i64> =
-                    object.getattr("shapes")?.extract().map_err(PyErr::from)?;
+                let shapes: PyReadonlyArray2<'_, i64> = object.getattr("shapes")?.extract()?;
                 return Ok(ColumnValues::Ragged {
                     values,
                     shapes: shapes.as_array().mapv(|size| size as usize),
