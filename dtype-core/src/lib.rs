@@ -10,6 +10,7 @@ compile_error!("dtype supports little-endian targets only");
 mod cast;
 mod error;
 mod field_type;
+mod hash;
 pub mod rules;
 mod schema;
 pub mod spelling;
@@ -33,6 +34,7 @@ pub use value::{EncodedImage, ImageFormat, ImageHeader, Scalar, Tensor, Value};
 /// Tensors as untyped bytes: their buffers, memory orders and casts.
 pub mod raw {
     pub use crate::cast::{can_cast, cast_elements};
+    pub use crate::hash::hash;
     pub use crate::types::{format_decimal, parse_decimal};
     pub use crate::value::{
         Buffer, BufferPart, Data, Dims, Elements, Padding, TensorView, dimension, element_count, memory, pad,

@@ -36,13 +36,13 @@ pub use api::batch::{
 };
 pub use api::dataset::Dataset;
 pub use api::read_options::ReadOptions;
-pub use api::reader::{Batches, Key, Named, Reader, Rows};
+pub use api::reader::{Batches, Key, Named, PackOptions, Reader, Rows, mix};
 pub use api::row::{Dynamic, Lead, Row, Single, Windowed};
 pub use api::writer::Writer;
 pub use arrow_array;
 #[cfg(feature = "cloud")]
 pub use object_store;
-pub use order::{Position, Snapshot};
+pub use order::{Position, Snapshot, TooLong};
 #[cfg(fuzzing)]
 pub use parquet::parse_header_and_index;
 pub use store::Network;

@@ -1,4 +1,4 @@
-//! Writes a dataset from any [source](crate::source).
+//! Writes a dataset from any [source].
 
 use std::ops::ControlFlow;
 use std::path::Path;

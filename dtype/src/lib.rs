@@ -66,9 +66,9 @@ pub use dtype_dataset::object_store;
 #[cfg(feature = "dataset")]
 pub use dtype_dataset::{
     Array, ArrayOptions, ArrayValues, As, Batch, BatchBuilder, Batches, Column, ColumnValues, Compression,
-    Consolidated, Dataset, Dynamic, Key, Lead, Mode, Named, Network, OwnedColumn, Position, Ragged,
-    ReadOptions, Reader, Row, Rows, Single, Snapshot, Windowed, WriteOptions, Writer, arrow_array, compare,
-    exec::interruptible, infer,
+    Consolidated, Dataset, Dynamic, Key, Lead, Mode, Named, Network, OwnedColumn, PackOptions, Position,
+    Ragged, ReadOptions, Reader, Row, Rows, Single, Snapshot, TooLong, Windowed, WriteOptions, Writer,
+    arrow_array, compare, exec::interruptible, infer, mix,
 };
 pub use dtype_derive::Unischema;
 

@@ -24,11 +24,17 @@ mod formats;
 #[cfg(not(feature = "image"))]
 #[path = "disabled.rs"]
 mod formats;
+#[cfg(feature = "image")]
+mod ops;
+#[cfg(feature = "image")]
+mod preparer;
 
 use std::borrow::Cow;
 
 use dtype_core::{Codec, EncodedImage, Field, ImageHeader, Result, Schema, Tensor, err};
 pub use encoded::{AnyImage, Encoded, ImageType};
+#[cfg(feature = "image")]
+pub use {ops::ImageOps, preparer::ImagePreparer};
 
 use self::checked::{encode, to_tensor};
 use crate::Limits;

@@ -160,6 +160,14 @@ impl Field {
         field
     }
 
+    /// The same field with any size in the place of each named axis.
+    #[must_use]
+    pub fn without_axis_names(self) -> Self {
+        let unnamed =
+            |axes: &Shape| axes.iter().map(|axis| axis.size().map_or(Axis::Any, Axis::Fixed)).collect();
+        Self { shape: unnamed(&self.shape), lists: unnamed(&self.lists), ..self }
+    }
+
     /// Sets the name.
     #[must_use]
     pub fn with_name(self, name: impl Into<String>) -> Self {

@@ -9,6 +9,7 @@ mod whole;
 
 use std::collections::{HashMap, hash_map};
 use std::ops::Range;
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex, PoisonError};
 
 pub(crate) use commit::CommitRecord;
@@ -37,6 +38,8 @@ pub(crate) struct Catalog {
     pub(crate) columns: Arc<MergedSchema>,
     /// While this is held, a `replace` writer refuses to `commit`, which would delete rows not yet read.
     hold: Option<Arc<Hold>>,
+    /// Whether the user has been told that its pages are too large to shuffle well.
+    pub(crate) has_warned: Arc<AtomicBool>,
 }
 
 pub(crate) struct Group {
@@ -123,7 +126,8 @@ impl Catalog {
             MergedSchema::new(&*store, &files, &wanted, &mut layouts, declared.transpose()?.flatten())?;
         let layouts = layouts.into_iter().map(|(layout, _)| layout.renumbered(&columns.found)).collect();
         let columns = Arc::new(columns);
-        Self { store, limits, files: Vec::new(), groups: Vec::new(), layouts, columns, hold: None }
+        let (groups, has_warned) = (Vec::new(), Arc::default());
+        Self { store, limits, files: Vec::new(), groups, layouts, columns, hold: None, has_warned }
             .with_files(files)
     }
 
@@ -142,7 +146,8 @@ impl Catalog {
             }
         }
         let (store, layouts, columns) = (self.store.clone(), self.layouts.clone(), self.columns.clone());
-        Ok(Self { store, limits: self.limits, files, groups, layouts, columns, hold: self.hold.clone() })
+        let (hold, has_warned) = (self.hold.clone(), self.has_warned.clone());
+        Ok(Self { store, limits: self.limits, files, groups, layouts, columns, hold, has_warned })
     }
 
     /// [`with_files`](Self::with_files), by position.

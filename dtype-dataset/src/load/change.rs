@@ -4,23 +4,42 @@ use std::sync::Arc;
 
 use dtype_codec::{Limits, image, npy};
 use dtype_core::raw::can_cast;
+use dtype_core::walk::any_field;
 use dtype_core::{DType, Error, Field, Kind, Preset, Result, Rounding, Schema, Type, err};
 
 use crate::table::cast::{Rule, cast, preset_rule};
-use crate::table::{Body, ColumnData, Faults, Table, Values, lift_to_list};
+use crate::table::{Body, ColumnData, Faults, Pool, Table, Values, lift_to_list};
 
 const JAX_HINT: &str = "JAX holds 32 bits, so set `jax_enable_x64`, cast the field or leave it out";
 
 #[derive(Clone)]
 pub(crate) enum Change {
-    Preset { field: String, preset: Preset },
+    Preset {
+        field: String,
+        preset: Preset,
+    },
     DecodeImages(Limits),
-    Cast { field: String, dtype: DType, rounding: Rounding },
+    Cast {
+        field: String,
+        dtype: DType,
+        rounding: Rounding,
+    },
+    #[cfg(feature = "image")]
+    PrepareImages {
+        field: String,
+        ops: image::ImageOps,
+        limits: Limits,
+    },
+    /// Takes fields out of their structs. Each of these fields comes with its path of names.
+    Unnest(Vec<(Field, Vec<String>)>),
 }
+
+/// The seed for the random changes to each row of a table.
+pub(super) type Seeds<'a> = &'a dyn Fn(usize) -> u64;
 
 /// A change, and the schemas of the rows before and after it.
 #[derive(Clone)]
-pub(super) struct Step {
+pub(crate) struct Step {
     pub(super) change: Change,
     before: Arc<Schema>,
     pub(super) after: Arc<Schema>,
@@ -30,7 +49,9 @@ impl Change {
     /// The field that it changes, if it is only one.
     pub(super) fn field(&self) -> Option<&str> {
         match self {
-            Self::DecodeImages(_) => None,
+            Self::DecodeImages(_) | Self::Unnest(_) => None,
+            #[cfg(feature = "image")]
+            Self::PrepareImages { field, .. } => Some(field),
             Self::Preset { field, .. } | Self::Cast { field, .. } => Some(field),
         }
     }
@@ -46,6 +67,16 @@ impl Step {
                 Schema::new(before.name(), fields)?
             }
             Change::DecodeImages(_) => Schema::clone(&before),
+            Change::Unnest(fields) => {
+                Schema::new(before.name(), fields.iter().map(|(field, _)| field.clone()))?
+            }
+            #[cfg(feature = "image")]
+            Change::PrepareImages { field: name, ops, .. } => {
+                let mut fields = before.fields().to_vec();
+                let field = &mut fields[before.require(name)?];
+                *field = field.with_item(ops.prepared_field(field).map_err(|error| error.in_field(name))?);
+                Schema::new(before.name(), fields)?
+            }
             Change::Cast { field: name, dtype, .. } => {
                 let mut fields = before.fields().to_vec();
                 let field = &mut fields[before.require(name)?];
@@ -62,12 +93,62 @@ impl Step {
         Ok(Self { change, before, after: Arc::new(after) })
     }
 
-    pub(super) fn apply(&self, table: &mut Table, faults: &mut Faults) {
+    /// Whether it makes pixels of image files.
+    pub(super) fn decodes(&self) -> bool {
+        match &self.change {
+            Change::DecodeImages(_) => {
+                any_field(self.before.fields(), &|field| matches!(field.item().kind(), Kind::Image))
+            }
+            #[cfg(feature = "image")]
+            Change::PrepareImages { .. } => true,
+            _ => false,
+        }
+    }
+
+    pub(super) fn is_random(&self) -> bool {
+        match &self.change {
+            #[cfg(feature = "image")]
+            Change::PrepareImages { ops, .. } => ops.is_random(),
+            _ => false,
+        }
+    }
+
+    /// It fails only for a lack of memory.
+    #[cfg_attr(
+        not(feature = "image"),
+        expect(unused_variables, reason = "only images are changed at random")
+    )]
+    pub(super) fn apply(
+        &self,
+        table: &mut Table,
+        faults: &mut Faults,
+        pool: &Pool,
+        seeds: Seeds<'_>,
+    ) -> Result<()> {
+        if let Change::Unnest(fields) = &self.change {
+            let columns = fields.iter().map(|(_, path)| nested(&self.before, &table.columns, path).cloned());
+            table.columns = columns.collect::<Result<_>>()?;
+            return Ok(());
+        }
         let fields = self.before.fields().iter().zip(self.after.fields());
         for (fields @ (before, after), column) in fields.zip(&mut table.columns) {
             match &self.change {
                 Change::DecodeImages(limits) => {
                     faults.extend(named(before, decode_images(before.ty(), column, limits)))
+                }
+                #[cfg(feature = "image")]
+                Change::PrepareImages { field, ops, limits } if field == before.name() => {
+                    let mut preparer = image::ImagePreparer::new(ops, limits);
+                    faults.extend(named(
+                        before,
+                        super::images::prepare(
+                            &mut preparer,
+                            (before.ty(), after.ty()),
+                            column,
+                            pool,
+                            seeds,
+                        )?,
+                    ))
                 }
                 _ if before == after => {}
                 Change::Preset { preset, .. } => {
@@ -80,8 +161,19 @@ impl Step {
                 Change::Cast { dtype, rounding, .. } => {
                     *column = cast_rows(fields, column, &|_| Some((*dtype, *rounding)), faults)
                 }
+                _ => {}
             }
         }
+        Ok(())
+    }
+}
+
+/// The column at a `path` of names through structs.
+fn nested<'c>(schema: &Schema, columns: &'c [ColumnData], path: &[String]) -> Result<&'c ColumnData> {
+    let index = schema.require(&path[0])?;
+    match (schema.fields()[index].ty().kind(), &columns[index].body, &path[1..]) {
+        (Kind::Struct(inner), Body::Struct(columns), rest @ [_, ..]) => nested(inner, columns, rest),
+        _ => Ok(&columns[index]),
     }
 }
 

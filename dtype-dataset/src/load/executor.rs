@@ -4,66 +4,57 @@ use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::job_size::{Grain, reach};
+use super::job_size::{Cost, Grain, reach, stored_bytes};
+use super::open_stretch::OpenStretch;
 use super::plan::Plan;
 use super::selection::Selection;
-use super::stretch::OpenStretch;
 use super::task::{Context, Loaded, Task};
 use crate::exec::{Job, Pace, Pipeline};
-use crate::order::Stretch;
+use crate::order::{Runs, Stretch, fixed_row_bytes};
 use crate::table::Pool;
 
 pub(super) struct Executor {
     context: Arc<Context>,
     grain: Grain,
-    is_buffered: bool,
-    upcoming: VecDeque<Stretch>,
+    /// If rows in order are held too: the bytes that a stretch of them may take.
+    in_order_bytes: Option<usize>,
+    /// The positions that no stretch has been opened for.
+    upcoming: Range<u64>,
     /// The stretches that the next batches need, and one more.
     open: VecDeque<Arc<OpenStretch>>,
     /// Pieces that no task loads yet, each with the position from which its load may start.
-    to_load: VecDeque<(u64, Arc<OpenStretch>, usize)>,
+    to_load: VecDeque<(u64, Arc<OpenStretch>, [usize; 3])>,
     batches: Range<u64>,
 }
 
 impl Executor {
     /// Makes these `batches` of `plan`.
-    pub(super) fn new(selection: &Selection, mut plan: Plan, grain: Grain, batches: Range<u64>) -> Self {
-        let (scan, read_ahead) = (selection.scan.clone(), selection.read_ahead_bytes());
-        let mut upcoming = VecDeque::from(std::mem::take(&mut plan.stretches));
-        let mut is_buffered = upcoming.iter().any(Stretch::is_shuffled);
-        let mut buffer_bytes = usize::try_from(selection.settings.window_bytes).unwrap_or(usize::MAX);
+    pub(super) fn new(selection: &Selection, plan: Plan, grain: Grain, batches: Range<u64>) -> Self {
+        let (settings, read_ahead) = (selection.settings(), selection.read_ahead_bytes());
         // With a job for each batch, each would wait for the network and fetch its neighbours' pages too.
-        if !is_buffered && grain == Grain::OneBatch && scan.catalog.store.profile().has_latency {
-            let rows_a_unit = plan.span.min(selection.settings.stride);
-            let fit = |group| (read_ahead / 2 / scan.row_bytes(group)) as u64 / rows_a_unit;
-            for mut units in std::mem::take(&mut upcoming).into_iter().flat_map(|stretch| stretch.units) {
-                while !units.is_empty() {
-                    let own = units.start..units.start + reach(&scan, &plan, units.clone(), 1, fit).0;
-                    units.start = own.end;
-                    upcoming.push_back(Stretch::in_order(
-                        upcoming.back().map_or(0, |last| last.positions.end),
-                        vec![own],
-                    ));
-                }
-            }
-            (is_buffered, buffer_bytes) = (true, read_ahead);
-        }
-        let batches = batches.start..batches.end.min(plan.cuts.count);
-        let positions = plan.cuts.positions(batches.clone());
-        upcoming.retain(|stretch| {
-            stretch.positions.end > positions.start && stretch.positions.start < positions.end
-        });
+        let in_order_bytes =
+            (grain == Grain::OneBatch && selection.profile().has_latency).then_some(read_ahead / 2);
+        let buffer_bytes =
+            settings.seed.map_or(read_ahead, |_| settings.window_bytes.try_into().unwrap_or(usize::MAX));
         // One stretch's buffers go to the next but one. More would only pile up sizes that fit nothing.
         let [pool, piece_pool] =
             [read_ahead / if grain == Grain::Scan { 4 } else { 2 }, buffer_bytes / 8 * 5]
                 .map(|bytes| Arc::new(Pool::new(bytes)));
-        let (steps, schema) = (selection.steps.clone(), selection.schema().clone());
-        let context = Arc::new(Context { scan, steps, schema, plan, pool, piece_pool });
+        let batches = batches.start..batches.end.min(plan.cuts.count);
         Self {
-            context,
+            upcoming: plan.cuts.positions(batches.clone()),
+            context: Arc::new(Context {
+                plan,
+                schema: selection.content.schema.clone(),
+                packers: selection.content.packers(),
+                steps: selection.steps.clone(),
+                settings,
+                skips_bad_rows: selection.most_bad_rows.is_some(),
+                pool,
+                piece_pool,
+            }),
             grain,
-            is_buffered,
-            upcoming,
+            in_order_bytes,
             open: VecDeque::new(),
             to_load: VecDeque::new(),
             batches,
@@ -84,34 +75,66 @@ impl Executor {
         Pipeline::new(jobs, pace)
     }
 
+    fn open_next(&mut self) -> Option<OpenStretch> {
+        let (Context { plan, settings, packers, .. }, start) = (&*self.context, self.upcoming.start);
+        let own = plan
+            .sequence
+            .split_off(&mut (plan.first_position + start..plan.first_position + self.upcoming.end))?;
+        let (mut len, mut stretch) = (own.end - own.start, plan.sequence.stretch(own));
+        if let (Stretch::InOrder(units), Some(bytes)) = (&mut stretch, self.in_order_bytes) {
+            let (feed, first) = (&plan.feeds[0], units.runs[0].clone());
+            let fit = |group| (bytes / stored_bytes(feed, group)) as u64 / settings.span.min(settings.stride);
+            len = reach(feed, first.clone(), 1, fit).0;
+            *units = Runs::new(std::iter::once(first.start..first.start + len));
+        }
+        self.upcoming.start += len;
+        Some(OpenStretch::new(
+            plan,
+            start..start + len,
+            stretch,
+            self.in_order_bytes.is_some(),
+            !packers.is_empty(),
+        ))
+    }
+
     /// Opens the stretches that hold `positions`, and the one after them.
     fn open_for(&mut self, positions: &Range<u64>) {
-        while self.open.pop_front_if(|open| open.stretch.positions.end <= positions.start).is_some() {}
-        while self.open.back().is_none_or(|last| last.stretch.positions.start < positions.end)
-            && let Some(stretch) = self.upcoming.pop_front()
+        while self.open.pop_front_if(|open| open.positions.end <= positions.start).is_some() {}
+        while self.open.back().is_none_or(|last| last.positions.start < positions.end)
+            && let Some(open) = self.open_next().map(Arc::new)
         {
             // The loads are spread over the batches of the stretch before, so that none of them stalls.
-            let lead = stretch.positions.start.saturating_sub(positions.start);
-            let Context { scan, plan, .. } = &*self.context;
-            let open = Arc::new(OpenStretch::new(stretch, self.is_buffered, scan, plan, positions.start));
-            let count = open.buffer.as_ref().map_or(0, |buffer| buffer.pieces.len());
-            let due = |piece: usize| positions.start + lead / (count as u64 + 2) * (piece as u64 + 1);
-            self.to_load.extend((0..count).map(|piece| (due(piece), open.clone(), piece)));
+            let (lead, pieces) = (open.positions.start.saturating_sub(positions.start), open.pieces());
+            let step = lead / (pieces.len() as u64 + 2);
+            self.to_load.extend(
+                pieces
+                    .into_iter()
+                    .zip(1..)
+                    .map(|(piece, turn)| (positions.start + step * turn, open.clone(), piece)),
+            );
             self.open.push_back(open);
         }
     }
 
-    /// How many batches the next task makes, and the bytes of each.
+    /// How many batches the next task makes, and the bytes of an item.
     fn next_size(&self, first_position: u64) -> (u64, usize) {
-        let (Context { scan, plan, .. }, first) = (&*self.context, &self.open[0]);
-        if let Some(buffer) = &first.buffer {
-            let buffers = self.open.iter().flat_map(|open| &open.buffer);
-            let row_bytes = buffers.map(|buffer| buffer.mean_row_bytes).fold(1, usize::max);
-            return self.grain.batches(scan, plan, scan.catalog.group_of(buffer.rows.row(0)), row_bytes);
+        let (Context { plan, packers, .. }, size) = (&*self.context, self.context.plan.cuts.size);
+        if let Some(first) = self.open.front().filter(|first| first.buffers.is_empty()) {
+            let Stretch::InOrder(units) = &first.stretch else { unreachable!("any other is held") };
+            let units = units
+                .slice(first.own(first_position..u64::MAX))
+                .next()
+                .expect("the stretch holds the position");
+            return self.grain.batches_in_order(&plan.feeds[0], units, size);
         }
-        let ahead = first.own(first_position..u64::MAX);
-        let units = first.units.slice(ahead).next().expect("the stretch holds the position");
-        self.grain.batches_in_order(scan, plan, units)
+        let held = self.open.iter().flat_map(|open| plan.feeds.iter().zip(&open.buffers));
+        let costs = held.filter(|(_, buffers)| buffers[0].frames.len() > 0).map(|(feed, buffers)| {
+            let group = feed.catalog.group_of(feed.held.select(buffers[0].frames.get(0)));
+            Cost::new(feed, group, |track| buffers[track].mean_row_bytes)
+        });
+        let Some(cost) = costs.max_by_key(|cost| cost.bytes) else { return (1, 0) };
+        let bytes = packers.first().map_or(cost.bytes, |packer| fixed_row_bytes(&packer.schema) as usize);
+        (self.grain.batches(Cost { bytes, ..cost }, size), bytes)
     }
 }
 
@@ -126,12 +149,12 @@ impl Iterator for Executor {
             return None;
         }
         self.open_for(&cuts.positions(start..start + 1));
-        let (count, batch_bytes) = self.next_size(cuts.start(start));
+        let (count, item_bytes) = self.next_size(cuts.start(start));
         let batches = start..end.min(start + count);
         let positions = cuts.positions(batches.clone());
         self.open_for(&positions);
 
-        let is_needed = |open: &OpenStretch| open.stretch.positions.start < positions.end;
+        let is_needed = |open: &OpenStretch| open.positions.start < positions.end;
         if let Some((_, open, piece)) =
             self.to_load.pop_front_if(|(due, open, _)| is_needed(open) || *due < positions.start)
         {
@@ -139,7 +162,7 @@ impl Iterator for Executor {
         }
         self.batches.start = batches.end;
         let stretches = self.open.iter().filter(|open| is_needed(open)).cloned().collect();
-        let bytes = batch_bytes.saturating_mul((batches.end - batches.start) as usize);
+        let bytes = item_bytes.saturating_mul((positions.end - positions.start) as usize);
         Some(Task { context, stretches, piece: None, batches, bytes })
     }
 }

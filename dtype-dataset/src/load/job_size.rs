@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use super::plan::Plan;
+use super::feed::Feed;
+use super::track::Track;
 use crate::exec;
 use crate::parquet::block_bytes;
 use crate::scan::Scan;
@@ -23,33 +24,61 @@ pub(super) enum Grain {
     Rows(u64),
 }
 
-impl Grain {
-    /// How many batches make a job where rows are like those of `group` but take `row_bytes`, and the
-    /// bytes of one batch.
-    pub(super) fn batches(self, scan: &Scan, plan: &Plan, group: usize, row_bytes: usize) -> (u64, usize) {
-        let unit_bytes = scan.decoded_bytes(row_bytes).saturating_mul(plan.span as usize);
-        let batches = match self {
-            Self::Batches => job_rows(scan, group, unit_bytes) / plan.cuts.size,
-            Self::OneBatch => 1,
-            Self::Scan => scan_rows(scan, group, unit_bytes),
-            Self::Rows(rows) => rows,
+/// What an item costs.
+#[derive(Clone, Copy)]
+pub(super) struct Cost<'a> {
+    /// The track with most of its bytes, and a row group like those that it comes from.
+    pub(super) track: &'a Track,
+    pub(super) group: usize,
+    pub(super) bytes: usize,
+}
+
+impl<'a> Cost<'a> {
+    /// Of a unit of `feed`. `row_bytes` gives the size of a stored row by the number of its track.
+    pub(super) fn new(feed: &'a Feed, group: usize, row_bytes: impl Fn(usize) -> usize) -> Self {
+        let bytes = |(number, track): (usize, &'a Track)| {
+            (track.finished_bytes(row_bytes(number)).saturating_mul(feed.frame_count(track)), track)
         };
-        (batches.max(1), unit_bytes.saturating_mul(plan.cuts.size.min(plan.units.count()) as usize))
+        let tracks = || feed.tracks.iter().enumerate().map(bytes);
+        let (_, track) = tracks().max_by_key(|(bytes, _)| *bytes).expect("there is a track");
+        Self { track, group, bytes: tracks().map(|(bytes, _)| bytes).fold(0, usize::saturating_add) }
     }
 
-    /// [`batches`](Self::batches) for a job that starts at the first of `units`, and reads them in order.
-    pub(super) fn batches_in_order(self, scan: &Scan, plan: &Plan, mut units: Range<u64>) -> (u64, usize) {
-        let (first_row, size) =
-            (plan.units.select(units.start), |group| self.batches(scan, plan, group, scan.row_bytes(group)));
-        let group = scan.catalog.group_of(first_row);
-        match self {
-            Self::Rows(_) => return size(group),
-            Self::Scan => units.end = units.end.min(plan.units.rank(scan.catalog.groups[group].rows.end)),
-            _ => units.end = units.end.min(plan.units.rank(job_end(scan, first_row))),
-        }
-        let (count, widest) = reach(scan, plan, units, plan.cuts.size, |group| size(group).0);
-        (count, size(widest).1)
+    fn in_group(feed: &'a Feed, group: usize) -> Self {
+        Self::new(feed, group, |track| feed.tracks[track].scan.row_bytes(group))
     }
+}
+
+impl Grain {
+    /// How many batches of `size` items make a job.
+    pub(super) fn batches(self, Cost { track, group, bytes }: Cost<'_>, size: u64) -> u64 {
+        let batches = match self {
+            Self::Batches => job_rows(&track.scan, group, bytes) / size,
+            Self::OneBatch => 1,
+            Self::Scan => scan_rows(&track.scan, group, bytes),
+            Self::Rows(rows) => rows,
+        };
+        batches.max(1)
+    }
+
+    /// [`batches`](Self::batches) for a job that reads `units` in order, and the bytes of its largest item.
+    pub(super) fn batches_in_order(self, feed: &Feed, mut units: Range<u64>, size: u64) -> (u64, usize) {
+        let (Feed { catalog, anchors, .. }, first_row) = (feed, feed.anchors.select(units.start));
+        let (group, fit) =
+            (catalog.group_of(first_row), |group| self.batches(Cost::in_group(feed, group), size));
+        match self {
+            Self::Rows(_) => return (fit(group), Cost::in_group(feed, group).bytes),
+            Self::Scan => units.end = units.end.min(anchors.rank(catalog.groups[group].rows.end)),
+            _ => units.end = units.end.min(anchors.rank(job_end(&feed.tracks[0].scan, first_row))),
+        }
+        let (count, widest) = reach(feed, units, size, fit);
+        (count, Cost::in_group(feed, widest).bytes)
+    }
+}
+
+/// The bytes of a row of `group` as it is stored, over all tracks.
+pub(super) fn stored_bytes(feed: &Feed, group: usize) -> usize {
+    feed.tracks.iter().map(|track| track.scan.row_bytes(group)).fold(0, usize::saturating_add)
 }
 
 /// How many steps of `step` units to take, and the row group with the largest rows among them. `fit` says
@@ -57,27 +86,24 @@ impl Grain {
 ///
 /// If 1,000 steps fit the first group but only 4 the second, which begins after 10 steps, the answer is 10.
 /// So a job that starts among small rows brings no flood of large ones.
-pub(super) fn reach(
-    scan: &Scan,
-    plan: &Plan,
-    units: Range<u64>,
-    step: u64,
-    fit: impl Fn(usize) -> u64,
-) -> (u64, usize) {
-    let catalog = &scan.catalog;
+pub(super) fn reach(feed: &Feed, units: Range<u64>, step: u64, fit: impl Fn(usize) -> u64) -> (u64, usize) {
+    let Feed { catalog, anchors, span, .. } = feed;
     let (mut count, mut next) = ((units.end - units.start).div_ceil(step), units.start);
-    let mut widest = catalog.group_of(plan.units.select(next));
+    let mut widest = catalog.group_of(anchors.select(next));
     while next < units.end && (next - units.start) / step < count {
-        let (row, steps_before) = (plan.units.select(next), (next - units.start) / step);
+        let (row, steps_before) = (anchors.select(next), (next - units.start) / step);
         next = units.end;
         // The first and the last row of a window may lie in different groups.
-        for ahead in [0, plan.span - 1] {
+        for ahead in [0, span - 1] {
             let group = catalog.group_of(row + ahead);
             count = count.min(fit(group).max(steps_before).max(1));
-            if count > steps_before && group != widest && scan.row_bytes(group) > scan.row_bytes(widest) {
+            if count > steps_before
+                && group != widest
+                && stored_bytes(feed, group) > stored_bytes(feed, widest)
+            {
                 widest = group;
             }
-            next = next.min(plan.units.rank(catalog.groups[group].rows.end - ahead));
+            next = next.min(anchors.rank(catalog.groups[group].rows.end - ahead));
         }
     }
     (count, widest)

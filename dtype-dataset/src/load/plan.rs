@@ -1,42 +1,46 @@
 //! Which rows make which batch. A plan is computed without any I/O.
 
-use std::ops::Range;
 use std::sync::Arc;
 
-use super::row_list::RowList;
+use dtype_core::Result;
+
+use super::feed::Feed;
 use super::selection::Selection;
-use crate::order::{Cuts, RowSet, Stretch, stretches};
+use crate::order::{Cuts, Runs, Sequence, Stored};
 
 pub(super) struct Plan {
-    /// The first row of each unit.
-    pub(super) units: Arc<RowSet>,
-    /// The rows of a unit.
-    pub(super) span: u64,
-    /// The sequence of units.
-    pub(super) stretches: Vec<Stretch>,
+    pub(super) feeds: Arc<[Feed]>,
+    /// The number of each feed's first unit.
+    pub(super) first_units: Vec<u64>,
+    pub(super) sequence: Arc<dyn Sequence>,
+    /// Where this rank's share starts in `sequence`.
+    pub(super) first_position: u64,
     pub(super) cuts: Cuts,
 }
 
 impl Plan {
-    /// One rank's part of an epoch.
-    pub(super) fn epoch(selection: &Selection, units: Arc<RowSet>, cuts: Cuts) -> Self {
-        let stretches = stretches(&units, selection.group_sizes(), &selection.settings);
-        Self { units, span: selection.settings.span, stretches, cuts }
+    pub(super) fn new(
+        selection: &Selection,
+        sequence: Arc<dyn Sequence>,
+        first_position: u64,
+        cuts: Cuts,
+    ) -> Result<Self> {
+        let feeds = selection.content.feeds()?;
+        let first_units =
+            feeds.iter().scan(0, |next, feed| Some(std::mem::replace(next, *next + feed.anchors.count())));
+        Ok(Self { first_units: first_units.collect(), feeds, sequence, first_position, cuts })
     }
 
-    /// Some of the selected rows in stored order, each a batch of its own. `indices` ascend.
-    pub(super) fn rows(selection: &Selection, indices: Vec<Range<u64>>) -> Self {
-        let stretch = Stretch::in_order(0, indices);
-        let cuts = Cuts::singles(stretch.positions.end);
-        Self { units: selection.rows.clone(), span: 1, stretches: vec![stretch], cuts }
+    /// Some of the selected rows in stored order, each a batch of its own.
+    pub(super) fn rows(selection: &Selection, indices: Runs) -> Result<Self> {
+        let cuts = Cuts::singles(indices.len() as u64);
+        Self::new(selection, Arc::new(Stored(indices)), 0, cuts)
     }
 
-    /// The rows that these units need. The units ascend.
-    pub(super) fn rows_of(&self, units: impl Iterator<Item = Range<u64>>) -> RowList {
-        RowList::new(
-            units
-                .flat_map(|units| self.units.runs(units))
-                .map(|starts| starts.start..starts.end + self.span - 1),
-        )
+    /// The feed of `unit`, and its number there.
+    #[inline]
+    pub(super) fn find(&self, unit: u64) -> (usize, u64) {
+        let feed = self.first_units.partition_point(|first| *first <= unit) - 1;
+        (feed, unit - self.first_units[feed])
     }
 }

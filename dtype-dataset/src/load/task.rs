@@ -1,24 +1,29 @@
 //! The reading that one job does.
 
+use std::cell::LazyCell;
 use std::ops::Range;
 use std::sync::Arc;
 
 use dtype_core::{Result, Schema};
 
 use super::change::Step;
+use super::open_stretch::OpenStretch;
+use super::packer::{self, Packer};
 use super::plan::Plan;
-use super::row_list::RowList;
-use super::stretch::OpenStretch;
-use crate::scan::Scan;
-use crate::table::{Faults, Pick, Pool, Table};
+use super::reading::Reading;
+use crate::order::{Runs, Settings, Stretch};
+use crate::table::{Faults, Pool, Table, picked_faults};
 
 /// What all tasks of one plan share.
 pub(super) struct Context {
-    pub(super) scan: Arc<Scan>,
-    pub(super) steps: Vec<Step>,
-    /// That of the rows that come out.
-    pub(super) schema: Arc<Schema>,
     pub(super) plan: Plan,
+    /// That of an item, before `steps`.
+    pub(super) schema: Arc<Schema>,
+    /// One for each feed, if they are packed.
+    pub(super) packers: Vec<Arc<Packer>>,
+    pub(super) steps: Vec<Step>,
+    pub(super) settings: Settings,
+    pub(super) skips_bad_rows: bool,
     pub(super) pool: Arc<Pool>,
     /// For the pieces of stretches, which are far larger than batches.
     pub(super) piece_pool: Arc<Pool>,
@@ -43,7 +48,7 @@ pub(super) struct Task {
     pub(super) context: Arc<Context>,
     /// The stretches that hold the batches, or the one that holds the piece.
     pub(super) stretches: Vec<Arc<OpenStretch>>,
-    pub(super) piece: Option<usize>,
+    pub(super) piece: Option<[usize; 3]>,
     pub(super) batches: Range<u64>,
     /// About how much its result holds.
     pub(super) bytes: usize,
@@ -52,83 +57,110 @@ pub(super) struct Task {
 impl Task {
     /// `None` for a task that loads a piece. Its failure shows in the first batch that needs the piece.
     pub(super) fn run(&self) -> Result<Option<Loaded>> {
-        let (Context { scan, plan, pool, .. }, first) = (&*self.context, &self.stretches[0]);
-        let positions = plan.cuts.positions(self.batches.clone());
-        let is_read_alone =
-            |open: &Arc<OpenStretch>| open.buffer.as_ref().is_some_and(|buffer| buffer.pieces.is_empty());
-        let (table, faults) = match (&first.buffer, self.piece) {
-            (Some(buffer), Some(piece)) => return Ok(buffer.piece(piece, &self.context).ok().and(None)),
-            (None, _) => self.read_in_order(first.units.slice(first.own(positions)).collect())?,
-            _ if self.stretches.iter().any(is_read_alone) => self.context.read(&self.rows())?,
-            _ => {
-                let (mut sources, mut picks) =
-                    (Vec::new(), Vec::with_capacity((positions.end - positions.start) as usize));
-                self.stretches.iter().try_for_each(|open| {
-                    open.pick(&self.context, positions.clone(), &mut sources, &mut picks)
-                })?;
-                let mut table = Table::gather(scan.stored_schema(), &sources, &picks, pool)?;
-                let faults = self.context.finish(&mut table, Faults::new(), || self.rows())?;
-                (table, faults)
-            }
-        };
-        Ok(Some(Loaded { batches: self.batches.clone(), table, faults }))
-    }
-
-    /// The rows of the batches, in their order.
-    fn rows(&self) -> RowList {
-        let plan = &self.context.plan;
-        let units = self.stretches.iter().flat_map(|open| {
-            open.indices(plan.cuts.positions(self.batches.clone())).map(|index| open.units.row(index))
-        });
-        RowList::in_sequence(
-            units.map(|unit| plan.units.select(unit)).map(|row| row..row + plan.span).collect(),
-        )
-    }
-
-    fn read_in_order(&self, units: Vec<Range<u64>>) -> Result<(Table, Faults)> {
-        let Context { schema, plan, pool, .. } = &*self.context;
-        let (rows, span) = (plan.rows_of(units.iter().cloned()), plan.span as usize);
-        let (table, faults) = self.context.read(&rows)?;
-        if rows.len() == span * units.iter().map(|units| (units.end - units.start) as usize).sum::<usize>() {
-            return Ok((table, faults));
+        let context = &*self.context;
+        if let Some([feed, track, piece]) = self.piece {
+            return Ok(context.reading(&self.stretches[0], feed, track).piece(piece).ok().and(None));
         }
-        // Windows that overlap share rows, which were decoded once and are now copied.
-        let first_rows = units.into_iter().flat_map(|units| plan.units.runs(units)).flatten();
-        let starts = first_rows.map(|row| rows.position(row));
-        let picks = Vec::from_iter(starts.map(|start| (0, start..start + span)));
-        let first_use = |row: usize| span * picks.partition_point(|(_, rows): &Pick| rows.end <= row);
-        let faults = faults.into_iter().map(|(row, error)| (first_use(row), error)).collect();
-        Ok((Table::gather(schema, &[&table], &picks, pool)?, faults))
+        let (positions, mut all) =
+            (context.plan.cuts.positions(self.batches.clone()), None::<(Table, Faults)>);
+        for open in &self.stretches {
+            let (more, found) = context.items(open, open.own(positions.clone()))?;
+            let Some((table, faults)) = &mut all else {
+                all = Some((more, found));
+                continue;
+            };
+            faults.extend(found.into_iter().map(|(row, error)| (table.len + row, error)));
+            table.append(&more)?;
+        }
+        let (mut table, mut faults) = all.unwrap_or_else(|| (Table::new(&context.schema), Faults::new()));
+        context
+            .steps
+            .iter()
+            .try_for_each(|step| step.apply(&mut table, &mut faults, &context.pool, &|_| 0))?;
+        faults.sort_by_key(|(row, _)| *row);
+        Ok(Some(Loaded { batches: self.batches.clone(), table, faults }))
     }
 }
 
 impl Context {
-    fn read(&self, rows: &RowList) -> Result<(Table, Faults)> {
-        let mut faults = Faults::new();
-        let mut table = self.scan.load(&rows.runs, &self.pool, &mut faults)?;
-        self.finish(&mut table, faults, || RowList::in_sequence(rows.runs.clone()))
-            .map(|faults| (table, faults))
+    fn reading<'a>(&'a self, open: &'a OpenStretch, feed: usize, track: usize) -> Reading<'a> {
+        let (number, feed) = (feed, &self.plan.feeds[feed]);
+        let buffer =
+            open.buffers.get(number).map(|buffers| &buffers[track]).filter(|buffer| buffer.piece_count() > 0);
+        Reading { context: self, number, feed, track: &feed.tracks[track], buffer }
     }
 
-    /// [`Scan::finish`], with each fault told its place in the files. `rows` are those of the table.
-    fn finish(&self, table: &mut Table, mut faults: Faults, rows: impl Fn() -> RowList) -> Result<Faults> {
-        let finished = self.scan.finish(table, &self.pool, &mut faults);
-        match finished.map(|()| self.steps.iter().for_each(|step| step.apply(table, &mut faults))) {
-            Ok(()) if faults.is_empty() => Ok(faults),
-            Ok(()) => Ok(self.locate(faults, &rows())),
-            Err(error) => {
-                faults.extend(faults.is_empty().then_some((0, error)));
-                Err(self.locate(faults, &rows()).swap_remove(0).1)
+    fn items(&self, open: &OpenStretch, items: Range<usize>) -> Result<(Table, Faults)> {
+        match (&open.stretch, &self.plan.feeds[..]) {
+            (Stretch::Listed(packs), _) if !self.packers.is_empty() => {
+                let find = |unit| {
+                    let (feed, unit) = self.plan.find(unit);
+                    let reading = self.reading(open, feed, 0);
+                    let (piece, row) = reading
+                        .buffer
+                        .map(|buffer| buffer.find(buffer.frames.position(unit)))
+                        .expect("packed rows are held");
+                    Ok(packer::Part {
+                        packer: &self.packers[feed],
+                        feed: reading.feed,
+                        unit,
+                        piece: reading.piece(piece)?,
+                        row,
+                    })
+                };
+                self.packers[0].assemble(packs, items, find, &self.pool)
             }
+            // The usual shuffle, where the permutation gives a row's place in the buffer at once.
+            (Stretch::Permuted { order, taken, .. }, [feed])
+                if !feed.has_offsets()
+                    && feed.span == 1
+                    && let reading @ Reading { buffer: Some(buffer), .. } = self.reading(open, 0, 0) =>
+            {
+                let places =
+                    items.clone().map(|item| buffer.find(order.get(taken.start + item as u64) as usize));
+                let picks = Vec::from_iter(places.map(|(piece, row)| (piece, row..row + 1)));
+                let units = LazyCell::new(|| Runs::in_sequence(open.stretch.units(items.clone())));
+                reading.finish(reading.gather(&picks)?, &|row| units.get(row), &|row| units.get(row))
+            }
+            (_, [_]) => self.units(open, 0, &open.stretch.units(items)),
+            _ => self.mixed(open, &open.stretch.units(items)),
         }
     }
 
-    /// Sorts the faults of a table of `rows`, and tells each its place in the files.
-    pub(super) fn locate(&self, mut faults: Faults, rows: &RowList) -> Faults {
-        faults.sort_by_key(|(position, _)| *position);
-        faults
-            .into_iter()
-            .map(|(position, error)| (position, self.scan.catalog.locate(error, rows.row(position))))
-            .collect()
+    /// Reads each feed's units together, and then puts them in their order.
+    fn mixed(&self, open: &OpenStretch, units: &[Range<u64>]) -> Result<(Table, Faults)> {
+        let (mut by_feed, span) = (vec![Vec::new(); self.plan.feeds.len()], self.settings.span as usize);
+        let picks = Vec::from_iter(units.iter().cloned().flatten().map(|unit| {
+            let (feed, unit) = self.plan.find(unit);
+            by_feed[feed].push(unit..unit + 1);
+            (feed, (by_feed[feed].len() - 1) * span..by_feed[feed].len() * span)
+        }));
+        let read = |(feed, units): (usize, &Vec<_>)| {
+            if units.is_empty() {
+                Ok((Table::new(&self.schema), Faults::new()))
+            } else {
+                self.units(open, feed, units)
+            }
+        };
+        let parts = by_feed.iter().enumerate().map(read).collect::<Result<Vec<_>>>()?;
+        let tables = Vec::from_iter(parts.iter().map(|(table, _)| table));
+        let faults = picked_faults(&Vec::from_iter(parts.iter().map(|(_, faults)| faults)), &picks);
+        Ok((Table::gather(&self.schema, &tables, &picks, &self.pool)?, faults))
+    }
+
+    /// Units of one feed, numbered within it.
+    fn units(&self, open: &OpenStretch, number: usize, units: &[Range<u64>]) -> Result<(Table, Faults)> {
+        let feed = &self.plan.feeds[number];
+        if !feed.has_offsets() {
+            return self.reading(open, number, 0).read(units);
+        }
+        let (mut tables, mut faults) = (Vec::new(), Faults::new());
+        for (index, track) in feed.tracks.iter().enumerate() {
+            let (table, found) = self.reading(open, number, index).read(units)?;
+            faults.extend(found.into_iter().map(|(row, error)| (row / feed.frame_count(track), error)));
+            tables.push(table);
+        }
+        faults.sort_by_key(|(row, _)| *row);
+        Ok((feed.join(tables, units), faults))
     }
 }

@@ -1,14 +1,11 @@
 //! Randomness that is ours to keep the same on every platform and in every release.
 
-/// A hash of `words`, by the SplitMix64 finaliser.
+pub(crate) use dtype_core::raw::hash;
+
+/// A number below `bound` from a hash.
 #[inline]
-pub(crate) fn hash<const N: usize>(words: [u64; N]) -> u64 {
-    words.into_iter().fold(0, |state, word| {
-        let state = (state ^ word).wrapping_add(0x9e37_79b9_7f4a_7c15);
-        let state = (state ^ state >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-        let state = (state ^ state >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
-        state ^ state >> 31
-    })
+pub(super) fn below(bound: u64, hash: u64) -> u64 {
+    ((u128::from(hash) * u128::from(bound)) >> 64) as u64
 }
 
 /// A random order of `0..len` that takes no memory and can start anywhere: a Feistel network over

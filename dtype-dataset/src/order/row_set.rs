@@ -158,6 +158,28 @@ impl RowSet {
         builder.finish()
     }
 
+    /// The rows of the windows that start at the members.
+    pub(crate) fn covered(&self, span: u64) -> Self {
+        let (mut builder, mut end) = (RowSetBuilder::default(), 0);
+        for starts in self.runs(0..self.count) {
+            builder.insert(starts.start.max(end)..starts.end + span - 1);
+            end = starts.end + span - 1;
+        }
+        builder.finish()
+    }
+
+    /// Where each episode starts, and where the last ends, counted in members. An episode is a run of members that
+    /// holds no member of `breaks` after its first row.
+    pub(crate) fn episodes(&self, breaks: Option<&Self>) -> Self {
+        let mut builder = RowSetBuilder::default();
+        for run in self.runs(0..self.count) {
+            let inside = breaks.into_iter().flat_map(|breaks| breaks.runs_within(run.start + 1..run.end));
+            [run.start].into_iter().chain(inside.flatten()).for_each(|row| builder.set(self.rank(row), true));
+        }
+        builder.set(self.count, true);
+        builder.finish()
+    }
+
     pub(crate) fn fingerprint(&self) -> u64 {
         xxh3_64_with_seed(bytemuck::cast_slice(&self.words), self.count)
     }

@@ -20,8 +20,21 @@ pub(crate) struct Settings {
     /// The rows of a unit.
     pub(crate) span: u64,
     pub(crate) stride: u64,
-    /// 0 where units are taken one at a time.
+    /// 0 where items are taken one at a time.
     pub(crate) batch_size: u64,
+}
+
+/// The positions of `rank` in a sequence of `len` items.
+pub(crate) fn share(len: u64, rank: u64, world: u64) -> Range<u64> {
+    let start = |rank: u64| rank * (len / world) + rank.min(len % world);
+    start(rank)..start(rank + 1)
+}
+
+/// The rank whose [`share`] holds `position`.
+pub(super) fn rank_at(position: u64, len: u64, world: u64) -> u64 {
+    let (short, long_ranks) = (len / world, len % world);
+    let in_long = long_ranks * (short + 1);
+    if position < in_long { position / (short + 1) } else { long_ranks + (position - in_long) / short }
 }
 
 // A seed is stored as text, since many formats and languages lose the top bits of a `u64`. Some have no null either.
@@ -47,15 +60,9 @@ impl Settings {
         batch_size: 0,
     };
 
-    /// This rank's part of a sequence of `units`.
-    pub(super) fn share(&self, units: u64) -> Range<u64> {
-        let start = |rank: u64| rank * (units / self.world) + rank.min(units % self.world);
-        start(self.rank)..start(self.rank + 1)
-    }
-
-    /// The same, without the window where no shuffle uses it.
-    pub(super) fn effective(self) -> Self {
-        Self { window_bytes: self.seed.map_or(Self::DEFAULT.window_bytes, |_| self.window_bytes), ..self }
+    /// What must stay when a job is resumed. The ranks and the batches may change.
+    pub(super) fn lasting(self) -> (Option<(u64, u64)>, u64, u64, u64) {
+        (self.seed.map(|seed| (seed, self.window_bytes)), self.epoch, self.span, self.stride)
     }
 
     /// Reads the settings of a position of version 1, such as `epoch(0).shard(1, 4).batches(64)`.
@@ -79,10 +86,22 @@ impl Settings {
         Some(settings)
     }
 
-    /// The seed that the `map`th function on a batch gets, counted from 0.
-    pub(crate) fn batch_seed(&self, batch: u64, map: u64) -> u64 {
-        let first = hash([self.seed.map_or(0, |seed| hash([seed])), self.epoch, 4, self.rank, batch]);
+    fn epoch_seed(&self) -> [u64; 2] {
+        [self.seed.map_or(0, |seed| hash([seed])), self.epoch]
+    }
+
+    /// The seed that the `map`th function on a batch gets, counted from 0, after `earlier_legs`.
+    pub(crate) fn batch_seed(&self, earlier_legs: usize, batch: u64, map: u64) -> u64 {
+        let [seed, epoch] = self.epoch_seed();
+        let first = hash([seed, epoch, 4, self.rank, batch]);
+        let first = if earlier_legs == 0 { first } else { hash([first, 0, earlier_legs as u64]) };
         if map == 0 { first } else { hash([first, map]) }
+    }
+
+    /// The seed of the random changes to a row of the `source`th dataset.
+    pub(crate) fn row_seed(&self, source: usize, row: u64) -> u64 {
+        let [seed, epoch] = self.epoch_seed();
+        hash([seed, epoch, 6, source as u64, row])
     }
 }
 

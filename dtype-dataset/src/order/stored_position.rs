@@ -7,11 +7,17 @@ use serde::de::{self, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
 use super::position::{Position, VERSION};
+use super::rest::Leg;
 use super::settings::Settings;
+use super::snapshot::Snapshot;
+
+/// Each leg adds a level of calls to every step of planning.
+const MOST_LEGS: usize = 1000;
 
 impl<'de> Deserialize<'de> for Position {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        const FIELDS: &[&str] = &["version", "settings", "batches", "files", "files_hash", "order_hash"];
+        const FIELDS: &[&str] =
+            &["version", "settings", "batches", "earlier", "is_first_deal", "sources", "order_hash"];
         deserializer.deserialize_struct("Position", FIELDS, AnyVersion)
     }
 }
@@ -26,29 +32,65 @@ enum StoredSettings {
     Unknown(IgnoredAny),
 }
 
+/// The fields of all versions.
 #[derive(Deserialize)]
 struct Stored {
     version: Option<String>,
     settings: StoredSettings,
     batches: u64,
-    files: usize,
-    files_hash: String,
+    #[serde(default)]
+    earlier: Vec<Leg>,
+    is_first_deal: Option<bool>,
+    #[serde(default)]
+    sources: Vec<Snapshot>,
+    files: Option<usize>,
+    files_hash: Option<String>,
     order_hash: String,
 }
 
 impl Stored {
     fn upgrade<E: de::Error>(self) -> Result<Position, E> {
-        let Self { version, settings, batches, files, files_hash, order_hash } = self;
+        let Self {
+            version,
+            settings,
+            batches,
+            earlier,
+            is_first_deal,
+            mut sources,
+            files,
+            files_hash,
+            order_hash,
+        } = self;
         let settings = match (version.as_deref(), settings) {
-            (Some(VERSION), StoredSettings::Data(settings)) => Some(settings),
-            (None, StoredSettings::Calls(calls)) => Settings::from_calls(&calls),
+            (Some(VERSION), StoredSettings::Data(settings)) => Some(settings).zip(is_first_deal),
+            (None, StoredSettings::Calls(calls)) => {
+                sources
+                    .extend(files.zip(files_hash).map(|(files, files_hash)| Snapshot { files, files_hash }));
+                Settings::from_calls(&calls).zip(Some(true))
+            }
             (Some(newer), _) if newer != VERSION => {
                 return Err(E::custom(format_args!("the position has version {newer:?}; upgrade dtype")));
             }
             _ => None,
         };
-        let settings = settings.ok_or_else(|| E::custom("the settings of the position are damaged"))?;
-        Ok(Position { version: VERSION.into(), settings, batches, files, files_hash, order_hash })
+        let has_ranks = earlier.iter().all(|leg| leg.world > 0);
+        let (settings, is_first_deal) = settings
+            .filter(|(settings, _)| has_ranks && settings.world > 0 && !sources.is_empty())
+            .ok_or_else(|| E::custom("the settings of the position are damaged"))?;
+        if earlier.len() > MOST_LEGS {
+            return Err(E::custom(format_args!(
+                "the ranks or the batch size changed over {MOST_LEGS} times in one epoch"
+            )));
+        }
+        Ok(Position {
+            version: VERSION.into(),
+            settings,
+            batches,
+            earlier,
+            is_first_deal,
+            sources,
+            order_hash,
+        })
     }
 }
 
@@ -68,14 +110,35 @@ impl<'de> Visitor<'de> for AnyVersion {
             fields.next_element()?.ok_or_else(|| de::Error::custom("the position is cut short"))
         }
         let (first, fields): (String, _) = (next(&mut fields)?, &mut fields);
-        let (version, settings) = if first.starts_with("epoch(") {
+        let stored = if first.starts_with("epoch(") {
             // The next field repeats the epoch.
-            next::<u64, _>(fields).map(|_| (None, StoredSettings::Calls(first)))?
+            let (_, batches): (u64, _) = (next(fields)?, next(fields)?);
+            let (files, files_hash, order_hash) = (Some(next(fields)?), Some(next(fields)?), next(fields)?);
+            let (settings, earlier, sources) = (StoredSettings::Calls(first), Vec::new(), Vec::new());
+            Stored {
+                version: None,
+                settings,
+                batches,
+                earlier,
+                is_first_deal: None,
+                sources,
+                files,
+                files_hash,
+                order_hash,
+            }
         } else {
-            (Some(first), StoredSettings::Data(next(fields)?))
+            Stored {
+                version: Some(first),
+                settings: StoredSettings::Data(next(fields)?),
+                batches: next(fields)?,
+                earlier: next(fields)?,
+                is_first_deal: Some(next(fields)?),
+                sources: next(fields)?,
+                files: None,
+                files_hash: None,
+                order_hash: next(fields)?,
+            }
         };
-        let (batches, files) = (next(fields)?, next(fields)?);
-        Stored { version, settings, batches, files, files_hash: next(fields)?, order_hash: next(fields)? }
-            .upgrade()
+        stored.upgrade()
     }
 }

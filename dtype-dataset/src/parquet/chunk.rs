@@ -2,10 +2,13 @@
 
 use std::ops::Range;
 
-use parquet::basic::Encoding;
+use parquet::basic::{Encoding, PageType};
 use parquet::file::metadata::ColumnChunkMetaData;
 
 use crate::parquet::compression::PageCodec;
+
+/// An offset, a size and a row number, in Thrift.
+const INDEX_BYTES_A_PAGE: u32 = 13;
 
 /// One leaf column of one row group.
 pub(crate) struct Chunk {
@@ -17,6 +20,8 @@ pub(crate) struct Chunk {
     pub(crate) num_values: u64,
     /// The size of the pages, or of their strings if that is larger, once decompressed.
     pub(crate) uncompressed_bytes: u64,
+    /// About how many data pages it has. A footer that gives no hint is taken to mean one.
+    pub(crate) pages: u32,
     /// The chunk holds dictionary-encoded strings, and the footer does not give their decoded size.
     pub(crate) hides_size: bool,
 }
@@ -34,7 +39,13 @@ impl Chunk {
             Some((start, len)) => Some(range(start, len.into())?),
             None => None,
         };
+        let counted = column.page_encoding_stats().map(|stats| {
+            let data = stats.iter().filter(|pages| pages.page_type != PageType::DICTIONARY_PAGE);
+            data.map(|pages| pages.count.unsigned_abs()).fold(0, u32::saturating_add)
+        });
+        let indexed = column.offset_index_length().map(|len| len.unsigned_abs() / INDEX_BYTES_A_PAGE);
         Some(Self {
+            pages: counted.or(indexed).unwrap_or(1),
             bytes: range(start.unwrap_or(column.data_page_offset()), column.compressed_size())?,
             index,
             hides_size: column.column_type() == parquet::basic::Type::BYTE_ARRAY

@@ -7,7 +7,6 @@ use dtype_codec::Limits;
 use dtype_core::{Error, ErrorKind, Result, err};
 use parquet::file::metadata::{
     ParquetMetaData, ParquetMetaDataOptions, ParquetMetaDataReader, ParquetMetaDataWriter,
-    ParquetStatisticsPolicy,
 };
 use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
@@ -96,7 +95,7 @@ impl Footer {
         let schema =
             [&[2 << 4 | LIST], &*footer_schema::with_modern_nulls(&bytes[outline.schema])?, &[0]].concat();
         let options = ParquetMetaDataOptions::new()
-            .with_encoding_stats_policy(ParquetStatisticsPolicy::SkipAll)
+            .with_encoding_stats_as_mask(false)
             .with_schema(ParquetMetaDataReader::decode_schema(&schema).map_err(damaged)?);
         let is_shared = |[key, _]: &&[Range<usize>; 2]| bytes[key.clone()] != *COMMIT_KEY.as_bytes();
         for text in outline.key_values.iter().filter(is_shared).flatten() {

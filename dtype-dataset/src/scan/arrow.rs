@@ -35,7 +35,12 @@ pub(crate) fn read(schema: &Schema, batch: &RecordBatch) -> Result<Table> {
     let mut table = assembler.table(&fit.stored, &binding, len, &mut faults, |field, _| {
         filled(field, &filler(field)?, len, |_| true)
     })?;
-    Finisher { limits: &Limits::default(), pool }.table(schema, &fit, &mut table, &mut faults)?;
+    Finisher { limits: &Limits::default(), pool, goes_on: false }.table(
+        schema,
+        &fit,
+        &mut table,
+        &mut faults,
+    )?;
     faults
         .into_iter()
         .min_by_key(|(row, _)| *row)

@@ -16,6 +16,8 @@ const MOST_BLANKS: usize = 1 << 22;
 pub(super) struct Finisher<'a> {
     pub(super) limits: &'a Limits,
     pub(super) pool: &'a Pool,
+    /// Whether to go on after a bad cell, however large.
+    pub(super) goes_on: bool,
 }
 
 /// Whether reading `field` from its `stored` form decodes cells.
@@ -158,7 +160,9 @@ impl Finisher<'_> {
             };
             if let Err(error) = decoded {
                 faults.push((slot, error.clone()));
-                if matches!(column.tensors().shapes, Shapes::Fixed { count, .. } if count > MOST_BLANKS) {
+                if !self.goes_on
+                    && matches!(column.tensors().shapes, Shapes::Fixed { count, .. } if count > MOST_BLANKS)
+                {
                     return Err(error);
                 }
                 column.push_null();

@@ -207,9 +207,20 @@ impl Scan {
         Ok(table.unwrap_or_else(|| Table::new(&self.fit.stored)))
     }
 
-    /// Decodes the cells of a loaded table, and checks its named axes.
-    pub(crate) fn finish(&self, table: &mut Table, pool: &Pool, faults: &mut Faults) -> Result<()> {
-        Finisher { limits: &self.catalog.limits, pool }.table(&self.schema, &self.fit, table, faults)?;
+    /// Decodes the cells of a loaded table, and checks its named axes. With `goes_on`, no bad cell ends the read.
+    pub(crate) fn finish(
+        &self,
+        table: &mut Table,
+        pool: &Pool,
+        faults: &mut Faults,
+        goes_on: bool,
+    ) -> Result<()> {
+        Finisher { limits: &self.catalog.limits, pool, goes_on }.table(
+            &self.schema,
+            &self.fit,
+            table,
+            faults,
+        )?;
         if self.inflates {
             let before = self.seen_row_bytes.load(Ordering::Relaxed);
             self.seen_row_bytes.store(

@@ -46,6 +46,12 @@ impl ColumnData {
         Self { len: 0, valid: Vec::new(), body }
     }
 
+    /// A column of lists that each hold `len` of these slots.
+    pub(crate) fn in_lists_of(self, len: usize) -> Self {
+        let (lists, offsets) = (self.len / len, (0..=self.len).step_by(len).collect());
+        Self { len: lists, valid: Vec::new(), body: Body::List { offsets, items: Box::new(self) } }
+    }
+
     #[inline]
     pub(crate) fn is_valid(&self, slot: usize) -> bool {
         self.valid.get(slot).is_none_or(|valid| *valid)

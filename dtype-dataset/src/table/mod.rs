@@ -15,7 +15,7 @@ mod typed;
 mod values;
 
 pub(crate) use column::{Body, ColumnData, encoded_cell, extend_offsets, image_value};
-pub(crate) use faults::{Faults, in_field, lift, lift_to_list};
+pub(crate) use faults::{Faults, faults_within, in_field, lift, lift_to_list, picked_faults};
 pub(crate) use gather::Pick;
 pub use given::ColumnValues;
 pub(crate) use given::GivenColumns;

@@ -1,4 +1,4 @@
-//! Reads all of a [source](crate::source), and reports every violation and all damage.
+//! Reads all of a [source], and reports every violation and all damage.
 
 mod report;
 

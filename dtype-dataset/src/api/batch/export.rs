@@ -175,12 +175,7 @@ impl Exporter {
         let mut all = Vec::from_iter(batches.iter().map(|_| Vec::with_capacity(self.fields.len())));
         for ((field, fill), mut column) in self.fields.iter().zip(std::mem::take(&mut table.columns)) {
             if self.span.is_some() {
-                let (len, offsets) = (column.len / span, (0..=column.len).step_by(span).collect());
-                column = ColumnData {
-                    len,
-                    valid: Vec::new(),
-                    body: Body::List { offsets, items: Box::new(column) },
-                };
+                column = column.in_lists_of(span);
             }
             let around = Around { lists: &[], may_be_null: false, pool: &table.pool };
             let arrays = match fill {

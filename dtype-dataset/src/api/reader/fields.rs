@@ -1,5 +1,6 @@
 //! Choosing and changing the fields of a reader.
 
+use dtype_codec::Limits;
 use dtype_core::{DType, Preset, Result, Rounding};
 
 use super::Reader;
@@ -30,7 +31,7 @@ impl<T, L> Reader<T, L> {
         for name in names {
             let own = selection.schema().select([&name])?;
             if preset.cast_schema(&own)? != own {
-                selection.change(Change::Preset { field: name.as_ref().into(), preset })?;
+                selection = selection.changed(Change::Preset { field: name.as_ref().into(), preset })?;
             }
         }
         Ok(Reader::of(selection))
@@ -47,11 +48,30 @@ impl<T, L> Reader<T, L> {
     /// Has the workers decode the images of [`Field::image`](dtype_core::Field::image) fields. The value of each is
     /// then a tensor of its own dtype and shape.
     pub fn decode_images(&self) -> Reader<Dynamic, L> {
-        self.changed(Change::DecodeImages(self.selection.scan.catalog.limits)).expect("the schema stays")
+        self.changed(Change::DecodeImages(self.limits())).expect("the schema stays")
+    }
+
+    /// Has the workers resize, crop and flip the images of a field, straight into the batch.
+    ///
+    /// What is random follows the shuffle's seed, the epoch and the row, so it is the same after a resume. All
+    /// fields and frames of a row get the same crop and flip, as a photo and its mask need.
+    ///
+    /// # Errors
+    /// Fails if there is no such field, it holds no images of `uint8`, or a setting makes no sense.
+    #[cfg(feature = "image")]
+    pub fn prepare_images(
+        &self,
+        name: &str,
+        ops: &dtype_codec::image::ImageOps,
+    ) -> Result<Reader<Dynamic, L>> {
+        self.changed(Change::PrepareImages { field: name.into(), ops: ops.clone(), limits: self.limits() })
+    }
+
+    fn limits(&self) -> Limits {
+        self.selection.content.sources()[0].scan.catalog.limits
     }
 
     fn changed(&self, change: Change) -> Result<Reader<Dynamic, L>> {
-        let mut selection = self.selection.clone();
-        selection.change(change).map(|()| Reader::of(selection))
+        self.selection.changed(change).map(Reader::of)
     }
 }

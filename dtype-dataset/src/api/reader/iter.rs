@@ -21,7 +21,7 @@ pub struct Batches<B>(pub(super) Stream<B>);
 
 impl<T: 'static, L: Lead> Batches<Batch<T, L>> {
     pub(super) fn new(selection: Selection) -> Self {
-        let span = L::WINDOWED.then_some(selection.settings.span as usize);
+        let span = L::WINDOWED.then_some(selection.settings().span as usize);
         let make = move |table: SharedTable, cuts: &[Cut]| {
             let shared = Arc::new(table);
             cuts.iter().map(|cut| Ok(Batch::new(shared.clone(), cut.rows.clone(), span))).collect()
@@ -35,7 +35,7 @@ impl<T: 'static, L: Lead> Batches<Batch<T, L>> {
     /// Fails if `options` do not suit the schema.
     pub fn into_arrays(self, options: &ArrayOptions) -> Result<Batches<Vec<Array>>> {
         let selection = self.0.selection();
-        let span = L::WINDOWED.then_some(selection.settings.span as usize);
+        let span = L::WINDOWED.then_some(selection.settings().span as usize);
         let exporter = Exporter::new(selection.schema(), span, options)?;
         let make = move |shared: SharedTable, cuts: &[Cut]| {
             exporter.export(shared.table, &Vec::from_iter(cuts.iter().map(|cut| cut.rows.clone())))
@@ -49,7 +49,7 @@ impl<B: Send + 'static> Batches<B> {
     ///
     /// Its second argument seeds random augmentation: it is another for each batch, rank, epoch, shuffle seed
     /// and `par_map` of a chain, and the same again after a resume. Its error reaches the caller as the
-    /// source of an [`ErrorKind::Callback`], or as it is if it is an [`Error`]. Its panic is
+    /// source of a [`Callback`](dtype_core::ErrorKind::Callback) error, or as it is if it is an [`Error`]. Its panic is
     /// resumed in the caller, at that batch.
     pub fn par_map<U, E>(self, change: impl Fn(B, u64) -> Result<U, E> + Send + Sync + 'static) -> Batches<U>
     where
@@ -79,6 +79,8 @@ macro_rules! epoch_iterator {
 
             /// Goes on from `position`, in this or another process, without reading what came before.
             ///
+            /// The position of any one rank will do for all, also with another number of ranks or another batch size.
+            ///
             /// # Errors
             /// Fails if the position was taken on other data or with other settings.
             pub fn resume(self, position: &Position) -> Result<Self> {
@@ -106,6 +108,12 @@ macro_rules! epoch_iterator {
             /// The first such fault.
             pub fn check_settings(&self) -> Result<()> {
                 self.0.check()
+            }
+
+            /// Why each row that [`skip_bad_rows`](crate::Reader::skip_bad_rows) has left out so far is bad, with its
+            /// file and row.
+            pub fn bad_rows(&self) -> &[Error] {
+                self.0.bad_rows()
             }
 
             /// Whether [`next`](Iterator::next) is sure to return without waiting.

@@ -7,7 +7,8 @@ use dtype_core::{Field, FieldRef, FieldType, Result, Value};
 /// Some fields of rows of `T`: `Frame::FIELDS.id`, a [`Named`] column, a bare name, or a tuple of up to
 /// six of these.
 ///
-/// A name may be that of any column of the dataset, also one that `T` lacks.
+/// A name may be that of any column of the dataset, also one that `T` lacks, or lead into a struct, as
+/// `meta.robot` does.
 pub trait Key<T> {
     /// What a predicate gets: the field's type, or a tuple of those. A bare name gives a [`Value`] of
     /// the stored type, which equals no value of another.

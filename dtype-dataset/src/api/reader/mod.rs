@@ -3,6 +3,9 @@
 mod fields;
 mod iter;
 mod key;
+mod key_columns;
+mod lengths;
+mod sampling;
 mod select;
 
 use std::fmt;
@@ -12,11 +15,13 @@ use std::sync::Arc;
 use dtype_core::{Error, FieldRef, Result, Schema};
 pub use iter::{Batches, Rows};
 pub use key::{Key, Named};
+pub use lengths::PackOptions;
+pub use sampling::mix;
 
 use super::batch::{Batch, OwnedColumn};
 use super::row::{Dynamic, Lead, Row, Single, TableRow, Windowed};
 use crate::catalog::Catalog;
-use crate::load::{Loaded, Selection};
+use crate::load::{Content, Loaded, Selection, Source};
 use crate::order::Settings;
 use crate::table::{Pool, Table};
 
@@ -32,7 +37,7 @@ pub struct Reader<T, L = Single> {
 
 impl<T, L> Reader<T, L> {
     pub(crate) fn new(catalog: &Arc<Catalog>, schema: &Schema) -> Result<Self> {
-        Selection::new(catalog, schema).map(Self::of)
+        Source::new(catalog, schema).and_then(Content::of).map(Selection::of).map(Self::of)
     }
 
     fn of(selection: Selection) -> Self {
@@ -45,14 +50,23 @@ impl<T, L> Reader<T, L> {
         Self::of(selection)
     }
 
+    /// For a `call` that returns no `Result`, so that whatever reads next reports its error.
+    fn with_source<M>(&self, call: &str, change: impl FnOnce(&mut Source) -> Result<()>) -> Reader<T, M> {
+        Reader::of(self.selection.with_source(call, change).unwrap_or_else(|error| {
+            let mut failed = self.selection.clone();
+            failed.error.get_or_insert(error);
+            failed
+        }))
+    }
+
     /// The schema of the rows.
     pub fn schema(&self) -> &Schema {
         self.selection.schema()
     }
 
-    /// The number of selected rows, or of windows, over all ranks.
+    /// The number of rows, windows or packs in the epoch, over all ranks.
     pub fn len(&self) -> usize {
-        self.selection.units().count() as usize
+        self.selection.len().unwrap_or(0) as usize
     }
 
     /// Reports now what the next read would: a setting that makes no sense, or a key that could not be read.
@@ -72,13 +86,13 @@ impl<T, L> Reader<T, L> {
     /// and the other settings, and never on the run, the platform or the thread count.
     #[must_use]
     pub fn shuffle(&self, seed: u64) -> Self {
-        self.with(|selection| selection.settings.seed = Some(seed))
+        self.with(|selection| selection.order.seed = Some(seed))
     }
 
     /// Picks the epoch, each of which has its own shuffled order. The default is 0.
     #[must_use]
     pub fn epoch(&self, epoch: u64) -> Self {
-        self.with(|selection| selection.settings.epoch = epoch)
+        self.with(|selection| selection.order.epoch = epoch)
     }
 
     /// Sets how many bytes of rows a shuffle may hold; the default is 256 MiB. A share that fits is
@@ -87,7 +101,7 @@ impl<T, L> Reader<T, L> {
     pub fn shuffle_window(&self, bytes: usize) -> Self {
         self.with(|selection| {
             selection.require(bytes > 0, || "a shuffle window cannot be 0 bytes".into());
-            selection.settings.window_bytes = bytes as u64;
+            selection.order.window_bytes = bytes as u64;
         })
     }
 
@@ -102,11 +116,11 @@ impl<T, L> Reader<T, L> {
     pub fn shard(&self, rank: usize, world: usize) -> Self {
         self.with(|selection| {
             selection.require(rank < world, || format!("there is no rank {rank} in a world of {world}"));
-            let Settings { rank: outer_rank, world: outer_world, .. } = selection.settings;
+            let Settings { rank: outer_rank, world: outer_world, .. } = selection.order;
             let ranks = outer_world.checked_mul(world as u64);
             selection.require(ranks.is_some(), || "the shards are too many to count".into());
             if let Some(ranks) = ranks.filter(|_| rank < world) {
-                (selection.settings.rank, selection.settings.world) =
+                (selection.order.rank, selection.order.world) =
                     (outer_rank * world as u64 + rank as u64, ranks);
             }
         })
@@ -115,7 +129,16 @@ impl<T, L> Reader<T, L> {
     /// Yields only full batches, as many on every rank, and leaves out the rest of the epoch.
     #[must_use]
     pub fn drop_remainder(&self) -> Self {
-        self.with(|selection| selection.settings.drop_remainder = true)
+        self.with(|selection| selection.order.drop_remainder = true)
+    }
+
+    /// Leaves up to `limit` bad rows, such as damaged images, out of this rank's epoch.
+    ///
+    /// Their batches are shorter, and may be empty, so ranks stay in step. In a pack they become padding.
+    /// [`Batches::bad_rows`] lists them. A store that fails, or a page with a wrong checksum, is still an error.
+    #[must_use]
+    pub fn skip_bad_rows(&self, limit: usize) -> Self {
+        self.with(|selection| selection.most_bad_rows = Some(limit))
     }
 
     /// Sets how many threads read and decode, up to 1024. The default is one a core, and more on an
@@ -134,7 +157,7 @@ impl<T: 'static, L: Lead> Reader<T, L> {
     pub fn batches(&self, size: usize) -> Batches<Batch<T, L>> {
         let reader = self.with(|selection| {
             selection.require(size > 0, || "a batch cannot have 0 rows".into());
-            selection.settings.batch_size = size as u64;
+            selection.order.batch_size = size as u64;
         });
         Batches::new(reader.selection)
     }
@@ -247,6 +270,37 @@ impl<T> Reader<T> {
         })
     }
 
+    /// Gives each named field its values at these distances from the row, along a new first axis.
+    ///
+    /// Every selected row is an anchor, and other fields have the anchor's value. An offset that leaves the episode,
+    /// as [`within`](Self::within) and filters bound it, gives the nearest row inside and is marked in a field
+    /// `<name>_is_pad`. Only the wanted frames are decoded.
+    ///
+    /// ```
+    /// # use dtype::{Dataset, Unischema, Writer};
+    /// # #[derive(Unischema)]
+    /// # struct Step { episode: u8, action: f32 }
+    /// # let folder = tempfile::tempdir()?;
+    /// # Writer::<Step>::create(&folder)?.write_all((0..6).map(|step| Step { episode: step / 3, action: step.into() }))?;
+    /// let steps = Dataset::open(&folder)?.read::<Step>()?;
+    /// let chunks = steps.offsets([("action", 0..3)])?.within("episode").to_batch()?;
+    /// let actions = chunks.column_named("action")?.of::<f32>()?.values();
+    /// assert_eq!(actions[..9], [0., 1., 2., 1., 2., 2., 2., 2., 2.]);
+    /// # Ok::<(), dtype::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// Fails if a field is unknown, has offsets already, or gets none or more than 65,536.
+    pub fn offsets(
+        &self,
+        fields: impl IntoIterator<Item = (impl Into<String>, impl IntoIterator<Item = i64>)>,
+    ) -> Result<Reader<Dynamic>> {
+        let add = |source: &mut Source| {
+            fields.into_iter().try_for_each(|(name, offsets)| source.add_offsets(name.into(), offsets))
+        };
+        self.selection.with_source("`offsets`", add).map(Reader::of)
+    }
+
     /// Groups the rows into windows of `len` neighbours, one starting at each row.
     ///
     /// Windows span row groups and files, but never a row that a filter rejected. Iterating
@@ -254,11 +308,12 @@ impl<T> Reader<T> {
     /// Shuffling, sharding and resuming then count windows.
     #[must_use]
     pub fn windows(&self, len: usize) -> Reader<T, Windowed> {
-        let reader = self.with(|selection| {
-            selection.require(len > 0, || "a window cannot have 0 rows".into());
-            selection.settings.span = len.max(1) as u64;
-        });
-        Reader::of(reader.selection)
+        let reader =
+            self.with(|selection| selection.require(len > 0, || "a window cannot have 0 rows".into()));
+        reader.with_source("`windows`", |source| {
+            source.windows = Some((len.max(1) as u64, 1));
+            Ok(())
+        })
     }
 }
 
@@ -266,9 +321,10 @@ impl<T> Reader<T, Windowed> {
     /// Starts a window at every `stride`-th row, counted anew wherever windows are broken off.
     #[must_use]
     pub fn stride(&self, stride: usize) -> Self {
-        self.with(|selection| {
-            selection.require(stride > 0, || "a stride cannot be 0".into());
-            selection.settings.stride = stride.max(1) as u64;
+        let reader = self.with(|selection| selection.require(stride > 0, || "a stride cannot be 0".into()));
+        reader.with_source("`stride`", |source| {
+            source.windows = source.windows.map(|(len, _)| (len, stride.max(1) as u64));
+            Ok(())
         })
     }
 }
@@ -292,7 +348,7 @@ impl<T, L> fmt::Debug for Reader<T, L> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Reader")
             .field("schema", &self.schema().name())
-            .field("settings", &self.selection.settings)
+            .field("settings", &self.selection.settings())
             .finish_non_exhaustive()
     }
 }

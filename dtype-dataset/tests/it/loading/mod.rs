@@ -4,10 +4,15 @@
 mod costs;
 #[cfg(unix)]
 mod fork;
+mod images;
+mod lengths;
 mod map;
+mod offsets;
 mod order;
 mod properties;
+mod recipes;
 mod resume;
+mod sampling;
 mod select;
 
 use std::fs::File;
@@ -88,6 +93,11 @@ fn batch_ids<T, L>(batch: &Batch<T, L>) -> Vec<i64> {
 
 fn ids<T, L>(batches: impl IntoIterator<Item = Result<Batch<T, L>>>) -> Vec<Vec<i64>> {
     batches.into_iter().map(|batch| batch_ids(&batch.unwrap())).collect()
+}
+
+fn assert_refused<T>(result: Result<T>, cause: &str) {
+    let error = result.err().unwrap_or_else(|| panic!("expected an error about {cause}"));
+    assert!(error.to_string().contains(cause), "{error}");
 }
 
 fn sorted<T: Ord>(mut items: Vec<T>) -> Vec<T> {

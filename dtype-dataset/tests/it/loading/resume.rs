@@ -76,14 +76,10 @@ fn a_position_of_other_data_or_settings_is_refused() {
     let position = stopped(reader.batches(10), 3);
     let fewer_files = folder.path().join("part-00000[0-3]*");
     for (batches, expected) in [
-        (reader.batches(11), "batches(11)"),
         (reader.shuffle(2).batches(10), "shuffle(2)"),
         (steps(&folder).shard(0, 2).batches(10), "shuffle(1)"),
         (reader.epoch(1).batches(10), "epoch(1)"),
-        (steps(&folder).shuffle(1).shard(1, 2).batches(10), "shard(1, 2)"),
-        (steps(&folder).shuffle(1).shard(0, 3).batches(10), "shard(0, 3)"),
         (reader.shuffle_window(99).batches(10), "shuffle_window(99)"),
-        (reader.drop_remainder().batches(10), "drop_remainder"),
         (reader.windows(2).into_iter(), "windows(2)"),
         (reader.filter(Step::FIELDS.id, |id| id != 7).unwrap().batches(10), "other filters"),
         (steps(&same_rows).shuffle(1).shard(0, 2).batches(10), "other data"),
