@@ -5,7 +5,7 @@ use std::sync::Mutex;
 use dtype::{Array, Dynamic, Position};
 use pyo3::prelude::*;
 
-use crate::error::{Result, detached, from_json, to_json};
+use crate::error::{Result, detached, exception, from_json, to_json};
 use crate::to_python::Keys;
 
 /// Where an iterator starts and ends.
@@ -74,6 +74,10 @@ macro_rules! iterator {
 
             fn position(&mut self) -> String {
                 to_json(&<$inner>::position(self.items()))
+            }
+
+            fn bad_rows<'py>(&mut self, py: Python<'py>) -> PyResult<Vec<Bound<'py, PyAny>>> {
+                <$inner>::bad_rows(self.items()).iter().map(|error| exception(py, error)).collect()
             }
 
             fn seeds(&mut self, maps: u64) -> Vec<u64> {

@@ -11,6 +11,7 @@ mod error;
 mod from_python;
 mod functions;
 mod infer;
+mod loader_options;
 mod objects;
 mod options;
 mod reader;

@@ -1,14 +1,13 @@
 //! A reader of single rows or of windows.
 
-use dtype::{DType, Dynamic, Kind, Preset, Rounding, Windowed, err};
+use dtype::{Dynamic, Preset, Windowed, err};
 use numpy::PyReadonlyArray1;
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
 
-use crate::arrays::Borrowed;
 use crate::batches::{Batches, Resume, Rows};
 use crate::error::{Result, detached};
-use crate::from_python::Converter;
+use crate::loader_options::{ImageSteps, Packing, fill_value};
 use crate::options::rounding;
 use crate::schema::Schema;
 use crate::to_python::{Keys, array_options};
@@ -122,10 +121,60 @@ impl Reader {
     }
 
     fn within(&self, py: Python<'_>, key: Vec<String>) -> Result<Self> {
-        let Lead::Windowed(reader) = &self.0 else {
-            return Err(err!(Usage, "`within` follows `windows`").into());
-        };
-        detached(py, || Ok(reader.within(&key[..]).into()))
+        detached(py, || Ok(either!(self, reader => reader.within(&key[..]).into())))
+    }
+
+    fn offsets(&self, fields: Vec<(String, Vec<i64>)>) -> Result<Self> {
+        Ok(self.single()?.offsets(fields)?.into())
+    }
+
+    #[staticmethod]
+    fn mix(py: Python<'_>, sources: Vec<(Py<Self>, f64)>, rows: Option<usize>) -> Result<Self> {
+        let (mut singles, mut windowed) = (Vec::new(), Vec::new());
+        for (source, weight) in &sources {
+            match &source.get().0 {
+                Lead::Single(reader) => singles.push((reader, *weight)),
+                Lead::Windowed(reader) => windowed.push((reader, *weight)),
+            }
+        }
+        detached(py, || match (singles.is_empty(), windowed.is_empty()) {
+            (_, true) => dtype::mix(singles, rows).map(Self::from),
+            (true, _) => dtype::mix(windowed, rows).map(Self::from),
+            _ => Err(err!(Usage, "only some sources of the mix have `windows`")),
+        })
+    }
+
+    fn weights(&self, py: Python<'_>, name: &str) -> Result<Self> {
+        detached(py, || Ok(either!(self, reader => reader.weights(name)?.into())))
+    }
+
+    fn weights_given(&self, weights: PyReadonlyArray1<'_, f64>) -> Result<Self> {
+        Ok(either!(self, reader => reader.weights_given(&weights.as_array().to_vec())?.into()))
+    }
+
+    fn balance(&self, py: Python<'_>, key: Vec<String>) -> Result<Self> {
+        detached(py, || Ok(either!(self, reader => reader.balance(&key[..])?.into())))
+    }
+
+    fn draws(&self, rows: usize) -> Self {
+        either!(self, reader => reader.draws(rows).into())
+    }
+
+    fn pack(&self, py: Python<'_>, name: &str, len: usize, packing: Packing<'_>) -> Result<Self> {
+        let options = packing.options(self.own_schema())?;
+        detached(py, || Ok(self.single()?.pack_with(name, len, &options)?.into()))
+    }
+
+    fn group_by_length(&self, py: Python<'_>, name: &str) -> Result<Self> {
+        detached(py, || Ok(either!(self, reader => reader.group_by_length(name)?.into())))
+    }
+
+    fn skip_bad_rows(&self, limit: usize) -> Self {
+        either!(self, reader => reader.skip_bad_rows(limit).into())
+    }
+
+    fn prepare_images(&self, name: &str, steps: ImageSteps) -> Result<Self> {
+        Ok(either!(self, reader => reader.prepare_images(name, &steps.ops())?.into()))
     }
 
     fn check(&self) -> Result<()> {
@@ -139,15 +188,9 @@ impl Reader {
         fills: Vec<(String, Bound<'_, PyAny>)>,
         resume: Resume,
     ) -> Result<Batches> {
-        let (schema, borrowed, mut options) = (self.own_schema(), Borrowed::default(), array_options());
+        let (schema, mut options) = (self.own_schema(), array_options());
         for (name, fill) in fills {
-            let field = &schema.fields()[schema.require(&name)?];
-            let dtype =
-                if let Kind::Label(_) = field.item().kind() { Some(DType::I64) } else { field.dtype() };
-            let dtype = dtype.ok_or_else(|| err!(DType, "cannot pad {}", field.ty()).in_field(&name))?;
-            let fill = Converter { borrowed: &borrowed, rounding: Rounding::Exact }.fill(dtype, &fill);
-            options =
-                options.pad(&name, fill.map_err(|failure| failure.locate(|error| error.in_field(&name)))?);
+            options = options.pad(&name, fill_value(schema, &name, &fill)?);
         }
         let batches = detached(py, || either!(self, reader => reader.batches(size).into_arrays(&options)))?;
         Batches::new(py, schema, batches, resume)

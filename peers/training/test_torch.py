@@ -155,6 +155,16 @@ def test_a_stateful_data_loader_resumes(folder, workers, taken):
     assert ids(before) + ids(second) == whole
 
 
+def test_a_workers_state_is_refused_with_another_batch_size(folder):
+    first, second = (
+        StatefulDataLoader(dt.open(folder).select("id").batches(size), None, num_workers=1) for size in (8, 9)
+    )
+    next(iter(first))
+    second.load_state_dict(first.state_dict())
+    with pytest.raises(Exception, match="batch size cannot change"):
+        list(second)
+
+
 def run(*command, **options):
     environment = os.environ | {"GLOO_SOCKET_IFNAME": "lo"}
     return subprocess.run(
@@ -204,6 +214,14 @@ def test_a_loader_without_a_shard_says_so_under_torchrun(folder, tmp_path):
 def test_the_jax_example_learns(tmp_path):
     done = run(ROOT / "examples" / "python" / "train_jax.py", tmp_path / "data", check=True)
     assert float(done.stdout.split()[-1]) < 0.01
+
+
+@pytest.mark.parametrize("example", ["train_tokens.py", "train_actions.py"])
+def test_the_examples_of_packs_and_action_chunks_learn(tmp_path, example):
+    done = run(ROOT / "examples" / "python" / example, tmp_path)
+    assert done.returncode == 0, done.stderr
+    losses = [float(line.split()[-1]) for line in done.stdout.splitlines()]
+    assert losses[-1] < losses[0] / 5
 
 
 def test_all_of_the_manuals_examples_run(tmp_path):

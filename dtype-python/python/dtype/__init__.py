@@ -10,7 +10,7 @@
 from ._classes import schema, unischema
 from ._codecs import decode, decode_field, encode, encode_field
 from ._columns import Labels, Masked, Ragged, Struct
-from ._dataset import Dataset, Reader, open
+from ._dataset import Dataset, open
 from ._errors import Error
 from ._images import Encoded
 from ._limits import Limits
@@ -18,6 +18,7 @@ from ._loader import Loader
 from ._marks import Doc, DType, Image, Jpeg, Npy, Npz, Png, Rename, Rgb, Shape, Skip, Zone
 from ._native import VERSION as __version__
 from ._schema import Field, Schema
+from ._selection import Reader, mix
 from ._sources import Report, check, convert
 from ._writer import Writer, write
 
@@ -55,6 +56,7 @@ __all__ = [
     "decode_field",
     "encode",
     "encode_field",
+    "mix",
     "open",
     "schema",
     "unischema",

@@ -1,228 +1,26 @@
-"""Datasets, and the calls that say which rows come in which order."""
+"""Opening a dataset, and its rows by their indices."""
 
 import operator
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import cached_property
-from html import escape
-from typing import Any, Generic, Literal, Self, TypeVar, overload
+from collections.abc import Sequence
+from typing import Any, overload
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from . import _native, _torch
 from ._classes import row_class, schema
-from ._columns import MaskedLabels, labels
-from ._dtypes import name_of
 from ._errors import Error
-from ._formats import Format, hugging_face_row, prepared
+from ._formats import prepared
 from ._limits import Limits
-from ._loader import Loader
 from ._schema import Schema
-
-R = TypeVar("R")
-S = TypeVar("S", bound="Selection[Any]")
-Batch = dict[str, Any]
-Key = str | Sequence[str]
-
-
-def names_of(key: Key) -> list[str]:
-    return [key] if isinstance(key, str) else list(key)
-
-
-class Selection(Generic[R]):
-    """What a `Dataset` and a `Reader` share. No call changes it; each gives a new one."""
-
-    _reader: _native.Reader
-    _files: _native.Dataset
-    _recipe: tuple[Any, ...]  # The call that made it, which is what a pickle holds.
-    _class: Any = None
-    _format: Format = "numpy"
-    _epoch = 0
-    _is_sharded = False
-    _is_windowed = False
-    _is_workers_own = False  # A DataLoader's worker has chosen these rows itself.
-
-    def _made(self, cls: type[S], native: _native.Reader, call: tuple[Any, ...], **changes: Any) -> S:
-        made = cls.__new__(cls)
-        kept = {name: value for name, value in vars(self).items() if name != "schema"}
-        vars(made).update(kept, _reader=native, _recipe=(replay, (self, *call)), **changes)
-        return made
-
-    def _with(self, native: _native.Reader, call: tuple[Any, ...], **changes: Any) -> Self:
-        return self._made(type(self), native, call, **changes)
-
-    def _ordered(self, native: _native.Reader, call: tuple[Any, ...], **changes: Any) -> "Reader[R]":
-        native.check()
-        return self._made(Reader, native, call, **changes)
-
-    def _chosen(self) -> dict[str, bool]:
-        return {"_is_workers_own": self._is_workers_own or _torch.worker() is not None}
-
-    def _worker_part(self) -> tuple[int, int] | None:
-        return None if self._is_workers_own else _torch.worker()
-
-    @cached_property
-    def schema(self) -> Schema:
-        """The schema of the rows."""
-        return Schema(self._reader.schema())
-
-    def select(self, *names: str) -> Any:
-        """Reads only these fields. Rows are dicts then."""
-        return self._with(self._reader.select(names), ("select", *names), _class=None)
-
-    def cast(self, name: str, dtype: Any, rounding: Literal["exact", "nearest"] = "exact") -> Any:
-        """Has the workers cast a field. A value that would change, or with `nearest` overflow, fails at its row."""
-        return self._with(
-            self._reader.cast(name, name_of(dtype), rounding), ("cast", name, dtype, rounding), _class=None
-        )
-
-    def with_format(self, format: Format) -> Self:
-        """Gives arrays of `numpy`, `torch` or `jax`, or what Hugging Face's `with_format("numpy")` gives.
-
-        With `huggingface`, integers are `int64`, floats are rounded to `float32`, a null number is NaN, and a
-        column is stacked wherever its rows happen to have one shape.
-        """
-        prepared(self._reader, format)
-        return self._with(self._reader, ("with_format", format), _format=format)
-
-    def filter(self, key: Key, predicate: Callable[..., ArrayLike]) -> Self:
-        """Keeps the rows for which `predicate` is true.
-
-        It is called once, now, with the whole column of each name in `key`, and returns a `bool` for each row. A
-        masked entry counts as false. Later reads skip the pages that hold no match.
-        """
-        keys = self._reader.keys(names_of(key))
-        found = predicate(*columns_of(keys).values())
-        mask = np.ma.filled(found, False) if isinstance(found, np.ma.MaskedArray) else np.asarray(found)
-        if (mask.dtype != bool and mask.size) or mask.shape != (keys.len(),):
-            raise Error(
-                f"expected the predicate to give bool[{keys.len()}], found {mask.dtype}{list(mask.shape)}"
-            )
-        return self._masked(np.packbits(mask.astype(bool, copy=False)), len(mask))
-
-    def _masked(self, bits: NDArray[np.uint8], rows: int) -> Self:
-        return self._with(self._reader.filter(bits, rows), ("_masked", bits, rows), **self._chosen())
-
-    def split(self, key: Key, fraction: float, seed: int = 0) -> tuple[Self, Self]:
-        """Training and validation rows, where validation gets about `fraction` of the distinct keys.
-
-        Rows of one key stay together, and no row changes sides as the dataset grows.
-        """
-        rest, held = (
-            self._with(side, ("_side", key, fraction, seed, index))
-            for index, side in enumerate(self._reader.split(names_of(key), fraction, seed))
-        )
-        return rest, held
-
-    def _side(self, key: Key, fraction: float, seed: int, index: int) -> Self:
-        return self.split(key, fraction, seed)[index]
-
-    def threads(self, count: int) -> Self:
-        """Sets how many threads read and decode. The default is one a core, and more on an object store."""
-        return self._with(self._reader.threads(count), ("threads", count))
-
-    def shuffle(self, seed: int, window_bytes: int | None = None) -> "Reader[R]":
-        """Shuffles, in the same order as Rust does, holding up to `window_bytes` of rows; by default 256 MiB."""
-        return self._ordered(self._reader.shuffle(seed, window_bytes), ("shuffle", seed, window_bytes))
-
-    def epoch(self, epoch: int) -> "Reader[R]":
-        """Picks the epoch, each of which has its own shuffled order. A loader has `set_epoch`."""
-        return self._ordered(self._reader.epoch(epoch), ("epoch", epoch), _epoch=epoch)
-
-    def shard(self, rank: int, world: int) -> "Reader[R]":
-        """Takes the share of `rank` among `world`. Each row goes to one rank, and all get as many batches."""
-        return self._ordered(
-            self._reader.shard(rank, world), ("shard", rank, world), _is_sharded=True, **self._chosen()
-        )
-
-    def drop_remainder(self) -> "Reader[R]":
-        """Gives only full batches, and leaves out the rest of the epoch."""
-        return self._ordered(self._reader.drop_remainder(), ("drop_remainder",))
-
-    def windows(self, length: int, stride: int = 1) -> "Reader[Any]":
-        """Groups the rows into runs of `length` neighbours, one at every `stride`th row. A batch gets that axis."""
-        return self._ordered(
-            self._reader.windows(length, stride), ("windows", length, stride), _is_windowed=True
-        )
-
-    def within(self, key: Key) -> "Reader[R]":
-        """Lets no window cross a change in `key`."""
-        return self._ordered(self._reader.within(names_of(key)), ("within", key))
-
-    def batches(
-        self, size: int, *, format: Format | None = None, pad: Mapping[str, Any] | None = None
-    ) -> Loader[Batch]:
-        """A loader of dicts of `size` rows. The last may be shorter.
-
-        A field of fixed shape is an array, and one with wildcards a `Ragged`. Arrays are writable, and no later
-        batch changes them.
-
-        Args:
-            size: The rows of a batch.
-            format: See `with_format`. With `jax`, a value that 32 bits cannot hold is an error, unless
-                `jax_enable_x64` is set.
-            pad: The fill for each field that the workers pad. Its column is then what `Ragged.padded` gives.
-        """
-        return Loader(self, size, format or self._format, pad or {})
-
-    def __iter__(self) -> Iterator[R]:
-        """The rows, or with `windows` a batch for each window."""
-        if not self._is_sharded:
-            _torch.warn_if_distributed()
-        reader, convert = prepared(self._reader, self._format, for_rows=not self._is_windowed)
-        resume = None, self._worker_part() or (0, 1), 0
-        if self._is_windowed or self._format == "huggingface":
-            return map(self._from_batch_of_one(convert), reader.singles(resume))
-        rows = reader.rows(resume)
-        return map(finish, rows) if (finish := self._finish_row(convert)) else rows
-
-    def _finish_row(self, convert: Any) -> Any:
-        return self._class.load if self._class else convert
-
-    def _from_batch_of_one(self, convert: Any) -> Callable[[Batch], Any]:
-        if self._is_windowed:
-            return convert or (lambda window: window)
-        return hugging_face_row
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return self._recipe
-
-    def _summary(self) -> str:
-        return f"{type(self).__name__} of {self._reader.len():,} {'windows' if self._is_windowed else 'rows'}"
-
-    def __repr__(self) -> str:
-        return "\n".join([self._summary(), *repr(self.schema).splitlines()[1:]])
-
-    def _repr_html_(self) -> str:
-        return f"<p><b>{escape(self._summary())}</b></p>{self.schema._repr_html_()}"
-
-
-def replay(selection: Selection[Any], method: str, *arguments: Any) -> Any:
-    return getattr(selection, method)(*arguments)
-
-
-def columns_of(reader: _native.Reader) -> Batch:
-    """Whole columns, in which a label knows its names."""
-    columns = reader.take_batch(None)
-    for field in Schema(reader.schema()):
-        if field.labels is not None and not field.lists:
-            own = columns[field.name]
-            named = labels(np.ma.getdata(own), field.labels)
-            columns[field.name] = MaskedLabels(named, own.mask) if field.nullable else named
-    return columns
-
-
-class Reader(Selection[R], _torch.IterableDataset):
-    """Rows in the order of an epoch. It has no indices: iterate it, or ask for `batches`."""
-
-    def __len__(self) -> int:
-        """The rows, or windows, that this rank gets."""
-        return self._reader.singles((None, (0, 1), 0)).__length_hint__()
+from ._selection import Batch, R, Selection, columns_of, names_of
 
 
 class Dataset(Selection[R]):
     """Rows in stored order. `dt.open` makes one. It is a snapshot: rows that are committed later are no part of it."""
+
+    _files: _native.Dataset
 
     def __len__(self) -> int:
         return self._reader.len()

@@ -13,7 +13,7 @@ from ._formats import Format, prepared
 from ._mapped import Mapped
 
 if TYPE_CHECKING:
-    from ._dataset import Selection
+    from ._selection import Selection
 
 B = TypeVar("B")
 U = TypeVar("U")
@@ -53,6 +53,11 @@ class Loader(_torch.IterableDataset, Generic[B]):
         elif self._shared is not None and epoch != self.epoch:
             self._shared[:] = epoch, False
         self._own_epoch = epoch
+
+    @property
+    def bad_rows(self) -> list[Error]:
+        """Why each row that `skip_bad_rows` has left out of the latest `for` is bad, with its file and row."""
+        return [] if self._running is None else list(self._running[0].bad_rows())
 
     def par_map(self, function: Callable[[B, int], U], *, threads: int | None = None) -> "Loader[U]":
         """A loader of `function(batch, seed)`, which runs ahead on `threads` threads; by default one a core.
@@ -101,7 +106,12 @@ class Loader(_torch.IterableDataset, Generic[B]):
                 f"the state is that of worker {part[0]} of {part[1]}, and only that worker can resume it"
             )
         resume = None if state is None else json.dumps(state), worker or (0, 1), taken
-        return reader.batches(self._size, self._pad, resume), convert
+        batches = reader.batches(self._size, self._pad, resume)
+        if state and "worker" in state and layout(state) != layout(json.loads(batches.position())):
+            raise Error(
+                "the state is that of a DataLoader's worker, so the ranks and the batch size cannot change"
+            )
+        return batches, convert
 
     @staticmethod
     def _epoch_of(state: dict[str, Any]) -> int:
@@ -123,6 +133,8 @@ class Loader(_torch.IterableDataset, Generic[B]):
 
     def load_state_dict(self, state: Mapping[str, Any]) -> Self:
         """Has the next `for` give the rest of that epoch, without reading what came before.
+
+        The state of any one rank will do for all, also with another number of ranks or another batch size.
 
         Raises:
             Error: If the state was taken on other data or with other settings.
@@ -156,6 +168,10 @@ class Loader(_torch.IterableDataset, Generic[B]):
 
     def __repr__(self) -> str:
         return f"Loader({len(self):,} batches of {self._size}, epoch {self.epoch}, format {self._format})"
+
+
+def layout(state: dict[str, Any]) -> Any:
+    return state["settings"] | {"rank": None}
 
 
 def apply(convert: Any, functions: list[Callable[[Any, int], Any]], batch: Any, seeds: list[int]) -> Any:

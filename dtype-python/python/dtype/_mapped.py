@@ -69,6 +69,9 @@ class Mapped(Iterator[Any]):
     def position(self) -> str:
         return self.failed_at or (self.ahead[0][0] if self.ahead else self.batches.position())
 
+    def bad_rows(self) -> list[Error]:
+        return self.batches.bad_rows()
+
     def __length_hint__(self) -> int:
         return 0 if self.failed_at else len(self.ahead) + self.batches.__length_hint__()
 

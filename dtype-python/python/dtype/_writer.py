@@ -10,10 +10,11 @@ from typing import Any, Literal, Self, TypedDict, Unpack
 
 from . import _native
 from ._classes import schema as schema_of
-from ._dataset import Dataset, Selection
+from ._dataset import Dataset
 from ._errors import Error
 from ._given import plain_columns
 from ._schema import Schema
+from ._selection import Selection
 
 Mode = Literal["create", "append", "replace"]
 
