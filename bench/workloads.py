@@ -67,6 +67,18 @@ def photos() -> pa.Table:
     return with_id(pa.array(files))
 
 
+def large_photos(count: int, height: int, width: int) -> list[bytes]:
+    """Crops of real photos as JPEG files."""
+    sources = [data.astronaut(), data.coffee(), data.rocket(), data.stereo_motorcycle()[0]]
+    rng, files = random(), []
+    for index in range(count):
+        photo = sources[index % len(sources)]
+        top, left = rng.integers(0, photo.shape[0] - height), rng.integers(0, photo.shape[1] - width)
+        crop = photo[top : top + height, left : left + width, ::-1]
+        files.append(cv2.imencode(".jpeg", crop, [cv2.IMWRITE_JPEG_QUALITY, 90])[1].tobytes())
+    return files
+
+
 def words(count: int, prefix: str, distinct: int, seed: int) -> pa.Array:
     vocabulary = pa.array([f"{prefix}{number * 7919 % 1_000_003}" for number in range(distinct)])
     return vocabulary.take(np.random.default_rng(seed).integers(0, distinct, count))

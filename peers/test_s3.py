@@ -14,6 +14,7 @@ import pyarrow.parquet as pq
 import pytest
 from pyarrow.fs import FileSelector
 
+import dtype as dt
 import s3_proxy
 import s3_server
 from s3_proxy import Fault
@@ -385,3 +386,28 @@ def test_a_missing_object_and_a_log_above_are_noticed(s3, files, url):
     pq.write_table(table(range(3)), f"{key(url)}-delta/k=1/a.parquet", filesystem=files)
     files.open_output_stream(f"{key(url)}-delta/_delta_log/0.json").close()
     assert "Delta Lake" in s3("read", f"{url}-delta/k=1", status=1).stderr
+
+
+@pytest.mark.usefixtures("s3")
+def test_mixes_packs_and_offsets_come_from_a_store_as_from_a_folder(url, tmp_path):
+    def epochs(place):
+        sources = [dt.open(f"{place}/{name}") for name in "ab"]
+        mixed = dt.mix([(source, 1) for source in sources], rows=900)
+        chunks = sources[0].offsets({"values": [-1, 3]}).balance("id").skip_bad_rows(9).select("id", "values")
+        readers = [mixed.pack("values", 700), mixed.group_by_length("values"), chunks]
+        return [
+            [
+                np.concatenate(
+                    batch["values"].padded(0)[0]
+                    if isinstance(batch["values"], dt.Ragged)
+                    else batch["values"]
+                ).tobytes()
+                for batch in reader.shuffle(1, 200_000).shard(1, 2).batches(16)
+            ]
+            for reader in readers
+        ]
+
+    for place in (url, tmp_path):
+        dt.write(f"{place}/a", table(range(600)))
+        dt.write(f"{place}/b", table(range(1000, 1100)))
+    assert epochs(url) == epochs(tmp_path)

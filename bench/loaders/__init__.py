@@ -15,6 +15,19 @@ from programs import Program
 Batch = dict[str, Any]
 Epoch = Callable[[], Iterable[Batch]]
 
+# The words that cases start with, for `Bench.may_want`.
+GROUPS = (
+    "embeddings",
+    "tokens",
+    "write",
+    "photos",
+    "packs",
+    "action chunks",
+    "100 million",
+    "3.8 GB",
+    "5 GB",
+    "100 TB",
+)
 CUT_OFF = 2.0  # Seconds. A longer epoch is stopped, and its time scaled up.
 
 

@@ -14,7 +14,7 @@ import workloads
 from dataset_peers import total
 from harness import Bench, Bound, Result
 
-from . import Batch, Epoch, epoch_seconds, main, stores
+from . import GROUPS, Batch, Epoch, epoch_seconds, main, stores
 
 WORKLOADS = ("embeddings", "tokens")
 MEMMAP_TARGETS = {"embeddings": 0.7, "tokens": 1.5}
@@ -73,7 +73,7 @@ def cases(bench: Bench, name: str) -> Iterator[Result | Bound]:
 
 def run(bench: Bench) -> Iterator[Result | Bound]:
     for name in WORKLOADS:
-        if bench.may_want(name, [*WORKLOADS, "write"]):
+        if bench.may_want(name, GROUPS):
             yield from cases(bench, name)
 
 

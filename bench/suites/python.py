@@ -1,4 +1,4 @@
-"""The Python package beside other loaders. The work runs in the environment that has PyTorch; see `loaders/`."""
+"""The Python package beside other loaders. The work is in `loaders/`."""
 
 import json
 import os
@@ -10,16 +10,17 @@ from harness import Bench, Bound, Result
 from package_build import build_package
 
 PROGRAM = "datasets"
-JOBS = ("tensors", "writing")
+# Each with the environment that it runs in.
+JOBS = {"tensors": "torch", "writing": "torch", "training": "torch", "shuffles": "peers"}
 
 
 def run(bench: Bench) -> Iterator[Result | Bound]:
     path = os.pathsep.join([str(build_package(release=True)), os.environ["PYTHONPATH"]])
     settings = {"PYTHONPATH": path, "OMP_NUM_THREADS": "1", "LITDATA_DISABLE_VERSION_CHECK": "1"}
-    for job in JOBS:
+    for job, environment in JOBS.items():
         folder = bench.scratch / job
         folder.mkdir()
-        command = [interpreter("torch"), "-m", f"loaders.{job}", folder, bench.program.path, bench.only]
+        command = [interpreter(environment), "-m", f"loaders.{job}", folder, bench.program.path, bench.only]
         with subprocess.Popen(
             [*map(str, command)], stdout=subprocess.PIPE, env=os.environ | settings
         ) as child:

@@ -329,8 +329,8 @@ impl Scan {
         let indexes = indexes.collect::<Result<Vec<_>>>()?;
         if has_latency {
             let mut bytes = Vec::new();
-            chunks().zip(&indexes).for_each(|((part, _, reader), index)| {
-                reader.plan(part.group, index, &part.rows, caches, &mut bytes)
+            chunks().zip(&indexes).for_each(|((part, position, reader), index)| {
+                reader.plan(part.group, index, &part.rows, (caches, &caches.memos[position]), &mut bytes)
             });
             source.prefetch(&bytes)?;
         }

@@ -1,5 +1,4 @@
-//! JSON Lines of a table. Printing a column at a time keeps the choice of type out of the loops, which is
-//! about 1.4 times as fast as printing rows.
+//! JSON Lines of a table. Printing a column at a time keeps the choice of type out of the loops.
 
 use std::io::Write;
 use std::ops::Range;

@@ -36,15 +36,14 @@ pub(crate) struct ChunkSource<'a> {
 pub(crate) struct Caches {
     pub(crate) indexes: Cache<PageIndex>,
     dictionaries: Cache<Arc<Dictionary>>,
-    /// Decoded pages of which only some rows were wanted, since the other rows are likely to be wanted next.
-    pages: Cache<LeafRows>,
     /// One for each leaf that is read, whatever the number of layouts.
     pub(crate) memos: Vec<Memo>,
 }
 
 /// Results from a leaf's latest pages that later pages may reuse, each tagged with its layout.
-#[derive(Default)]
 pub(crate) struct Memo {
+    /// Decoded pages of which only some rows were wanted, since the other rows are likely to be wanted next.
+    pages: Cache<LeafRows>,
     /// Pages of tensors of one shape have the same levels, which are then parsed once.
     known_levels: Mutex<Option<Arc<KnownLevels>>>,
     /// The latest counting dictionary with its stored bytes, since the next chunk's is often identical.
@@ -58,11 +57,14 @@ type KnownDictionary = (usize, Vec<u8>, Arc<Dictionary>);
 impl Caches {
     pub(crate) fn new(leaves: usize) -> Self {
         let in_use = 2 * leaves + 1;
+        let memo = |_| {
+            let (known_levels, dictionary, in_use) = Default::default();
+            Memo { pages: Cache::new((4 << 20) / leaves, 2), known_levels, dictionary, in_use }
+        };
         Self {
             indexes: Cache::new(16 << 20, in_use),
             dictionaries: Cache::new(8 << 20, in_use),
-            pages: Cache::new(1 << 20, in_use),
-            memos: (0..leaves).map(|_| Memo::default()).collect(),
+            memos: (0..leaves).map(memo).collect(),
         }
     }
 }
@@ -147,14 +149,14 @@ impl LeafReader {
         group: usize,
         index: &PageIndex,
         rows: &[Range<u64>],
-        caches: &Caches,
+        (caches, memo): (&Caches, &Memo),
         bytes: &mut Vec<Range<u64>>,
     ) {
         let dictionary =
             index.dictionary.iter().filter(|page| !caches.dictionaries.contains((group, page.bytes.start)));
         let pages = wanted_pages(index, rows)
             .map(|(page, _)| page)
-            .filter(|page| !caches.pages.contains((group, page.bytes.start)));
+            .filter(|page| !memo.pages.contains((group, page.bytes.start)));
         bytes.extend(dictionary.chain(pages).map(|page| page.bytes.clone()));
     }
 
@@ -191,7 +193,7 @@ impl LeafReader {
         let mut together = Vec::new();
         while let Some((page, rows)) = pages.next() {
             if !is_whole(page, rows) {
-                let decoded = caches.pages.get((chunk.group, page.bytes.start), || {
+                let decoded = chunk.memo.pages.get((chunk.group, page.bytes.start), || {
                     let gives_indices =
                         !page.spliced && decoder.dictionary.is_some_and(Dictionary::has_long_strings);
                     let decoder = ValueDecoder { gives_indices, ..decoder };

@@ -417,6 +417,33 @@ impl Case {
     }
 }
 
+/// Users' checkpoints depend on these orders.
+#[test]
+fn the_orders_of_all_recipes_are_pinned() {
+    let folders = [(); 2].map(|()| tempfile::tempdir().unwrap());
+    let [even, balanced] = [(0, Sampling::Even), (1, Sampling::Balance)].map(|(number, sampling)| {
+        Source { files: vec![(600, 1000)], is_foreign: false, gaps: Some(7), sampling, weight: 1. }
+            .write(number, folders[number].path())
+    });
+    let mixed = dtype::mix([(&even, 2.), (&balanced, 1.)], Some(900)).unwrap();
+    let readers = [
+        even.weights("id").unwrap(),
+        even.group_by_length("tokens").unwrap(),
+        even.offsets([("action", 0..4)]).unwrap().within("episode"),
+        mixed.pack("tokens", 30).unwrap(),
+        mixed.pack_with("tokens", 30, &PackOptions::new().whole(TooLong::Refuse)).unwrap(),
+        mixed,
+    ];
+    let digests = readers.map(|reader| {
+        let reader = reader.shuffle(7).shuffle_window(30_000).epoch(1);
+        let position = reader.shard(0, 2).batches(8).after(3).position();
+        let rest = reader.shard(1, 3).batches(5).resume(&position).unwrap();
+        let tokens = rest.flat_map(|batch| items(&batch.unwrap(), 1)).flat_map(|item| item["tokens"].clone());
+        tokens.fold(0, |hash, token| (hash * 31 + token) % 1_000_000_007)
+    });
+    assert_eq!(digests, [893386896, 739690076, 564628730, 985906255, 732457945, 311286712]);
+}
+
 proptest! {
     #![proptest_config(ProptestConfig {
         rng_seed: RngSeed::Fixed(2),

@@ -105,9 +105,8 @@ pub(super) fn encode(header: &ImageHeader, samples: &[u8], out: &mut Vec<u8>) ->
     }
     let write = || {
         let mut writer = encoder.write_header()?;
-        let mut stream = writer.stream_writer_with_size(64 << 10)?;
-        std::io::Write::write_all(&mut stream, &samples)?;
-        stream.finish().and_then(|()| writer.finish())
+        // Unlike the streaming writer, this stores noise as it is where compressing would enlarge it.
+        writer.write_image_data(&samples).and_then(|()| writer.finish())
     };
     write().map_err(|error| Error::new(ErrorKind::Limit, error))
 }
