@@ -131,6 +131,11 @@ def tensor_cases(bench: Bench, name: str, table: pa.Table) -> Iterator[Result | 
         yield size(
             f"{name}, file size against 1.1 of pyarrow's", peers.size_of(ours), 1.1 * peers.size_of(default)
         )
+    if name in ("embeddings", "lidar") and bench.wants(
+        case := f"{name}, `finite` and `range`: over the plain time"
+    ):
+        figures = bench.rust("dynamic", "constrained", ours)
+        yield Bound(case, figures["constrained"] / figures["plain"], 1.1, "×")
     if bench.wants(case := f"{name}, memory"):
         yield size(f"{case} to read", bench.rust(name, "once", ours, BATCH)["memory"], 128 * MB)
         yield size(

@@ -22,12 +22,12 @@ pub mod walk;
 
 pub use cast::{Cast, Preset, Rounding};
 pub use error::{Error, ErrorKind, FieldPath, Locate, Result};
-pub use field_type::{ColumnType, FieldRef, FieldType, Unischema, UnischemaOwned, validate};
+pub use field_type::{Adapter, ColumnType, FieldRef, FieldType, Unischema, UnischemaOwned, validate};
 pub use float8::{F8E4M3, F8E5M2};
 pub use half::{bf16, f16};
 pub use ndarray;
 pub use num_complex::Complex;
-pub use schema::{Axis, AxisName, Codec, Field, Kind, Name, Schema, Shape, Type};
+pub use schema::{Axis, AxisName, Bounds, Codec, Field, Kind, Name, Schema, Shape, Type};
 pub use types::{Bytes, DType, Datetime, Decimal, Element, TimeStep, TimeUnit, Timedelta, XlaType, unit};
 pub use value::{EncodedImage, ImageFormat, ImageHeader, Scalar, Tensor, Value};
 
@@ -45,9 +45,11 @@ pub mod raw {
 /// What the derive's generated code calls. It may change in any release.
 #[doc(hidden)]
 pub mod __private {
+    pub use crate::field_type::adapter::{Adapted, AdaptsInside, With};
     pub use crate::field_type::generated::{
-        FieldReader, GenericField, HasDefault, assert_type, field_ref, label_index, label_names, schema,
+        FieldReader, Flatten, GenericField, HasDefault, Variant, assert_type, field_ref, label_index,
+        label_names, schema,
     };
-    pub use crate::schema::{Aspect, Declared, Item, TypeInfo};
+    pub use crate::schema::{Aspect, Declared, Flattened, Item, Number, TypeInfo, aliased};
     pub use crate::typed::{Record, Sink, Source};
 }

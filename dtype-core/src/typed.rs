@@ -52,8 +52,14 @@ pub trait Sink {
 
 /// Gives checked Rust values one at a time, such as the fields of a row.
 pub trait Source<'a> {
+    /// Gives the next value by way of `convert`.
+    fn read_with<T>(&mut self, convert: impl FnOnce(Value<'a>) -> Result<T>) -> Result<T>;
+
     /// Gives the next value by way of [`FieldType::from_value`].
-    fn read<T: FieldType<'a>>(&mut self) -> Result<T>;
+    #[inline]
+    fn read<T: FieldType<'a>>(&mut self) -> Result<T> {
+        self.read_with(T::from_value)
+    }
 
     /// Skips the next value if it is null, and says whether it was.
     #[inline]

@@ -12,7 +12,7 @@ pub fn any_field(fields: &[Field], test: &impl Fn(&Field) -> bool) -> bool {
 /// `schema` with `change` applied to every field. A struct's own fields are changed before it.
 pub fn map_fields(schema: &Schema, change: &impl Fn(&Field) -> Field) -> Result<Schema> {
     let fields = schema.fields().iter().map(|field| match field.item().kind() {
-        Kind::Struct(inner) => Ok(change(&field.with_item(Field::structure("", map_fields(inner, change)?)))),
+        Kind::Struct(inner) => Ok(change(&field.with_fields(map_fields(inner, change)?))),
         _ => Ok(change(field)),
     });
     Schema::new(schema.name(), fields.collect::<Result<Vec<_>>>()?)

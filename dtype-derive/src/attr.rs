@@ -5,8 +5,8 @@ use quote::{ToTokens, quote};
 use syn::ext::IdentExt;
 use syn::parse::{Parse, ParseStream};
 use syn::{
-    Attribute, Error, Expr, ExprLit, Ident, Lit, LitInt, LitStr, Meta, MetaNameValue, Path, Result, Token,
-    token,
+    Attribute, Error, Expr, ExprLit, ExprRange, Ident, Lit, LitInt, LitStr, Meta, MetaNameValue, Result,
+    Token, Type, token,
 };
 
 /// Must equal `AxisName::MAX_LEN` in `dtype-core`.
@@ -24,6 +24,11 @@ pub(crate) struct Attrs {
     pub(crate) rename: Option<Given<String>>,
     pub(crate) default: Option<Given<Option<Expr>>>,
     pub(crate) skip: Option<Given<()>>,
+    pub(crate) with: Option<Given<Type>>,
+    pub(crate) flatten: Option<Given<()>>,
+    pub(crate) aliases: Vec<Given<String>>,
+    pub(crate) finite: Option<Given<()>>,
+    pub(crate) range: Option<Given<ExprRange>>,
 }
 
 /// One attribute, as in `key = tokens`.
@@ -58,17 +63,41 @@ impl Attrs {
         fn key<T>(given: &Option<Given<T>>) -> Option<&Ident> {
             given.as_ref().map(|given| &given.key)
         }
-        let Self { shape, codec, convert, zone, rename, default, skip } = self;
-        [key(shape), key(codec), key(convert), key(zone), key(rename), key(default), key(skip)]
-            .into_iter()
-            .flatten()
+        let Self {
+            shape,
+            codec,
+            convert,
+            zone,
+            rename,
+            default,
+            skip,
+            with,
+            flatten,
+            aliases,
+            finite,
+            range,
+        } = self;
+        let keys = [
+            key(shape),
+            key(codec),
+            key(convert),
+            key(zone),
+            key(rename),
+            key(default),
+            key(skip),
+            key(with),
+            key(flatten),
+            key(finite),
+            key(range),
+        ];
+        keys.into_iter().flatten().chain(aliases.iter().map(|alias| &alias.key))
     }
 
     fn parse_one(&mut self, input: ParseStream<'_>) -> Result<()> {
-        const EXPECTED: &str = "expected `shape`, `codec`, `convert`, `zone`, `rename`, `default` or `skip`";
+        const EXPECTED: &str = "expected `shape`, `codec`, `convert`, `zone`, `finite`, `range`, `with`, `rename`, `alias`, `default`, `flatten` or `skip`";
         let key = Ident::parse_any(input).map_err(|error| Error::new(error.span(), EXPECTED))?;
         let refuse = |message: &str| Err(Error::new(key.span(), message));
-        if self.keys().any(|given| *given == key) {
+        if key != "alias" && self.keys().any(|given| *given == key) {
             return refuse(&format!("`{key}` is given twice; remove one"));
         }
         let has_value = input.peek(Token![=]);
@@ -82,8 +111,15 @@ impl Attrs {
                 self.default = Some(value(input, key, "0", |input| input.parse().map(Some))?);
             }
             "default" => self.default = Some(Given { tokens: key.to_token_stream(), key, value: None }),
-            "skip" if has_value => return refuse("`skip` takes no value; write `#[unischema(skip)]`"),
-            "skip" => self.skip = Some(Given { tokens: key.to_token_stream(), key, value: () }),
+            "alias" => self.aliases.push(value(input, key, "\"name\"", name)?),
+            "with" => self.with = Some(value(input, key, "AsText", adapter)?),
+            "range" => self.range = Some(value(input, key, "-1.0..=1.0", range)?),
+            "skip" | "flatten" | "finite" if has_value => {
+                return refuse(&format!("`{key}` takes no value; write `#[unischema({key})]`"));
+            }
+            "skip" => self.skip = Some(flag(key)),
+            "flatten" => self.flatten = Some(flag(key)),
+            "finite" => self.finite = Some(flag(key)),
             "dtype" => return refuse("the field's Rust type gives its dtype; remove `dtype`"),
             "nullable" => return refuse("a field is nullable if its type is an `Option`; remove `nullable`"),
             _ => return refuse(&format!("unknown attribute `{key}`; {EXPECTED}")),
@@ -92,32 +128,8 @@ impl Attrs {
     }
 }
 
-/// The attributes on the type itself.
-#[derive(Default)]
-pub(crate) struct TypeAttrs {
-    /// `crate = path`
-    pub(crate) krate: Option<Path>,
-    /// `fields = NAME`
-    pub(crate) fields: Option<Ident>,
-}
-
-impl TypeAttrs {
-    pub(crate) fn parse(&mut self, attributes: &[Attribute]) -> Result<()> {
-        let mut ours = attributes.iter().filter(|attribute| attribute.path().is_ident("unischema"));
-        ours.try_for_each(|attribute| {
-            attribute.parse_nested_meta(|meta| {
-                if meta.path.is_ident("crate") {
-                    self.krate = Some(meta.value()?.call(Path::parse_mod_style)?);
-                } else if meta.path.is_ident("fields") {
-                    self.fields = Some(meta.value()?.parse()?);
-                } else {
-                    return Err(meta
-                        .error("a type takes only `crate` and `fields`; put this on a field or a variant"));
-                }
-                Ok(())
-            })
-        })
-    }
+fn flag(key: Ident) -> Given<()> {
+    Given { tokens: key.to_token_stream(), key, value: () }
 }
 
 /// Parses items with commas between them, to the end of `input`.
@@ -240,6 +252,21 @@ fn jpeg_quality(input: ParseStream<'_>) -> Result<u8> {
     match number.base10_parse() {
         Ok(quality @ 1..=100) => Ok(quality),
         _ => Err(Error::new(number.span(), format!("JPEG quality must be from 1 to 100, found {number}"))),
+    }
+}
+
+fn adapter(input: ParseStream<'_>) -> Result<Type> {
+    if input.peek(LitStr) {
+        return Err(input.error("an adapter is a type, with no quotes, as in `with = AsText`"));
+    }
+    input.parse()
+}
+
+fn range(input: ParseStream<'_>) -> Result<ExprRange> {
+    let span = input.span();
+    match input.parse() {
+        Ok(Expr::Range(range)) if range.start.is_some() || range.end.is_some() => Ok(range),
+        _ => Err(Error::new(span, "expected a range such as `-1.0..=1.0`, `0..10` or `0..`")),
     }
 }
 

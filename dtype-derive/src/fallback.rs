@@ -13,7 +13,7 @@ pub(crate) fn stubs(target: &Target<'_>, error: Error) -> TokenStream {
     let methods = Methods { info, to_value: never.clone(), from_value: never.clone() };
     let mut stubs = target.field_type(&generics, methods, None);
     stubs.extend(target.record_impl(&generics, never.clone()));
-    stubs.extend(target.unischema(&generics, quote!(), never, quote!()));
+    stubs.extend(target.unischema(&generics, quote!(&#dtype::__private::schema("", &[])), never, quote!()));
     stubs.extend(match &target.input.data {
         Data::Enum(_) => target.column_of(quote!(::core::primitive::i64)),
         Data::Struct(DataStruct { fields: Fields::Unnamed(fields), .. }) if fields.unnamed.len() == 1 => {
@@ -22,9 +22,11 @@ pub(crate) fn stubs(target: &Target<'_>, error: Error) -> TokenStream {
         _ => target.column_of(quote!(Self)),
     });
     if let Data::Struct(DataStruct { fields: Fields::Named(fields), .. }) = &target.input.data {
-        let named =
-            fields.named.iter().filter_map(|field| Some((&field.vis, field.ident.as_ref()?, &field.ty)));
-        stubs.extend(target.field_refs(named));
+        let named = fields
+            .named
+            .iter()
+            .filter_map(|field| Some((&field.vis, field.ident.clone()?, &field.ty, quote!(0))));
+        stubs.extend(target.field_refs(&target.input.generics, named));
     }
     let error = error.into_compile_error();
     quote!(#error const _: () = { #stubs };)

@@ -28,8 +28,15 @@ impl Mentions {
     fn scan(&mut self, input: &DeriveInput, tokens: TokenStream) {
         let generics = &input.generics;
         let mut after_apostrophe = false;
-        for token in tokens {
-            match &token {
+        let tokens = Vec::from_iter(tokens);
+        for (index, token) in tokens.iter().enumerate() {
+            match token {
+                // `Cow<'static, [T]>` is always read as owned, so the data need not outlive it.
+                TokenTree::Ident(ident)
+                    if let [.., TokenTree::Ident(cow), _, _] = &tokens[..index]
+                        && let [_, _, TokenTree::Group(_), ..] = &tokens[index..]
+                        && cow == "Cow"
+                        && ident == "static" => {}
                 TokenTree::Group(group) => self.scan(input, group.stream()),
                 TokenTree::Ident(ident)
                     if after_apostrophe && (ident == "static" || is_lifetime_param(input, ident)) =>
@@ -44,7 +51,7 @@ impl Mentions {
                 }
                 _ => {}
             }
-            after_apostrophe = is_punct(&token, '\'');
+            after_apostrophe = is_punct(token, '\'');
         }
     }
 }

@@ -8,6 +8,7 @@ mod expand;
 mod fallback;
 mod generics;
 mod model;
+mod type_attr;
 
 use proc_macro::TokenStream;
 use syn::{DeriveInput, parse_macro_input};
@@ -16,13 +17,14 @@ use syn::{DeriveInput, parse_macro_input};
 #[proc_macro_derive(Unischema, attributes(unischema))]
 pub fn derive_unischema(input: TokenStream) -> TokenStream {
     let input = parse_macro_input!(input as DeriveInput);
-    let mut attrs = attr::TypeAttrs::default();
+    let mut attrs = type_attr::TypeAttrs::default();
     let parsed = attrs.parse(&input.attrs);
+    let case = attrs.rename_all;
     let target = match expand::Target::new(&input, attrs) {
         Ok(target) => target,
         Err(error) => return error.into_compile_error().into(),
     };
-    match parsed.and_then(|()| model::Body::parse(&input)).and_then(|body| check::body(&input, body)) {
+    match parsed.and_then(|()| model::Body::parse(&input, case)).and_then(|body| check::body(&input, body)) {
         Ok(body) => target.expand(&body),
         // Without stubs, one typo would also fail every use of the type.
         Err(error) => fallback::stubs(&target, error),

@@ -359,7 +359,9 @@ fn by_name<'py>(schema: &Schema, given: &Bound<'py, PyDict>) -> Result<Vec<Optio
     for (position, (key, object)) in given.iter().enumerate() {
         let name = key_name(&key)?;
         let is_in_place = schema.fields().get(position).is_some_and(|field| field.name() == name);
-        objects[if is_in_place { position } else { schema.require(name)? }] = Some(object);
+        if objects[if is_in_place { position } else { schema.require_any(name)? }].replace(object).is_some() {
+            return Err(err!(Usage, "given twice, by its name and by an alias").in_field(name).into());
+        }
     }
     Ok(objects)
 }

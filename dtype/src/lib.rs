@@ -35,6 +35,7 @@
 //! | Convert or check `.npz` files, images and JSON Lines | `convert`, `check`, `source` | `dataset` |
 //! | Use `s3://`, `gs://` and `az://` | The same | `cloud` |
 //! | Exchange XLA literals | `xla` | `xla` |
+//! | Have fields of other crates' types | [`Adapter`], or a feature | `chrono`, `image-rs`, `jiff`, `nalgebra`, `uuid` |
 //! | Write a format of your own | [`codec`] | |
 
 #![forbid(unsafe_code)]
@@ -56,10 +57,11 @@ pub use dtype_codec::{
 #[doc(hidden)]
 pub use dtype_core::__private;
 pub use dtype_core::{
-    Axis, AxisName, Bytes, Cast, Codec, ColumnType, Complex, DType, Datetime, Decimal, Element, EncodedImage,
-    Error, ErrorKind, F8E4M3, F8E5M2, Field, FieldPath, FieldRef, FieldType, ImageFormat, ImageHeader, Kind,
-    Locate, Name, Preset, Result, Rounding, Scalar, Schema, Shape, Tensor, TimeStep, TimeUnit, Timedelta,
-    Type, Unischema, UnischemaOwned, Value, XlaType, bf16, err, f16, ndarray, terminal, unit, validate,
+    Adapter, Axis, AxisName, Bounds, Bytes, Cast, Codec, ColumnType, Complex, DType, Datetime, Decimal,
+    Element, EncodedImage, Error, ErrorKind, F8E4M3, F8E5M2, Field, FieldPath, FieldRef, FieldType,
+    ImageFormat, ImageHeader, Kind, Locate, Name, Preset, Result, Rounding, Scalar, Schema, Shape, Tensor,
+    TimeStep, TimeUnit, Timedelta, Type, Unischema, UnischemaOwned, Value, XlaType, bf16, err, f16, ndarray,
+    terminal, unit, validate,
 };
 #[cfg(feature = "cloud")]
 pub use dtype_dataset::object_store;

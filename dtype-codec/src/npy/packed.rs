@@ -19,7 +19,7 @@ struct Runs {
 impl Runs {
     fn add(&mut self, plan: &Plan<'_>, bytes: Range<usize>) -> Option<()> {
         match plan {
-            Plan::Struct(fields) => {
+            Plan::Struct(_, fields) => {
                 let start = bytes.start;
                 return fields
                     .iter()

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use dtype_core::raw::{Buffer, Data, Dims, memory, strided};
 use dtype_core::rules::{
-    NamedAxes, check_elements, check_list, check_tensor, check_value, describe, unexpected,
+    NamedAxes, check_elements, check_list, check_struct, check_tensor, check_value, describe, unexpected,
 };
 use dtype_core::{DType, ErrorKind, Field, Kind, Locate, Result, Scalar, Schema, Tensor, Type, Value};
 
@@ -124,7 +124,7 @@ pub(super) enum Plan<'s> {
     Tensor { ty: Type<'s>, plain: Plain, dtype: DType, shape: Dims },
     Label(Plain, Type<'s>),
     List { len: usize, item: Box<Self> },
-    Struct(Vec<(&'s Field, Range<usize>, Self)>),
+    Struct(Type<'s>, Vec<(&'s Field, Range<usize>, Self)>),
     Constant(Value<'static>),
 }
 
@@ -157,7 +157,7 @@ impl<'s> Plan<'s> {
             (Kind::Label(_), Descr::Plain(plain @ Plain { dtype: Some(DType::Str), .. }), []) => {
                 Ok(Self::Label(*plain, ty))
             }
-            (Kind::Struct(schema), Descr::Record { members, .. }, []) => Self::of_struct(schema, members),
+            (Kind::Struct(schema), Descr::Record { members, .. }, []) => Self::of_struct(ty, schema, members),
             (Kind::Struct(_), Descr::Record { .. }, _) | (Kind::List { .. }, ..) => {
                 Err(unexpected(ErrorKind::Shape, ty, describe(descr, shape)))
             }
@@ -165,11 +165,11 @@ impl<'s> Plan<'s> {
         }
     }
 
-    fn of_struct(schema: &'s Schema, members: &[Member]) -> Result<Self> {
+    fn of_struct(ty: Type<'s>, schema: &'s Schema, members: &[Member]) -> Result<Self> {
         let members: HashMap<_, _> = members.iter().map(|member| (member.name.as_str(), member)).collect();
         let named = &mut NamedAxes::default();
         let fields = schema.fields().iter().map(|field| {
-            match members.get(field.name()) {
+            match field.names().find_map(|name| members.get(name)) {
                 Some(Member { descr, shape, bytes, .. }) => {
                     Self::new(field.ty(), descr, shape, named).map(|plan| (field, bytes.clone(), plan))
                 }
@@ -177,7 +177,7 @@ impl<'s> Plan<'s> {
             }
             .in_field(field.name())
         });
-        fields.collect::<Result<_>>().map(Self::Struct)
+        fields.collect::<Result<_>>().map(|fields| Self::Struct(ty, fields))
     }
 
     /// How many separate values this plan will allocate, for the budget.
@@ -191,7 +191,7 @@ impl<'s> Plan<'s> {
             Self::List { len, item } => {
                 item.value_count().max(1).saturating_mul(*len as u64).saturating_add(1)
             }
-            Self::Struct(fields) => {
+            Self::Struct(_, fields) => {
                 fields.iter().map(|(.., plan)| plan.value_count()).fold(1, u64::saturating_add)
             }
         }
@@ -239,7 +239,7 @@ impl<'s> Plan<'s> {
                 }
                 Ok(Value::List(items))
             }
-            Self::Struct(fields) => {
+            Self::Struct(ty, fields) => {
                 let mut values = Vec::with_capacity(fields.len());
                 for (field, part, plan) in fields {
                     values.push(match plan {
@@ -249,7 +249,8 @@ impl<'s> Plan<'s> {
                             .in_field(field.name())?,
                     });
                 }
-                Ok(Value::Struct(values))
+                let value = Value::Struct(values);
+                check_struct(*ty, &value).map(|()| value)
             }
             Self::Constant(value) => Ok(value.clone()),
         }

@@ -177,9 +177,9 @@ impl<'a, L: FnOnce(DType) -> Result<Payload<'a>>> ArraySource<'_, '_, L> {
 
 impl<'a, L: FnOnce(DType) -> Result<Payload<'a>>> Source<'a> for ArraySource<'_, '_, L> {
     #[inline]
-    fn read<T: FieldType<'a>>(&mut self) -> Result<T> {
+    fn read_with<T>(&mut self, convert: impl FnOnce(Value<'a>) -> Result<T>) -> Result<T> {
         let load = self.take_load()?;
-        T::from_value(self.value(load)?)
+        convert(self.value(load)?)
     }
 
     #[inline]

@@ -82,6 +82,7 @@ struct Place {
 }
 
 #[derive(Clone)]
+#[expect(clippy::large_enum_variant, reason = "most places are files")]
 enum Found {
     File(Field),
     List { len: Axis, item_count: usize, item: Box<Place> },

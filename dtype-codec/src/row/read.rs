@@ -5,7 +5,7 @@ use std::cell::LazyCell;
 use std::collections::HashSet;
 
 use dtype_core::raw::{Buffer, memory};
-use dtype_core::rules::{NamedAxes, check_list, check_null, check_tensor, unexpected};
+use dtype_core::rules::{NamedAxes, check_list, check_null, check_struct, check_tensor, unexpected};
 use dtype_core::{Axis, DType, ErrorKind, Field, FieldType, Kind, Locate, Result, Schema, Type, Value, err};
 
 use super::names::{Format, escape};
@@ -40,12 +40,14 @@ pub(super) fn read_struct<'a>(
     let named = &mut NamedAxes::default();
     let mut values = Vec::with_capacity(fields.len());
     for field in fields {
-        let name = escape(field.name());
-        let value =
-            match folder.entry(&name).or_else(|| (name != field.name()).then(|| unescaped(field.name()))?) {
-                Some(entry) => read_entry(field.ty(), entry, named, budget),
-                None => npy::when_absent(field, named),
-            };
+        let find = |name: &str| {
+            let escaped = escape(name);
+            folder.entry(&escaped).or_else(|| (escaped != name).then(|| unescaped(name))?)
+        };
+        let value = match field.names().find_map(find) {
+            Some(entry) => read_entry(field.ty(), entry, named, budget),
+            None => npy::when_absent(field, named),
+        };
         values.push(value.in_field(field.name())?);
     }
     Ok(Value::Struct(values))
@@ -62,7 +64,8 @@ pub(super) fn read_entry<'a, 's>(
         Entry::File(file) => read_file(ty, file, named, budget),
         Entry::Folder(folder) => match (folder.list_mask(), ty.kind()) {
             (Some(mask), _) => read_list(ty, folder, mask, named, budget),
-            (None, Kind::Struct(schema)) => read_struct(schema, folder.fields(), budget),
+            (None, Kind::Struct(schema)) => read_struct(schema, folder.fields(), budget)
+                .and_then(|value| check_struct(ty, &value).map(|()| value)),
             (None, _) => Err(unexpected(ErrorKind::DType, ty, "a struct")),
         },
     }

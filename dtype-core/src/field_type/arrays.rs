@@ -15,7 +15,7 @@ const fn info<'a, T: FieldType<'a>, D: Dimension>() -> TypeInfo {
 #[inline]
 fn view_to_value<'v, 'a, T: FieldType<'a>, D: Dimension>(view: ArrayView<'v, T, D>) -> Value<'v> {
     if T::INFO.stackable {
-        view_to_tensor(view).into()
+        view_to_tensor(view).map_or_else(Value::Invalid, Value::from)
     } else {
         Value::List(view.into_iter().map(T::to_value).collect())
     }
@@ -25,18 +25,18 @@ fn view_to_value<'v, 'a, T: FieldType<'a>, D: Dimension>(view: ArrayView<'v, T, 
 #[inline]
 pub(crate) fn view_to_tensor<'v, 'a, T: FieldType<'a>, D: Dimension>(
     view: ArrayView<'v, T, D>,
-) -> Tensor<'v> {
+) -> Result<Tensor<'v>> {
     let bytes = view.to_slice_memory_order().and_then(T::slice_bytes).filter(|_| T::INFO.shape.is_empty());
     let (dtype, shape) = stacked_type(view.shape(), T::INFO);
     let (fortran, data) = match bytes {
         Some(bytes) if view.is_standard_layout() => (false, Data::Borrowed(bytes)),
         Some(bytes) if view.t().is_standard_layout() => (true, Data::Borrowed(bytes)),
         None if T::INFO.shape.is_empty() && !view.is_standard_layout() && view.t().is_standard_layout() => {
-            (true, stack(dtype, view.reversed_axes()))
+            (true, stack(dtype, view.reversed_axes())?)
         }
-        _ => (false, stack(dtype, view)),
+        _ => (false, stack(dtype, view)?),
     };
-    Tensor::from_data_unchecked(dtype, &shape, fortran, data)
+    Ok(Tensor::from_data_unchecked(dtype, &shape, fortran, data))
 }
 
 /// `value` as a tensor of the array's dtype and rank.

@@ -1,9 +1,10 @@
 //! Plain functions for generated code to call, so that the derive emits little.
 
 use super::{FieldRef, FieldType};
+use crate::rules::{check_struct, unexpected};
 use crate::schema::{Aspect, Declared, Item, TypeInfo};
-use crate::typed::{Sink, Source, mismatch};
-use crate::{Error, Field, Name, Result, Schema, Value};
+use crate::typed::{Record, Sink, Source, mismatch};
+use crate::{Error, ErrorKind, Field, Kind, Locate, Name, Result, Schema, Unischema, Value};
 
 /// `Default`, with an error that says why a field needs it.
 #[diagnostic::on_unimplemented(
@@ -89,6 +90,93 @@ pub fn label_index(info: &TypeInfo, value: &Value<'_>) -> Result<usize> {
     }
 }
 
+/// All that `flatten` needs of a type, so that another type gives one error.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be flattened",
+    label = "has no fields of its own",
+    note = "`flatten` takes a struct with `#[derive(Unischema)]`, and no `Option` of one"
+)]
+#[expect(missing_docs, reason = "the items are those of `Unischema` and `Record`")]
+pub trait Flatten<'a>: Sized {
+    const FIELDS: &'static [Field];
+
+    fn append_to<'v>(&'v self, values: &mut Vec<Value<'v>>);
+    fn write_to(&self, sink: &mut impl Sink);
+    fn read_from(source: &mut impl Source<'a>) -> Result<Self>;
+}
+
+#[diagnostic::do_not_recommend]
+impl<'a, T: Unischema + Record<'a>> Flatten<'a> for T {
+    const FIELDS: &'static [Field] = T::SCHEMA.fields();
+
+    fn append_to<'v>(&'v self, values: &mut Vec<Value<'v>>) {
+        if let Value::Struct(more) = self.to_row() {
+            values.extend(more);
+        }
+    }
+
+    #[inline]
+    fn write_to(&self, sink: &mut impl Sink) {
+        self.write_fields(sink);
+    }
+
+    #[inline]
+    fn read_from(source: &mut impl Source<'a>) -> Result<Self> {
+        T::read_fields(source)
+    }
+}
+
+/// A value of an enum with data.
+pub struct Variant<'a> {
+    /// The position of its label.
+    pub label: usize,
+    /// The field that holds its data, or that of the label if it has none.
+    field: &'static Field,
+    data: Value<'a>,
+}
+
+impl<'a> Variant<'a> {
+    /// The value for the enum of `info`, with `data` in the field at its position.
+    pub fn to_value(info: &TypeInfo, label: usize, data: Option<(usize, Value<'a>)>) -> Value<'a> {
+        let count = if let Item::Struct(schema) = info.item { schema.fields().len() } else { 1 };
+        let mut values = vec![Value::Null; count];
+        values[0] = Value::Label(label);
+        data.into_iter().for_each(|(position, data)| values[position] = data);
+        Value::Struct(values)
+    }
+
+    /// Fails unless `value` is one of the enum of `info`.
+    pub fn from_value(info: &'static TypeInfo, value: Value<'a>) -> Result<Self> {
+        let FieldReader { values, fields } = FieldReader::of(info, value)?;
+        let value = Value::Struct(values.collect());
+        check_struct(info.to_field().ty(), &value)?;
+        let mut values = FieldReader::of(info, value)?.values;
+        match (values.next(), fields[0].ty().kind()) {
+            (Some(Value::Label(label)), Kind::Label(names)) if label < names.len() => {
+                let data = fields[1..].iter().zip(values).find(|(_, data)| !matches!(data, Value::Null));
+                let (field, data) = data.unwrap_or((&fields[0], Value::Null));
+                Ok(Self { label, field, data })
+            }
+            (found, _) => {
+                Err(unexpected(ErrorKind::Value, fields[0].ty(), found.unwrap_or_default().describe()))
+            }
+        }
+    }
+
+    /// Has `read` make the variant of its fields. With `is_bare`, the data is its one field.
+    pub fn read<T>(self, is_bare: bool, read: fn(&mut FieldReader<'a>) -> Result<T>) -> Result<T> {
+        match self.field.ty().kind() {
+            Kind::Struct(schema) if !is_bare => FieldReader::new(schema, self.data)
+                .and_then(|mut fields| read(&mut fields))
+                .in_field(self.field.name()),
+            _ => read(&mut FieldReader {
+                values: vec![self.data].into_iter(),
+                fields: std::slice::from_ref(self.field),
+            }),
+        }
+    }
+}
+
 /// The fields of a [`Value::Struct`] as a [`Source`].
 pub struct FieldReader<'a> {
     values: std::vec::IntoIter<Value<'a>>,
@@ -107,6 +195,12 @@ impl<'a> FieldReader<'a> {
         }
     }
 
+    /// [`new`](Self::new), for the struct of `info`.
+    pub(super) fn of(info: &'static TypeInfo, value: Value<'a>) -> Result<Self> {
+        let Item::Struct(schema) = info.item else { return Err(mismatch(info, &value)) };
+        Self::new(schema, value)
+    }
+
     #[cold]
     fn in_last_field(&self, error: Error) -> Error {
         error.in_field(self.fields[self.fields.len() - self.values.len() - 1].name())
@@ -115,8 +209,8 @@ impl<'a> FieldReader<'a> {
 
 impl<'a> Source<'a> for FieldReader<'a> {
     #[inline]
-    fn read<T: FieldType<'a>>(&mut self) -> Result<T> {
-        T::from_value(self.values.next().unwrap_or_default()).map_err(|error| self.in_last_field(error))
+    fn read_with<T>(&mut self, convert: impl FnOnce(Value<'a>) -> Result<T>) -> Result<T> {
+        convert(self.values.next().unwrap_or_default()).map_err(|error| self.in_last_field(error))
     }
 
     #[inline]

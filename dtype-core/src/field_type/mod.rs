@@ -1,19 +1,26 @@
 //! The traits that tie Rust types to schemas and values.
 
+pub(crate) mod adapter;
 mod arrays;
+mod converted;
 mod field_ref;
+mod foreign;
 pub(crate) mod generated;
+mod maps;
 mod optional;
 pub(crate) mod packed;
+mod pointers;
 mod sequences;
 mod text;
+mod tuples;
 
+pub use adapter::Adapter;
 pub(crate) use arrays::view_to_tensor;
 pub use field_ref::FieldRef;
 use ndarray::Dimension;
 
 use crate::typed::{Record, Sink, Source, TypeInfo};
-use crate::value::Data;
+
 use crate::{Error, Result, Schema, Tensor, Value};
 
 /// A struct that is a row. Derive it; the derive's documentation lists types and attributes.
@@ -48,12 +55,12 @@ pub fn validate<T: Unischema>(row: &T) -> Vec<Error> {
 
 /// A type that a field can have, and that can be made from data that lives for `'a`.
 ///
-/// `#[derive(Unischema)]` implements it for structs, one-field tuple structs and fieldless enums.
-/// Implementing it by hand is not supported.
+/// `#[derive(Unischema)]` implements it for structs and enums. Implementing it by hand is not supported; store any
+/// other type through an [`Adapter`].
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be stored in a field",
     label = "unsupported type",
-    note = "use a number of fixed width (`u64`, not `usize`), `bool`, `String`, `Bytes`, an array, `Vec` or `Option` of those, or a type with `#[derive(Unischema)]`",
+    note = "derive `Unischema` for a type of your own, and store any other through an `Adapter` with `#[unischema(with = …)]`",
     note = "to leave the field out, mark it `#[unischema(skip)]`"
 )]
 pub trait FieldType<'a>: Sized {
@@ -89,12 +96,7 @@ pub trait FieldType<'a>: Sized {
     /// `count` values from a tensor that holds exactly their elements. Numbers take over its memory.
     #[doc(hidden)]
     fn from_elements(tensor: Tensor<'a>, count: usize) -> Result<Vec<Self>> {
-        match tensor.into_data() {
-            Data::Texts(texts) => texts.into_iter().map(Value::Text).map(Self::from_value).collect(),
-            Data::Blobs(blobs) => blobs.into_iter().map(Value::Bytes).map(Self::from_value).collect(),
-            Data::Borrowed(bytes) => Ok(packed::unpack_all(bytes, count)),
-            Data::Owned(buffer) => Ok(packed::unpack_all(buffer.bytes(), count)),
-        }
+        sequences::unstack(tensor, count)
     }
 }
 

@@ -79,7 +79,7 @@ impl Sink for Packer<'_> {
 struct Unpacker<'b>(&'b [u8]);
 
 impl<'a> Source<'a> for Unpacker<'_> {
-    fn read<T: FieldType<'a>>(&mut self) -> Result<T> {
+    fn read_with<T>(&mut self, _: impl FnOnce(Value<'a>) -> Result<T>) -> Result<T> {
         Err(err!(Unsupported, "the type has no fixed size"))
     }
 

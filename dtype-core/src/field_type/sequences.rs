@@ -1,37 +1,88 @@
 //! `Vec`, arrays and slices as field types: tensors where their items stack, else lists.
 
+use std::borrow::Cow;
+use std::collections::VecDeque;
+use std::rc::Rc;
+use std::sync::Arc;
+
 use ndarray::{ArrayView, ArrayView1, Dimension, Ix1};
 
-use super::packed::{pack, unpack};
+use super::packed::{pack, unpack, unpack_all};
 use super::{ColumnType, FieldType};
 use crate::typed::{Sink, Source, TypeInfo, mismatch};
 use crate::value::{Buffer, Data, Dims, Elements, TensorView, dimension, memory};
-use crate::{Axis, DType, Element, Locate, Result, Tensor, Value, err};
+use crate::{Axis, DType, Element, Locate, Result, Scalar, Tensor, Value, err};
 
 /// A copy of the elements of stackable `items`, in C order.
 #[inline]
 pub(super) fn stack<'v, 'a, T: FieldType<'a>, D: Dimension>(
     dtype: DType,
     items: ArrayView<'v, T, D>,
-) -> Data<'v> {
-    if let Some(size) = const { T::INFO.fixed_size() } {
-        let mut buffer = Buffer::zeroed(dtype, items.len() * size);
-        pack(items, buffer.bytes_mut());
-        return Data::Owned(buffer);
-    }
-    let (mut texts, mut blobs) = (Vec::new(), Vec::new());
-    for item in items {
+) -> Result<Data<'v>> {
+    let Some(size) = (const { T::INFO.fixed_size() }) else { return stack_each(dtype, items) };
+    let mut buffer = Buffer::zeroed(dtype, items.len() * size);
+    pack(items, buffer.bytes_mut());
+    Ok(Data::Owned(buffer))
+}
+
+fn stack_each<'v, 'a, T: FieldType<'a> + 'v>(
+    dtype: DType,
+    items: impl IntoIterator<Item = &'v T>,
+) -> Result<Data<'v>> {
+    let (mut texts, mut blobs, mut buffer) = (Vec::new(), Vec::new(), Buffer::new(dtype));
+    for (index, item) in items.into_iter().enumerate() {
         match item.to_value() {
+            Value::Scalar(scalar) => buffer.push(&scalar),
             Value::Text(text) => texts.push(text),
             Value::Bytes(blob) => blobs.push(blob),
-            value => match value.into_tensor().map(Tensor::into_data) {
+            Value::Invalid(error) => return Err(error.at_index(index)),
+            value => match value.into_tensor().map(|tensor| tensor.into_c_order().into_data()) {
                 Ok(Data::Texts(more)) => texts.extend(more),
                 Ok(Data::Blobs(more)) => blobs.extend(more),
-                _ => unreachable!("a stackable type has one dtype"),
+                Ok(Data::Borrowed(bytes)) => buffer.extend(bytes),
+                Ok(Data::Owned(more)) => buffer.extend(more.bytes()),
+                Err(_) => unreachable!("a stackable type is a tensor"),
             },
         }
     }
-    if dtype == DType::Str { Data::Texts(texts) } else { Data::Blobs(blobs) }
+    Ok(match dtype {
+        DType::Str => Data::Texts(texts),
+        DType::Bytes => Data::Blobs(blobs),
+        _ => Data::Owned(buffer),
+    })
+}
+
+/// The inverse of [`stack`], for `count` items.
+pub(super) fn unstack<'a, T: FieldType<'a>>(tensor: Tensor<'a>, count: usize) -> Result<Vec<T>> {
+    fn convert<'a, T: FieldType<'a>>(
+        count: usize,
+        mut value: impl FnMut(usize) -> Value<'a>,
+    ) -> Result<Vec<T>> {
+        (0..count).map(|index| T::from_value(value(index)).at_index(index)).collect()
+    }
+    let (dtype, shape) = stacked_type(&[], T::INFO);
+    let (len, item) =
+        (shape.iter().product(), |data| Tensor::from_data_unchecked(dtype, &shape, false, data).into());
+    let raw = |bytes: &[u8]| match bytes.len().checked_div(count).unwrap_or(0) {
+        _ if const { T::INFO.fixed_size().is_some() } => Ok(unpack_all(bytes, count)),
+        size if shape.is_empty() => {
+            convert(count, |index| Value::Scalar(Scalar::from_bytes(dtype, &bytes[index * size..][..size])))
+        }
+        size => {
+            convert(count, |index| item(Data::Owned(Buffer::copy_of(dtype, &bytes[index * size..][..size]))))
+        }
+    };
+    match tensor.into_data() {
+        Data::Texts(mut texts) if shape.is_empty() => {
+            convert(count, |index| Value::Text(std::mem::take(&mut texts[index])))
+        }
+        Data::Texts(texts) => convert(count, |index| item(Data::Texts(texts[index * len..][..len].into()))),
+        Data::Blobs(mut blobs) => convert(count, |index| {
+            item(Data::Blobs(blobs[index * len..][..len].iter_mut().map(std::mem::take).collect()))
+        }),
+        Data::Borrowed(bytes) => raw(bytes),
+        Data::Owned(buffer) => raw(buffer.bytes()),
+    }
 }
 
 #[inline]
@@ -57,8 +108,18 @@ fn sequence_to_value<'a, T: FieldType<'a>>(items: &[T], len: Axis) -> Value<'_> 
         return Value::List(items.iter().map(T::to_value).collect());
     }
     let (dtype, shape) = stacked_type(&[items.len()], T::INFO);
-    let data = T::slice_bytes(items).map_or_else(|| stack(dtype, items.into()), Data::Borrowed);
-    Value::Tensor(Box::new(Tensor::from_data_unchecked(dtype, &shape, false, data)))
+    stacked_value(
+        dtype,
+        &shape,
+        T::slice_bytes(items).map_or_else(|| stack(dtype, items.into()), |bytes| Ok(Data::Borrowed(bytes))),
+    )
+}
+
+#[inline]
+fn stacked_value<'v>(dtype: DType, shape: &[usize], data: Result<Data<'v>>) -> Value<'v> {
+    data.map_or_else(Value::Invalid, |data| {
+        Value::Tensor(Box::new(Tensor::from_data_unchecked(dtype, shape, false, data)))
+    })
 }
 
 #[inline]
@@ -124,7 +185,9 @@ impl<'a, T: FieldType<'a>, const N: usize> FieldType<'a> for [T; N] {
     fn from_value(value: Value<'a>) -> Result<Self> {
         match value.view() {
             Some(TensorView { dtype, shape, fortran: false, elements: Elements::Raw(bytes) })
-                if shape.first() == Some(&N) && is_stack_of(T::INFO, dtype, shape) =>
+                if !T::INFO.is_converted
+                    && shape.first() == Some(&N)
+                    && is_stack_of(T::INFO, dtype, shape) =>
             {
                 Ok(unpack(bytes))
             }
@@ -172,9 +235,52 @@ impl<'a: 'b, 'b, T: Element> FieldType<'a> for &'b [T] {
     }
 }
 
+macro_rules! owned_slices {
+    ($([$($generics:tt)*] $type:ty),*) => {$(
+        impl<'a, $($generics)*> FieldType<'a> for $type {
+            const INFO: &'static TypeInfo = <Vec<T>>::INFO;
+
+            #[inline]
+            fn to_value(&self) -> Value<'_> {
+                sequence_to_value(self, Axis::Any)
+            }
+
+            fn from_value(value: Value<'a>) -> Result<Self> {
+                Vec::from_value(value).map(Self::from)
+            }
+        }
+    )*};
+}
+
+owned_slices! {
+    [T: FieldType<'a>] Box<[T]>,
+    [T: FieldType<'a>] Rc<[T]>,
+    [T: FieldType<'a>] Arc<[T]>,
+    [T: FieldType<'a> + Clone] Cow<'_, [T]>
+}
+
+impl<'a, T: FieldType<'a>> FieldType<'a> for VecDeque<T> {
+    const INFO: &'static TypeInfo = <Vec<T>>::INFO;
+
+    fn to_value(&self) -> Value<'_> {
+        match self.as_slices() {
+            (all, []) => sequence_to_value(all, Axis::Any),
+            _ if !T::INFO.stacks(Axis::Any) => Value::List(self.iter().map(T::to_value).collect()),
+            _ => {
+                let (dtype, shape) = stacked_type(&[self.len()], T::INFO);
+                stacked_value(dtype, &shape, stack_each(dtype, self))
+            }
+        }
+    }
+
+    fn from_value(value: Value<'a>) -> Result<Self> {
+        Vec::from_value(value).map(Self::from)
+    }
+}
+
 macro_rules! column_of_sequence {
     ($([$($generics:tt)*] $type:ty),*) => {$(
-        impl<T: ColumnType, $($generics)*> ColumnType for $type {
+        impl<$($generics)*> ColumnType for $type where T: ColumnType {
             type Elem = T::Elem;
             type Dim = <T::Dim as Dimension>::Larger;
             type Item = T;
@@ -182,4 +288,7 @@ macro_rules! column_of_sequence {
     )*};
 }
 
-column_of_sequence!([] Vec<T>, [const N: usize] [T; N], [] &[T]);
+column_of_sequence! {
+    [T] Vec<T>, [T, const N: usize] [T; N], [T] &[T], [T] VecDeque<T>,
+    [T] Box<[T]>, [T] Rc<[T]>, [T] Arc<[T]>, [T: Clone] Cow<'_, [T]>
+}

@@ -4,7 +4,7 @@
 
 use super::fault::{Aspect, Fault};
 use super::inline_name::InlineName;
-use super::{Axis, Codec};
+use super::{Axis, Codec, Constraints};
 use crate::rules::{MAX_LIST_DEPTH, MAX_RANK};
 use crate::{DType, TimeUnit};
 
@@ -18,10 +18,19 @@ pub struct Attributes {
     /// Reading yields the codec's file, as for `Encoded`.
     pub encoded: bool,
     pub(super) zone: Option<InlineName>,
+    pub(crate) constraints: Constraints,
+    pub(super) is_enum: bool,
 }
 
 impl Attributes {
-    pub(super) const NONE: Self = Self { codec: Codec::Native, to_rgb: false, encoded: false, zone: None };
+    pub(super) const NONE: Self = Self {
+        codec: Codec::Native,
+        to_rgb: false,
+        encoded: false,
+        zone: None,
+        constraints: Constraints::NONE,
+        is_enum: false,
+    };
 
     /// The first fault of an item with these attributes inside `lists` lists. An item without a `dtype` is
     /// an image if `is_image`, and else a label or a struct.
@@ -55,6 +64,9 @@ impl Attributes {
                 Aspect::Convert,
                 "`convert = rgb` needs an image field of 3 channels; add `shape = [_, _, 3]` and an image codec",
             ));
+        }
+        if let Some(fault) = self.constraints.fault(dtype, self.codec.is_image()) {
+            return Some(fault);
         }
         if let Some(zone) = &self.zone { zone_fault(zone.as_str(), dtype) } else { None }
     }

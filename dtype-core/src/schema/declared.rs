@@ -1,8 +1,10 @@
 //! A field's Rust type, narrowed by its attributes at compile time.
 
+use std::ops::Bound;
+
 use super::fault::{self, Aspect, Fault};
 use super::inline_name::InlineName;
-use super::{Axis, Codec, Item, TypeInfo};
+use super::{Axis, Codec, Item, Number, TypeInfo};
 
 /// A type with a field's attributes, where `shape` has `N` axes. As a `&'static` constant it owns those axes.
 ///
@@ -47,6 +49,19 @@ impl<const N: usize> Declared<N> {
     pub const fn zone(mut self, zone: &str) -> Self {
         self.info.attributes.zone = Some(InlineName::new(zone));
         self.giving(Aspect::Zone)
+    }
+
+    /// `finite`
+    pub const fn finite(mut self) -> Self {
+        self.info.attributes.constraints.is_finite = true;
+        self.giving(Aspect::Finite)
+    }
+
+    /// `range = …`
+    pub const fn range(mut self, start: Bound<Number>, end: Bound<Number>) -> Self {
+        self.info.attributes.constraints =
+            self.info.attributes.constraints.within(self.info.dtype(), start, end);
+        self.giving(Aspect::Range)
     }
 
     /// `default = value`, but not a bare `default`.

@@ -17,6 +17,10 @@ pub enum Aspect {
     Zone,
     /// `default = …`
     Default,
+    /// `finite`
+    Finite,
+    /// `range = …`
+    Range,
 }
 
 /// A message built in a constant, where `format!` is not available.

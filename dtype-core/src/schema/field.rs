@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::inline_name::InlineName;
 use super::positions::Positions;
-use super::{Attributes, Axis, Codec, Item, Name, Schema, Shape, Type, TypeInfo, fault, text};
+use super::{Attributes, Axis, Codec, Item, Kind, Name, Schema, Shape, Type, TypeInfo, fault, text};
 use crate::rules::{MAX_STRUCT_DEPTH, needs_element_check};
 use crate::terminal::Escaped;
 use crate::{DType, Error, ErrorKind, Result, Value, err};
@@ -27,16 +27,17 @@ use crate::{DType, Error, ErrorKind, Result, Value, err};
 /// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct Field {
-    name: Name,
-    description: Name,
+    pub(super) name: Name,
+    pub(super) aliases: Cow<'static, [Name]>,
+    pub(super) description: Name,
     pub(super) content: Content,
     pub(super) shape: Shape,
     /// The length of each list around the item, outermost first.
     pub(super) lists: Shape,
     /// Bit `d` says that the value at list depth `d` may be null.
     pub(super) nullable: u32,
-    attributes: Attributes,
-    default: Option<DefaultValue>,
+    pub(super) attributes: Attributes,
+    pub(super) default: Option<DefaultValue>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -48,7 +49,7 @@ pub(super) enum Content {
 }
 
 #[derive(Clone, Debug)]
-enum DefaultValue {
+pub(super) enum DefaultValue {
     Made(fn() -> Value<'static>),
     Given(Arc<Value<'static>>),
 }
@@ -72,6 +73,7 @@ impl Field {
     fn new(name: impl Into<String>, content: Content) -> Self {
         Self {
             name: name.into().into(),
+            aliases: Cow::Borrowed(&[]),
             description: "".into(),
             content,
             shape: Shape::default(),
@@ -91,6 +93,7 @@ impl Field {
     ) -> Self {
         Self {
             name: Cow::Borrowed(name),
+            aliases: Cow::Borrowed(&[]),
             description: Cow::Borrowed(description),
             content: match info.item {
                 Item::Elements(dtype) => Content::Elements(dtype),
@@ -314,6 +317,7 @@ impl Field {
                 return refuse(&format!("`{axis}` cannot be the name of an axis"));
             }
         }
+        self.check_variants()?;
         if self.struct_depth() > MAX_STRUCT_DEPTH {
             return Err(err!(Limit, "structs nest more than {MAX_STRUCT_DEPTH} deep"));
         }
@@ -329,6 +333,28 @@ impl Field {
                 .check(value)
                 .or_else(|error| refuse(&format!("the default does not fit: {}", error.message()))),
             _ => Ok(()),
+        }
+    }
+
+    fn check_variants(&self) -> Result<()> {
+        let is_variant = |field: &Field, names: &[Name]| {
+            field.is_nullable()
+                && matches!(field.ty().kind(), Kind::Struct(_))
+                && names.iter().any(|name| name == field.name())
+        };
+        match &self.content {
+            _ if !self.is_enum() => Ok(()),
+            Content::Struct(schema)
+                if let [label, data @ ..] = schema.fields()
+                    && let (Kind::Label(names), false) = (label.ty().kind(), label.is_nullable())
+                    && data.iter().all(|field| is_variant(field, names)) =>
+            {
+                Ok(())
+            }
+            _ => Err(err!(
+                Schema,
+                "an enum is a struct of a label and then of nullable structs that are named as its labels"
+            )),
         }
     }
 
@@ -352,6 +378,9 @@ impl Display for Field {
         if self.attributes.to_rgb {
             f.write_str(", convert = rgb")?;
         }
-        Ok(())
+        if self.is_finite() {
+            f.write_str(", finite")?;
+        }
+        self.range().map_or(Ok(()), |range| write!(f, ", range = {range}"))
     }
 }

@@ -1,14 +1,16 @@
 //! Schemas as JSON. Datasets store this form, so what it reads must not change.
 
 use std::fmt;
+use std::ops::Bound;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use serde_json::value::RawValue;
 
 use super::json_layout::FieldPerLine;
+use crate::error::excerpt;
 use crate::rules::MAX_LIST_DEPTH;
 use crate::spelling::{Printer, parse_default};
-use crate::{Axis, Codec, Error, ErrorKind, Field, Kind, Locate, Result, Schema, Shape};
+use crate::{Axis, Bounds, Codec, Error, ErrorKind, Field, Kind, Locate, Result, Scalar, Schema, Shape};
 
 impl Schema {
     /// Reads a schema from JSON, as people write it or [`to_json`](Self::to_json) does.
@@ -62,6 +64,8 @@ impl SchemaSpec {
 #[serde(deny_unknown_fields, expecting = "a field such as {\"name\": \"id\", \"dtype\": \"int64\"}")]
 struct FieldSpec {
     name: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    aliases: Vec<String>,
     /// A dtype, or `image`.
     #[serde(skip_serializing_if = "Option::is_none")]
     dtype: Option<String>,
@@ -73,6 +77,8 @@ struct FieldSpec {
     labels: Option<Vec<String>>,
     #[serde(rename = "struct", skip_serializing_if = "Option::is_none")]
     struct_name: Option<String>,
+    #[serde(rename = "enum", default, skip_serializing_if = "std::ops::Not::not")]
+    is_enum: bool,
     #[serde(default, skip_serializing_if = "<[Axis]>::is_empty")]
     lists: Shape,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -88,6 +94,15 @@ struct FieldSpec {
     convert: Option<Convert>,
     #[serde(skip_serializing_if = "Option::is_none")]
     encoded: Option<bool>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    finite: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    min: Option<Box<RawValue>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    max: Option<Box<RawValue>>,
+    /// An upper bound that is excluded.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    below: Option<Box<RawValue>>,
     #[serde(default, deserialize_with = "even_null", skip_serializing_if = "Option::is_none")]
     default: Option<Box<RawValue>>,
     #[serde(default, skip_serializing_if = "String::is_empty")]
@@ -129,8 +144,16 @@ impl FieldSpec {
             encoded: (field.stays_encoded() != is_image).then_some(field.stays_encoded()),
             default: spell_default(field),
             description: field.description().into(),
+            aliases: field.names().skip(1).map(String::from).collect(),
+            is_enum: field.is_enum(),
+            finite: field.is_finite(),
             ..Self::default()
         };
+        if let Some(Bounds { start, end, excludes_end }) = field.range() {
+            let [start, end] = [start, end].map(|bound| RawValue::from_string(bound?.to_string()).ok());
+            (spec.min, spec.max, spec.below) =
+                if excludes_end { (start, None, end) } else { (start, end, None) };
+        }
         match ty.kind() {
             Kind::Tensor { dtype, .. } => spec.dtype = Some(dtype.to_string()),
             Kind::Image => spec.dtype = Some("image".into()),
@@ -160,6 +183,13 @@ impl FieldSpec {
         if self.convert.is_some() {
             field = field.convert_to_rgb();
         }
+        let (start, end) = (bound(&self.min, Bound::Included)?, bound(&self.max, Bound::Included)?);
+        field = field
+            .with_range((start, end))
+            .with_range((Bound::Unbounded, bound(&self.below, Bound::Excluded)?))
+            .with_aliases(&self.aliases);
+        field = if self.finite { field.finite() } else { field };
+        field = if self.is_enum { field.enumeration() } else { field };
         let nullable_items = self.nullable_items.unwrap_or_else(|| vec![false; self.lists.len()]);
         if nullable_items.len() != self.lists.len() {
             return Err(invalid("`nullable_items` needs one entry for each entry of `lists`"));
@@ -218,6 +248,13 @@ impl FieldSpec {
             }
         }
     }
+}
+
+fn bound(number: &Option<Box<RawValue>>, kind: fn(Scalar) -> Bound<Scalar>) -> Result<Bound<Scalar>> {
+    let Some(text) = number.as_deref().map(RawValue::get) else { return Ok(Bound::Unbounded) };
+    let whole = text.parse::<i64>().map(Scalar::new).or_else(|_| text.parse::<u64>().map(Scalar::new));
+    let number = whole.or_else(|_| text.parse::<f64>().map(Scalar::new));
+    number.map(kind).map_err(|_| invalid(format!("expected a number as a bound, found {}", excerpt(text))))
 }
 
 /// The field's default as plain JSON if that reads back the same, else verbatim.

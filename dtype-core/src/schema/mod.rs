@@ -2,9 +2,12 @@
 
 mod attributes;
 mod codec;
+mod constant_fields;
+mod constraints;
 mod declared;
 mod fault;
 mod field;
+mod field_rules;
 mod inline_name;
 mod json;
 mod json_layout;
@@ -20,6 +23,9 @@ use std::fmt::{self, Display};
 
 pub use attributes::Attributes;
 pub use codec::Codec;
+pub use constant_fields::{Flattened, aliased};
+pub(crate) use constraints::Constraints;
+pub use constraints::{Bounds, Number};
 pub use declared::Declared;
 pub use fault::Aspect;
 pub use field::Field;
@@ -84,9 +90,8 @@ impl Schema {
         let mut names = HashSet::new();
         for field in fields.iter() {
             field.check_declaration().in_field(field.name())?;
-            if !names.insert(field.name()) {
-                let error = err!(Schema, "two fields have this name");
-                return Err(error.in_field(field.name()));
+            if let Some(name) = field.names().find(|name| !names.insert(*name)) {
+                return Err(err!(Schema, "two fields have this name").in_field(name));
             }
         }
         check_axis_names(&fields)?;
@@ -98,7 +103,7 @@ impl Schema {
     }
 
     /// A copy that needs no allocation, for use in constants.
-    const fn borrowed(&'static self) -> Self {
+    pub(super) const fn borrowed(&'static self) -> Self {
         Self::from_static(self.name(), self.fields())
     }
 
@@ -120,6 +125,13 @@ impl Schema {
     /// The position of the field called `name`, here and in a row's [`Value::Struct`].
     pub fn index_of(&self, name: &str) -> Option<usize> {
         self.positions.find(self.fields.iter().map(Field::name), name)
+    }
+
+    /// Like [`require`](Self::require), but an alias will do too.
+    pub fn require_any(&self, name: &str) -> Result<usize> {
+        self.require(name).or_else(|error| {
+            self.fields.iter().position(|field| field.names().any(|own| own == name)).ok_or(error)
+        })
     }
 
     /// Like [`index_of`](Self::index_of), with an error that lists the names that there are.

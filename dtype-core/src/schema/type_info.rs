@@ -1,5 +1,6 @@
 //! What a Rust type says of a field, at compile time.
 
+use super::inline_name::InlineName;
 use super::{Attributes, Axis, Codec, Field, Name, Schema};
 use crate::rules::{MAX_RANK, needs_element_check};
 use crate::{DType, Value};
@@ -23,6 +24,8 @@ pub struct TypeInfo {
     pub attributes: Attributes,
     /// An attribute has narrowed the shape, so the Rust type admits values that the field does not.
     pub has_declared_shape: bool,
+    /// Values are converted one by one, which may fail, so they are never copied as bytes.
+    pub is_converted: bool,
     /// The bytes of the item, if it is a struct whose fields all have an [`unchecked_size`](Self::unchecked_size).
     pub struct_size: Option<usize>,
     /// Why no field can have this type.
@@ -59,6 +62,7 @@ impl TypeInfo {
             stackable: matches!(item, Item::Elements(_)),
             attributes: Attributes::NONE,
             has_declared_shape: false,
+            is_converted: false,
             struct_size: None,
             refusal: None,
             has_own_error: false,
@@ -107,6 +111,7 @@ impl TypeInfo {
     #[inline]
     pub const fn fixed_size(&self) -> Option<usize> {
         let dtype = match (self.item, self.lists, self.nullable, self.refusal) {
+            _ if self.is_converted => return None,
             (Item::Struct(_), [], 0, None) => return self.struct_size,
             (Item::Elements(dtype), ..) if self.stackable => dtype,
             _ => return None,
@@ -146,6 +151,33 @@ impl TypeInfo {
                 Attributes { codec: Codec::Native, to_rgb: false, encoded: false, .. }
             )
             && !matches!(self.item, Item::Image | Item::Elements(DType::Decimal { .. }))
+    }
+
+    /// A type that is converted to this one to be stored.
+    pub(crate) const fn converted(self) -> Self {
+        Self { is_converted: true, ..self }
+    }
+
+    /// This type of times, in UTC.
+    pub(crate) const fn in_utc(mut self) -> Self {
+        self.attributes.zone = Some(InlineName::new("UTC"));
+        self
+    }
+
+    /// A struct of the library's own, whose fields have these types and no attributes.
+    pub(crate) const fn built_in(schema: &'static Schema, mut types: &[&Self]) -> Self {
+        let mut info = Self::of(Item::Struct(schema));
+        while let [own, rest @ ..] = types {
+            if own.any_rank {
+                info.refusal = Some(
+                    "`ArrayD` does not tell its rank; inside a tuple or a map, wrap it in a tuple struct with a `shape`",
+                );
+            } else if own.refusal.is_some() {
+                info.refusal = own.refusal;
+            }
+            types = rest;
+        }
+        info
     }
 
     pub(crate) const fn optional(self) -> Self {

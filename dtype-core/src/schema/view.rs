@@ -89,7 +89,10 @@ impl Display for Type<'_> {
         if self.is_nullable() {
             f.write_str("optional ")?;
         }
-        self.kind().fmt(f)?;
+        match self.kind() {
+            Kind::Struct(schema) if self.field.is_enum() => write!(f, "enum {}", schema.name())?,
+            kind => kind.fmt(f)?,
+        }
         match (self.kind(), self.field.zone()) {
             (Kind::Tensor { .. }, Some(zone)) => write!(f, " in {zone}"),
             _ => Ok(()),

@@ -6,7 +6,7 @@ use crate::types::calendar::{
 use crate::{TimeStep, TimeUnit};
 
 /// Appends `ticks` as NumPy prints them. `ticks` must not be `NaT`, and `step` must have a unit.
-pub(super) fn format(ticks: i64, step: TimeStep, out: &mut Vec<u8>) {
+pub(crate) fn format(ticks: i64, step: TimeStep, out: &mut Vec<u8>) {
     let units = i128::from(ticks) * i128::from(step.count);
     let (unit_seconds, fraction_digits) = length(step.unit);
     let (seconds, fraction) = divide(units * unit_seconds, 10i128.pow(fraction_digits));
@@ -48,14 +48,14 @@ pub(super) fn format(ticks: i64, step: TimeStep, out: &mut Vec<u8>) {
 const INEXACT: &str = "which falls between two of its ticks";
 
 /// The ticks of `text`, in UTC if it has an offset, and that offset in seconds. The error is a clause for a message.
-pub(super) fn parse(text: &str, step: TimeStep) -> Result<(i64, Option<i128>), &'static str> {
+pub(crate) fn parse(text: &str, step: TimeStep) -> Result<(i64, Option<i128>), &'static str> {
     let instant = Cursor(text).instant(step.unit);
     let (span, offset) = instant.ok_or("which is no ISO 8601 date such as \"2024-02-29T13:05:00\"")?;
     Ok((ticks(span, step)?, offset))
 }
 
 /// [`parse`] for a duration of days or less, as pandas and Polars write it.
-pub(super) fn parse_duration(text: &str, step: TimeStep) -> Result<i64, &'static str> {
+pub(crate) fn parse_duration(text: &str, step: TimeStep) -> Result<i64, &'static str> {
     if matches!(step.unit, TimeUnit::Generic | TimeUnit::Years | TimeUnit::Months) {
         return Err("but its unit has no length in days; give a count");
     }
@@ -66,9 +66,9 @@ pub(super) fn parse_duration(text: &str, step: TimeStep) -> Result<i64, &'static
 }
 
 /// Whole seconds, and the fraction in attoseconds. The fraction is `None` if it is finer than that.
-type Span = (i128, Option<u64>);
+pub(crate) type Span = (i128, Option<u64>);
 
-fn ticks((seconds, attos): Span, step: TimeStep) -> Result<i64, &'static str> {
+pub(crate) fn ticks((seconds, attos): Span, step: TimeStep) -> Result<i64, &'static str> {
     let whole = |(quotient, remainder): (i128, u64)| (remainder == 0).then_some(quotient).ok_or(INEXACT);
     let (unit_seconds, fraction_digits) = length(step.unit);
     let fraction = whole(divide(attos.ok_or(INEXACT)?.into(), 10i128.pow(ATTO_DIGITS - fraction_digits)))?;

@@ -3,7 +3,7 @@
 mod digits;
 mod empty_axes;
 mod floats;
-mod iso8601;
+pub(crate) mod iso8601;
 mod number;
 mod numbers;
 mod parse;

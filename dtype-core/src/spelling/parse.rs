@@ -149,7 +149,7 @@ impl<'a> Parser<'a> {
     fn key(&mut self, schema: &Schema) -> Result<usize> {
         let key = self.scanner.string()?.ok_or_else(|| self.scanner.syntax("a key in double quotes"))?;
         self.scanner.expect(b':')?;
-        schema.require(&key)
+        schema.require_any(&key)
     }
 
     /// Parses a struct after its opening brace.

@@ -97,6 +97,7 @@ impl<'w> Printer<'w> {
         }
         match (value, ty.kind()) {
             (Value::Null, _) => self.text("null"),
+            (Value::Invalid(error), _) => return Err(error.clone()),
             (Value::Label(index), Kind::Label(names)) if *index < names.len() => {
                 quote(&names[*index], self.out)
             }

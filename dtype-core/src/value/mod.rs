@@ -21,7 +21,7 @@ pub use scalar::Scalar;
 pub use tensor::{Data, Dims, Tensor, dimension, element_count};
 pub use view::{Elements, TensorView};
 
-use crate::{Bytes, DType, Element};
+use crate::{Bytes, DType, Element, Error};
 
 /// A row or a part of one, read against a [`Schema`](crate::Schema). It may borrow for `'a`.
 ///
@@ -58,6 +58,9 @@ pub enum Value<'a> {
     List(Vec<Value<'a>>),
     /// A value for each field of a schema, in order; see [`Schema::row`](crate::Schema::row).
     Struct(Vec<Value<'a>>),
+    /// Stands for a Rust value that has no stored form, such as a time out of range. It fits no field, and
+    /// whatever checks it gives this error. No reader yields it.
+    Invalid(Error),
 }
 
 impl<'a> Value<'a> {
@@ -121,6 +124,7 @@ impl<'a> Value<'a> {
             Self::Tensor(tensor) => Value::Tensor(Box::new(tensor.into_owned())),
             Self::Encoded(image) => Value::Encoded(Box::new(image.into_owned())),
             Self::Label(index) => Value::Label(index),
+            Self::Invalid(error) => Value::Invalid(error),
             Self::List(items) => Value::List(all(items)),
             Self::Struct(fields) => Value::Struct(all(fields)),
         }
@@ -137,7 +141,7 @@ impl<'a> Value<'a> {
             }
             Self::List(items) => Value::List(items.iter().map(Self::borrowed).collect()),
             Self::Struct(fields) => Value::Struct(fields.iter().map(Self::borrowed).collect()),
-            Self::Null | Self::Scalar(_) | Self::Label(_) => self.clone(),
+            Self::Null | Self::Scalar(_) | Self::Label(_) | Self::Invalid(_) => self.clone(),
         }
     }
 
@@ -158,6 +162,7 @@ impl<'a> Value<'a> {
     pub fn describe(&self) -> String {
         match self {
             Self::Encoded(image) => image.header().to_string(),
+            Self::Invalid(error) => format!("no value: {error}"),
             Self::Label(index) => format!("label number {index}"),
             Self::List(items) => format!("a list of {}", items.len()),
             Self::Struct(fields) => format!("a struct of {} fields", fields.len()),

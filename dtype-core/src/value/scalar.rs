@@ -85,6 +85,19 @@ impl Scalar {
     }
 }
 
+impl<T: Element> From<T> for Scalar {
+    fn from(element: T) -> Self {
+        Self::new(element)
+    }
+}
+
+/// The number alone, or a time's count of ticks.
+impl std::fmt::Display for Scalar {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.pad(&self.show())
+    }
+}
+
 impl std::fmt::Debug for Scalar {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "{}({})", self.dtype(), self.show())

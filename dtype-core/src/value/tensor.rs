@@ -107,7 +107,7 @@ impl<'a> Tensor<'a> {
 
     /// A tensor of a view's elements: borrowed if they are in C or Fortran order, else copied.
     pub fn from_view<T: Element, D: Dimension>(view: ArrayView<'a, T, D>) -> Self {
-        crate::field_type::view_to_tensor(view)
+        crate::field_type::view_to_tensor(view).expect("elements are not converted")
     }
 
     /// A tensor that takes over the array's memory if that is in C or Fortran order, else a copy.

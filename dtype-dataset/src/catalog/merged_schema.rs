@@ -11,7 +11,7 @@ use super::data_file::DataFile;
 use super::layout::Layout;
 use super::listing::folder_of;
 use crate::interop::{Facts, Partitions, PetastormSchema, petastorm};
-use crate::schema::{Fit, Need, compare, is_null_type, merge, null_type, optional};
+use crate::schema::{Fit, Need, as_named_in, compare, is_null_type, merge, null_type, optional};
 use crate::store::{COMMON_METADATA, Store};
 
 #[derive(Clone)]
@@ -134,6 +134,7 @@ impl MergedSchema {
 
     /// How `wanted` is read from these columns. Fails with every mismatch.
     pub(crate) fn fit(&self, wanted: &Schema) -> Result<Fit> {
+        let wanted = &as_named_in(&self.found, wanted)?;
         let (mut found, mut readable, mut errors) = (Vec::new(), Vec::new(), Vec::new());
         for name in wanted.fields().iter().map(Field::name) {
             errors.extend(self.refusal(name).cloned());

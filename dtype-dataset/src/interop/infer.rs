@@ -1,5 +1,6 @@
 //! The narrowest field that is sure to hold every value of another tool's column.
 
+use dtype_core::rules::MAX_STRUCT_DEPTH;
 use dtype_core::{Axis, Codec, DType, Error, ErrorKind, Field, Locate, Result, Schema, TimeUnit, err};
 use parquet::basic::Type as ParquetType;
 use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData};
@@ -148,13 +149,14 @@ impl LeafFacts {
 
 /// Infers the field for a top-level column, and records its label names in `node`.
 pub(crate) fn column_field(node: &mut Node, features: &Json, facts: &Facts) -> Result<Field> {
-    let field = field(node, &features[&node.name], facts)?;
+    let field = field(node, &features[&node.name], facts, 0)?;
     Schema::new("", [field.clone()]).map_err(|error| Error::new(ErrorKind::Unsupported, error.message()))?;
     node.annotate(field.ty(), None);
     Ok(field)
 }
 
-fn field(node: &mut Node, feature: &Json, facts: &Facts) -> Result<Field> {
+/// `structs` is how many lie around it.
+fn field(node: &mut Node, feature: &Json, facts: &Facts, structs: usize) -> Result<Field> {
     let mut nullable = facts.may_be_null(node);
     let name = node.name.clone();
     let field = if let Some((leaf, shape)) = declared_tensor(node, feature) {
@@ -193,11 +195,18 @@ fn field(node: &mut Node, feature: &Json, facts: &Facts) -> Result<Field> {
             NodeKind::List { item, len, .. } => {
                 // A struct in the list is then named after the column, and not `element`.
                 item.name = name;
-                in_list(field(item, huggingface::item(feature), facts)?, len.map_or(Axis::Any, Axis::Fixed))
+                in_list(
+                    field(item, huggingface::item(feature), facts, structs)?,
+                    len.map_or(Axis::Any, Axis::Fixed),
+                )
+            }
+            NodeKind::Struct(_) if structs == MAX_STRUCT_DEPTH => {
+                return Err(err!(Limit, "structs nest more than {MAX_STRUCT_DEPTH} deep"));
             }
             NodeKind::Struct(children) => {
                 let member = |child: &mut Node| {
-                    field(child, &huggingface::member(feature, &child.name), facts).in_field(&child.name)
+                    field(child, &huggingface::member(feature, &child.name), facts, structs + 1)
+                        .in_field(&child.name)
                 };
                 let members = children.iter_mut().map(member).collect::<Result<Vec<_>>>()?;
                 Field::structure(name.clone(), Schema::new(name, members)?)

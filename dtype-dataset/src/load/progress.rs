@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::Ordering;
 
 use dtype_core::terminal::Escaped;
-use dtype_core::{Result, err};
+use dtype_core::{Error, Result, err};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::plan::Plan;
@@ -129,6 +129,18 @@ impl Progress {
         let sequence = last_leg(content.sequence(&self.terms())?, &self.earlier, &settings, lengths.as_ref());
         let first_position = share(sequence.len(), settings.rank, settings.world).start;
         Plan::new(&self.selection, sequence, first_position, cuts)
+    }
+
+    /// Tells `error` the file and the row of the next item.
+    #[cold]
+    pub(super) fn locate(&self, error: Error) -> Error {
+        let Ok(plan) = self.plan() else { return error };
+        let position = plan.first_position + plan.cuts.start(self.done);
+        let Some(units) = plan.sequence.stretch(position..position + 1).units(0..1).pop() else {
+            return error;
+        };
+        let (feed, unit) = plan.find(units.start);
+        plan.feeds[feed].catalog.locate(error, plan.feeds[feed].anchors.select(unit))
     }
 
     fn warn_of_large_pages(&self) -> Result<()> {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use dtype_core::Result;
+use dtype_core::{Error, Result};
 
 use super::executor::Executor;
 use super::job_size::Grain;
@@ -18,6 +18,12 @@ use crate::table::{Pick, Table, no_such_row};
 impl Selection {
     fn indexed(&self) -> Result<&Source> {
         self.check().and_then(|()| self.content.source("reading in stored order"))
+    }
+
+    /// Tells `error` the file and the row of the selected row at `index`.
+    pub(crate) fn locate(&self, error: Error, index: usize) -> Error {
+        let Ok(Source { scan, rows, .. }) = self.indexed() else { return error };
+        scan.catalog.locate(error, rows.select(index as u64))
     }
 
     /// The first `most` selected rows in stored order, in tables of the sizes that are fastest to read.

@@ -181,7 +181,9 @@ impl<I: Send + 'static> Stream<I> {
     #[inline]
     pub(crate) fn next<U>(&mut self, finish: impl FnOnce(I) -> Result<U>) -> Option<Result<U>> {
         let item = if self.bad_rows.ahead.is_empty() { self.ready.next() } else { None };
-        let item = item.or_else(|| self.next_slowly()).map(|item| item.and_then(finish));
+        let item = item
+            .or_else(|| self.next_slowly())
+            .map(|item| item.and_then(|item| finish(item).map_err(|error| self.progress.locate(error))));
         match item {
             Some(Ok(_)) => self.progress.done += 1,
             Some(Err(ref error)) if error.kind() == ErrorKind::Interrupted => self.pause(),

@@ -34,6 +34,8 @@ pub(crate) struct Leaf {
     pub(crate) dtype: DType,
     /// Arrow's null type: the column says nothing of what it would hold.
     pub(crate) untyped: bool,
+    /// It is read as its 16 bytes, or into a text field as its usual text.
+    pub(crate) is_uuid: bool,
     /// The names that the values are indices of.
     pub(crate) labels: Option<Arc<[Name]>>,
     /// For each of `labels`, its index among the labels of all files. `None` if the indices are the same.
@@ -224,7 +226,8 @@ impl Leaf {
             (DataType::Timestamp(_, zone), _) | (_, DataType::Timestamp(_, zone)) => zone.clone(),
             _ => None,
         };
-        Some(Self { untyped, zone, ..Self::plain(column, physical, dtype) })
+        let is_uuid = descriptor.logical_type_ref() == Some(&parquet::basic::LogicalType::Uuid);
+        Some(Self { untyped, zone, is_uuid, ..Self::plain(column, physical, dtype) })
     }
 
     pub(crate) fn plain(column: usize, physical: Physical, dtype: DType) -> Self {
@@ -234,6 +237,7 @@ impl Leaf {
             physical,
             dtype,
             untyped: false,
+            is_uuid: false,
             labels,
             renumbering,
             zone,

@@ -90,6 +90,14 @@ pub(crate) fn decode(physical: Physical, mut bytes: &[u8], count: usize, out: &m
                 _ => append(&mut out.bytes, patterns().map(u16::to_le_bytes)),
             }
         }
+        (Physical::Fixed(16), DType::Str) => {
+            let text = |id: &[u8; 16]| uuid::Uuid::from_bytes(*id).hyphenated();
+            bytes
+                .as_chunks()
+                .0
+                .iter()
+                .try_for_each(|id| push_string(out, text(id).encode_lower(&mut [0; 36]).as_bytes()))?
+        }
         _ => (0..count).try_for_each(|index| push_string(out, &bytes[index * size..][..size]))?,
     }
     Ok(())

@@ -9,19 +9,22 @@ use super::bind::{Binding, filler};
 use super::finish::Finisher;
 use crate::interop::{Facts, column_field, huggingface, import};
 use crate::parquet::LeafReader;
-use crate::schema::{Need, compare};
+use crate::schema::{Need, as_named_in, compare};
 use crate::table::{Faults, Pool, Table};
 
 pub(crate) fn read(schema: &Schema, batch: &RecordBatch) -> Result<Table> {
     let (arrow, len) = (batch.schema(), batch.num_rows());
     let features = huggingface::features(arrow.metadata().get(huggingface::KEY).map(String::as_bytes));
     let (mut nodes, mut leaves, mut found) = (Vec::new(), Vec::new(), Vec::new());
-    for (index, field) in schema.fields().iter().filter_map(|field| arrow.fields().find(field.name())) {
+    for (index, field) in
+        schema.fields().iter().filter_map(|field| field.names().find_map(|name| arrow.fields().find(name)))
+    {
         let mut node = import::column(field, batch.column(index), &mut leaves);
         found.push(column_field(&mut node, &features, &Facts::default()).in_field(field.name())?);
         nodes.push(node);
     }
-    let fit = compare(&Schema::new("", found)?, schema, Need::Readable { ours: false })?;
+    let found = Schema::new("", found)?;
+    let fit = compare(&found, &as_named_in(&found, schema)?, Need::Readable { ours: false })?;
     let (binding, pool, mut faults) = (Binding::new(&fit.stored, &nodes)?, &Pool::new(0), Faults::new());
     let mut leaves = Vec::from_iter(leaves.into_iter().map(Some));
     let rows = |reader: &LeafReader| {

@@ -149,6 +149,9 @@ impl Binding {
         {
             leaf.dtype = INT96_MICROS;
         }
+        if leaf.is_uuid && ty.field().dtype() == Some(DType::Str) {
+            leaf.dtype = DType::Str;
+        }
         let admits_null = lists.is_empty() && ty.is_nullable();
         let Place { rep, slot_def, .. } = place;
         let spec = CellSpec { rep, slot_def, def, lists, max_def: node.def, sealed_sizes };

@@ -4,8 +4,11 @@
 
 use dtype_codec::{Limits, cell, image};
 use dtype_core::raw::Elements;
-use dtype_core::rules::{NamedAxes, check_elements, check_encoded, check_image, check_list, check_tensor};
-use dtype_core::{Axis, DType, Field, Kind, Locate, Result, Schema, Type};
+use dtype_core::rules::{
+    NamedAxes, check_elements, check_encoded, check_image, check_list, check_tensor, check_variant,
+    first_refused,
+};
+use dtype_core::{Axis, DType, Field, Kind, Locate, Result, Schema, Type, Value};
 
 use crate::schema::Fit;
 use crate::table::{Body, ColumnData, Faults, Pool, Shapes, Table, Values, in_field, lift_to_list};
@@ -172,17 +175,27 @@ impl Finisher<'_> {
     }
 }
 
-/// Asks the rule book about the elements of each tensor that has more rules than its dtype and shape.
+/// Asks the rule book about the elements of each tensor that has more rules than its dtype and shape, and about each enum.
 fn check_all_elements(schema: &Schema, columns: &[ColumnData], faults: &mut Faults) -> Result<()> {
     fn check(ty: Type<'_>, column: &ColumnData, faults: &mut Faults) -> Result<()> {
         match (ty.kind(), &column.body) {
-            (Kind::Struct(schema), Body::Struct(columns)) => check_all_elements(schema, columns, faults)?,
+            (Kind::Struct(schema), Body::Struct(columns)) => {
+                check_all_elements(schema, columns, faults)?;
+                for slot in (0..column.len).take_while(|_| ty.field().is_enum()) {
+                    if let Value::Label(label) = columns[0].value(schema.fields()[0].ty(), slot)? {
+                        let fault =
+                            check_variant(schema, label, |field| !columns[field].is_valid(slot)).err();
+                        faults.extend(fault.map(|error| (slot, error)));
+                    }
+                }
+            }
             (Kind::List { item, .. }, Body::List { offsets, items }) => {
                 let mut found = Faults::new();
                 check(item, items, &mut found)?;
                 lift_to_list(found, offsets, faults);
             }
             _ if !ty.field().needs_element_check() || ty.field().stays_encoded() => {}
+            _ if ty.field().has_constraints() && meets_constraints(ty.field(), column) => {}
             _ => {
                 for slot in 0..column.len {
                     let fault =
@@ -197,6 +210,18 @@ fn check_all_elements(schema: &Schema, columns: &[ColumnData], faults: &mut Faul
     fields.try_for_each(|(field, column)| {
         in_field(field.name(), faults, |faults| check(field.ty(), column, faults))
     })
+}
+
+/// Looks at whole runs of slots, and leaves out the zeros that stand in for nulls.
+fn meets_constraints(field: &Field, column: &ColumnData) -> bool {
+    let (tensors, mut end) = (column.tensors(), 0);
+    let holds = |slots| first_refused(field, tensors.values.raw(tensors.elements(slots))).is_none();
+    holds(0..column.len)
+        || !column.valid.is_empty()
+            && column.valid.chunk_by(bool::eq).all(|run| {
+                end += run.len();
+                !run[0] || holds(end - run.len()..end)
+            })
 }
 
 fn has_named_axis(ty: Type<'_>) -> bool {

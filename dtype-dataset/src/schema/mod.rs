@@ -1,5 +1,6 @@
 //! The type in which each field is stored, and whether the values of one schema fit another.
 
+mod aliases;
 mod annotate;
 pub(crate) mod compare;
 pub(crate) mod infer;
@@ -8,6 +9,7 @@ mod readable;
 mod stored;
 mod times;
 
+pub(crate) use aliases::as_named_in;
 pub(crate) use compare::{Fit, Need, Remap, compare};
 use dtype_core::{Field, Kind, Type};
 pub(crate) use merge::{in_list, is_integer, merge, wider};

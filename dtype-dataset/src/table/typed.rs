@@ -139,9 +139,9 @@ impl<'t> TableSource<'t> {
 
 impl<'t> Source<'t> for TableSource<'t> {
     #[inline]
-    fn read<T: FieldType<'t>>(&mut self) -> Result<T> {
+    fn read_with<T>(&mut self, convert: impl FnOnce(Value<'t>) -> Result<T>) -> Result<T> {
         let field = &self.fields[self.next];
-        self.column().value(field.ty(), self.slot).and_then(T::from_value).in_field(field.name())
+        self.column().value(field.ty(), self.slot).and_then(convert).in_field(field.name())
     }
 
     #[inline(always)]

@@ -22,6 +22,8 @@ pub(super) struct Forms {
     pub(super) file: Arc<FileSchema>,
     /// Whether `staged` differs from `target`.
     pub(super) has_encoded_cells: bool,
+    /// The dataset, or Petastorm's codecs, may refuse rows that fit the writer's schema.
+    pub(super) has_more_rules: bool,
     /// Some field has times of which its stored type cannot hold all.
     pub(super) has_bounded_times: bool,
     /// Labels are text there, and images bare bytes.
@@ -47,9 +49,13 @@ impl Forms {
             _ if field.codec() != Codec::Native => field.with_item(Field::scalar("", DType::Bytes)),
             _ => field.clone(),
         })?;
-        // Defaults and `Encoded` say how one program reads, not what the data is.
+        // Defaults, aliases and `Encoded` say how one program reads, not what the data is.
         let as_stored = |field: &Field| {
-            field.clone().with_default(None).keep_encoded(matches!(field.item().kind(), Kind::Image))
+            field
+                .clone()
+                .with_default(None)
+                .with_aliases([""; 0])
+                .keep_encoded(matches!(field.item().kind(), Kind::Image))
         };
         let stored = existing
             .cloned()
@@ -62,6 +68,7 @@ impl Forms {
             file: Arc::new(FileSchema::new(&stored, version)?),
             has_encoded_cells: any_field(target.fields(), &is_encoded),
             has_bounded_times: version > 1 && any_field(staged.fields(), &is_bounded),
+            has_more_rules: is_petastorm || !has_rules_of(&target, schema),
             remap,
             target,
             staged,
@@ -99,10 +106,24 @@ fn with_our_codecs(existing: &Schema, ours: &Schema) -> Result<Schema> {
         let ours = &ours.fields()[ours.require(field.name())?];
         Ok(match (field.item().kind(), ours.item().kind()) {
             (Kind::Struct(existing), Kind::Struct(ours)) => {
-                field.with_item(Field::structure("", with_our_codecs(existing, ours)?))
+                field.with_fields(with_our_codecs(existing, ours)?)
             }
             _ => field.clone().with_codec(ours.codec()),
         })
     });
     Schema::new(existing.name(), fields.collect::<Result<Vec<_>>>()?)
+}
+
+/// Whether `ours` has all the constraints and enums of `stored`.
+fn has_rules_of(stored: &Schema, ours: &Schema) -> bool {
+    let rules = |field: &Field| (field.is_finite(), field.range(), field.is_enum());
+    stored.fields().iter().all(|field| {
+        ours.field(field.name()).is_some_and(|own| {
+            (rules(field) == rules(own) || !field.has_constraints() && !field.is_enum())
+                && match (field.item().kind(), own.item().kind()) {
+                    (Kind::Struct(stored), Kind::Struct(ours)) => has_rules_of(stored, ours),
+                    _ => true,
+                }
+        })
+    })
 }

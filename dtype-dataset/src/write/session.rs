@@ -112,7 +112,9 @@ impl Session {
 
     #[inline]
     fn changes_rows(&self) -> bool {
-        self.forms.has_encoded_cells || !matches!(self.forms.remap, Remap::Nothing)
+        self.forms.has_encoded_cells
+            || self.forms.has_more_rules
+            || !matches!(self.forms.remap, Remap::Nothing)
     }
 
     /// `accept` takes one row or refuses it.
@@ -194,12 +196,11 @@ impl Session {
     fn accept_changed(&mut self, row: &Value<'_>) -> Result<()> {
         let mut row = row.borrowed();
         self.forms.remap.apply(&mut row);
+        if self.forms.has_more_rules {
+            self.forms.target.check(&row)?;
+        }
         if !self.forms.has_encoded_cells {
             return self.stage(&row);
-        }
-        if self.forms.is_petastorm {
-            // Its codecs hold less than ours.
-            self.forms.target.check(&row)?;
         }
         let Value::Struct(values) = &row else { unreachable!("the row was checked") };
         self.unencoded_bytes +=

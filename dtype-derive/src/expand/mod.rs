@@ -1,7 +1,8 @@
 //! Writes the `impl`s. They are thin, use absolute paths, and leave the work to `dtype-core`.
 
+mod enums;
 mod field;
-mod labels;
+mod fields;
 mod newtype;
 mod record;
 
@@ -10,9 +11,9 @@ use proc_macro2::{Ident, Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use syn::{DeriveInput, Error, Generics, Lifetime, Path, Result, parse_quote};
 
-use crate::attr::TypeAttrs;
 use crate::generics::Mentions;
 use crate::model::{Body, Field};
+use crate::type_attr::TypeAttrs;
 
 /// The type being derived for, and the path by which its crate refers to dtype.
 pub(crate) struct Target<'a> {
@@ -64,10 +65,15 @@ impl<'a> Target<'a> {
     pub(crate) fn expand(&self, body: &Body<'_>) -> TokenStream {
         let items = match body {
             Body::Record(fields) => self.record(fields),
-            Body::Newtype(field) => self.newtype(field),
-            Body::Labels(labels) => self.labels(labels),
+            Body::Newtype(fields) => self.newtype(fields),
+            Body::Enum(variants) => self.enumeration(variants),
         };
-        quote!(const _: () = { #items };)
+        let dtype = self.dtype();
+        let import = body
+            .fields()
+            .any(|field| field.attrs.with.is_some())
+            .then(|| quote!(#[allow(unused_imports)] use #dtype::__private::AdaptsInside as _;));
+        quote!(const _: () = { #import #items };)
     }
 
     pub(crate) fn dtype(&self) -> TokenStream {
@@ -105,8 +111,15 @@ impl<'a> Target<'a> {
                 bounds.extend(mentions.lifetimes.iter().map(outlives));
             }
             // The compiler cannot choose between bounds that differ only in a lifetime.
-            if field.is_stored() && mentions.types && (mentions.lifetimes.is_empty() || !many_lifetimes) {
-                bounds.push(parse_quote!(#ty: #dtype::__private::GenericField<#de>));
+            if field.is_stored()
+                && field.attrs.with.is_none()
+                && mentions.types
+                && (mentions.lifetimes.is_empty() || !many_lifetimes)
+            {
+                bounds.push(match field.attrs.flatten {
+                    Some(_) => parse_quote!(#ty: #dtype::__private::Flatten<#de>),
+                    None => parse_quote!(#ty: #dtype::__private::GenericField<#de>),
+                });
             }
             let needs_default = match &field.attrs.default {
                 Some(default) => default.value.is_none(),

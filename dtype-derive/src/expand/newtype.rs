@@ -1,28 +1,30 @@
-//! A tuple struct of one field, which is stored as that field.
+//! A tuple struct that stores one field, and is stored as that field.
 
 use proc_macro2::TokenStream;
 use quote::quote;
 
 use super::field::Checks;
 use super::{Methods, Target};
-use crate::model::Field;
+use crate::model::{Field, newtype_field};
 
 impl Target<'_> {
-    pub(super) fn newtype(&self, field: &Field<'_>) -> TokenStream {
-        let inner = self.as_field_type(field);
-        let mut checks = Checks::default();
+    pub(super) fn newtype(&self, fields: &[Field<'_>]) -> TokenStream {
+        let (field @ Field { member, .. }, mut checks) =
+            (newtype_field(fields).expect("it stores one field"), Checks::default());
+        let [to_value, from_value] =
+            [quote!(to_value), quote!(from_value)].map(|name| self.conversion(field, name));
+        let (read, made) = (self.read(field), self.construct(quote!(Self), fields, |_, _| quote!(__inner)));
         let methods = Methods {
             // Without attributes, the type is checked in the field that uses it, which may still add a shape.
             info: match field.attrs.keys().next() {
-                Some(_) => self.declare(field, 0, &mut checks),
-                None => quote!(#inner::INFO),
+                Some(_) => self.declare(field, &mut checks),
+                None => self.type_info(field),
             },
-            to_value: quote!(#inner::to_value(&self.0)),
-            from_value: quote!(#inner::from_value(__value).map(Self)),
+            to_value: quote!(#to_value(&self.#member)),
+            from_value: quote!(#from_value(__value).map(|__inner| #made)),
         };
-        let fast_path =
-            [quote!(#inner::write_to(&self.0, __sink)), quote!(#inner::read_from(__source).map(Self))];
-        let field_type = self.field_type(&self.bounded([field].into_iter(), true), methods, Some(fast_path));
+        let fast_path = [self.write(field, quote!(&self.#member)), quote!(#read.map(|__inner| #made))];
+        let field_type = self.field_type(&self.bounded(fields.iter(), true), methods, Some(fast_path));
         let column_type = self.column_as(field.ty);
         quote!(#checks #field_type #column_type)
     }

@@ -1,41 +1,36 @@
-//! A struct with named fields: a row, or a nested struct.
+//! A struct that stores named or several fields: a row, or a nested struct.
 
 use proc_macro2::TokenStream;
-use quote::{ToTokens, format_ident, quote};
+use quote::{ToTokens, quote};
 use syn::ext::IdentExt;
 use syn::{Generics, Ident, Type, Visibility};
 
-use super::field::{Checks, option};
+use super::field::Checks;
+use super::fields::has_flattened;
 use super::{Methods, Target, data_lifetime, unlinted};
-use crate::generics::without_self;
-use crate::model::{Field, Named};
+use crate::generics::{Mentions, without_self};
+use crate::model::{Field, ident_of, stored};
 
 impl Target<'_> {
-    pub(super) fn record(&self, fields: &[Named<'_, Field<'_>>]) -> TokenStream {
-        let dtype = self.dtype();
-        let stored = || fields.iter().filter(|field| field.item.is_stored());
-        let generics = |reads| self.bounded(fields.iter().map(|field| &field.item), reads);
+    pub(super) fn record(&self, fields: &[Field<'_>]) -> TokenStream {
+        let (dtype, mut checks) = (self.dtype(), Checks::default());
+        let generics = |reads| self.bounded(fields.iter(), reads);
+        let place = |Field { member, .. }: &Field<'_>| quote!(&self.#member);
 
-        let mut checks = Checks::default();
-        let declarations =
-            stored().enumerate().map(|(index, field)| self.schema_field(field, index, &mut checks));
-        let values = stored().map(|Named { ident, item, .. }| {
-            let of_type = self.as_field_type(item);
-            quote!(#of_type::to_value(&self.#ident))
-        });
-        let row = quote!(#dtype::Value::Struct(::std::vec![#(#values),*]));
-        let writes = stored().map(|Named { ident, item, .. }| {
-            let of_type = self.as_field_type(item);
-            quote!(#of_type::write_to(&self.#ident, __fields);)
-        });
+        let schema = self.schema(&self.input.ident.unraw().to_string(), fields, &mut checks);
+        let writes = stored(fields).map(|field| self.write(field, place(field)));
         let unischema =
-            self.unischema(&generics(false), quote!(#(#declarations),*), row, quote!(#(#writes)*));
+            self.unischema(&generics(false), schema, self.struct_value(fields, place), quote!(#(#writes;)*));
 
-        let schema = quote!(<Self as #dtype::Unischema>::SCHEMA);
-        let types = stored().map(|field| self.as_field_type(&field.item));
+        let (schema, types) =
+            (quote!(<Self as #dtype::Unischema>::SCHEMA), stored(fields).map(|field| self.type_info(field)));
         let de = data_lifetime();
         let methods = Methods {
-            info: quote!(&#dtype::__private::TypeInfo::record(#schema, &[#(#types::INFO),*])),
+            info: if has_flattened(fields) {
+                quote!(&#dtype::__private::TypeInfo::of(#dtype::__private::Item::Struct(#schema)))
+            } else {
+                quote!(&#dtype::__private::TypeInfo::record(#schema, &[#(#types),*]))
+            },
             to_value: quote!(<Self as #dtype::Unischema>::to_row(self)),
             from_value: quote!(<Self as #dtype::__private::Record<#de>>::read_fields(&mut #dtype::__private::FieldReader::new(#schema, __value)?)),
         };
@@ -44,13 +39,35 @@ impl Target<'_> {
             quote!(#dtype::__private::Source::record(__source)),
         ];
         let field_type = self.field_type(&generics(true), methods, Some(fast_path));
-        let record = self.record_impl(&generics(true), self.read_fields(fields));
+        let record = self.record_impl(&generics(true), self.read_fields(quote!(Self), fields));
         let column_type = self.column_of(quote!(Self));
-        let field_refs = self.field_refs(stored().map(|field| (field.item.vis, field.ident, field.item.ty)));
+        let (mut own, mut flattened) = (0usize, TokenStream::new());
+        let mut bounded = self.input.generics.clone();
+        for Field { ty, .. } in fields
+            .iter()
+            .filter(|field| field.attrs.flatten.is_some() && Mentions::of(self.input, field.ty).types)
+        {
+            bounded
+                .make_where_clause()
+                .predicates
+                .push(syn::parse_quote!(#ty: #dtype::__private::Flatten<'static>));
+        }
+        let field_refs = self.field_refs(
+            &bounded,
+            stored(fields).filter_map(|field| {
+                if let Some(inner) = self.flattened_fields(field) {
+                    flattened.extend(quote!(+ #inner.len()));
+                    return None;
+                }
+                let before = own;
+                own += 1;
+                Some((field.vis, ident_of(&field.member), field.ty, quote!(#before #flattened)))
+            }),
+        );
         quote!(#checks #unischema #field_type #record #column_type #field_refs)
     }
 
-    /// `impl Record`, where `body` reads from `__fields`.
+    /// `impl Record`, where `body` reads from `__source`.
     pub(crate) fn record_impl(&self, generics: &Generics, body: TokenStream) -> TokenStream {
         let (dtype, ty, de) = (self.dtype(), self.ty(), data_lifetime());
         let (parameters, _, bounds) = generics.split_for_impl();
@@ -58,61 +75,22 @@ impl Target<'_> {
             #[automatically_derived]
             impl #parameters #dtype::__private::Record<#de> for #ty #bounds {
                 #[inline]
-                fn read_fields(__fields: &mut impl #dtype::__private::Source<#de>) -> #dtype::Result<Self> {
+                fn read_fields(__source: &mut impl #dtype::__private::Source<#de>) -> #dtype::Result<Self> {
                     #body
                 }
             }
         }
     }
 
-    fn schema_field(&self, field: &Named<'_, Field<'_>>, index: usize, checks: &mut Checks) -> TokenStream {
-        let (dtype, Named { name, item: field, .. }) = (self.dtype(), field);
-        let (description, info) = (&field.description, self.declare(field, index, checks));
-        let default = option(field.attrs.default.as_ref().map(|_| {
-            let (ty, of_type, value) = (field.ty, self.as_field_type(field), self.default_value(field));
-            quote!(|| {
-                let __default: #ty = #value;
-                #dtype::Value::into_owned(#of_type::to_value(&__default))
-            })
-        }));
-        quote!(#dtype::__private::TypeInfo::named(#info, #name, #description, #default))
-    }
-
-    /// Reads each field in a statement of its own. Early returns from inside the struct expression would
-    /// each get a copy of all the drops before them, which is quadratic. A `match` builds faster than `?`.
-    fn read_fields(&self, fields: &[Named<'_, Field<'_>>]) -> TokenStream {
-        let (mut reads, mut members) = (TokenStream::new(), TokenStream::new());
-        for (index, Named { ident, item: field, .. }) in fields.iter().enumerate() {
-            let value = if field.is_stored() {
-                let (local, of_type) = (format_ident!("__field_{index}"), self.as_field_type(field));
-                reads.extend(quote! {
-                    let #local = match #of_type::read_from(__fields) {
-                        __Ok(__value) => __value,
-                        __Err(__error) => return __Err(__error),
-                    };
-                });
-                local.into_token_stream()
-            } else {
-                self.default_value(field)
-            };
-            members.extend(quote!(#ident: #value,));
-        }
-        quote! {
-            use ::core::result::Result::{Err as __Err, Ok as __Ok};
-            #reads
-            __Ok(Self { #members })
-        }
-    }
-
-    /// `impl Unischema` for the `Field`s in `fields`.
+    /// `impl Unischema` with this `&Schema`.
     pub(crate) fn unischema(
         &self,
         generics: &Generics,
-        fields: TokenStream,
+        schema: TokenStream,
         row: TokenStream,
         writes: TokenStream,
     ) -> TokenStream {
-        let (dtype, ty, name) = (self.dtype(), self.ty(), self.input.ident.unraw().to_string());
+        let (dtype, ty) = (self.dtype(), self.ty());
         let (parameters, _, bounds) = generics.split_for_impl();
         let (marker, family) = self.family();
         quote! {
@@ -120,7 +98,7 @@ impl Target<'_> {
 
             #[automatically_derived]
             impl #parameters #dtype::Unischema for #ty #bounds {
-                const SCHEMA: &'static #dtype::Schema = &#dtype::__private::schema(#name, const { &[#fields] });
+                const SCHEMA: &'static #dtype::Schema = #schema;
 
                 type Family = #family;
 
@@ -130,7 +108,7 @@ impl Target<'_> {
                 }
 
                 #[inline]
-                fn write_fields(&self, __fields: &mut impl #dtype::__private::Sink) {
+                fn write_fields(&self, __sink: &mut impl #dtype::__private::Sink) {
                     #writes
                 }
             }
@@ -155,33 +133,41 @@ impl Target<'_> {
         (marker, quote!(__Family<#(#types,)* #(#consts),*>))
     }
 
-    /// The constant `FIELDS`, and its type.
+    /// The constant `FIELDS`, and its type. Each field comes with its position.
     pub(crate) fn field_refs<'f>(
         &self,
-        fields: impl Iterator<Item = (&'f Visibility, &'f Ident, &'f Type)>,
+        generics: &Generics,
+        fields: impl Iterator<Item = (&'f Visibility, Ident, &'f Type, TokenStream)>,
     ) -> TokenStream {
         let (dtype, ty, vis) = (self.dtype(), self.ty(), &self.input.vis);
-        let (parameters, arguments, bounds) = self.input.generics.split_for_impl();
+        let (parameters, arguments, bounds) = generics.split_for_impl();
         let (members, values): (Vec<_>, Vec<_>) = fields
-            .enumerate()
-            .map(|(index, (vis, ident, field_ty))| {
+            .map(|(vis, ident, field_ty, index)| {
                 let (ident, field_ty) =
-                    (unlinted(ident), without_self(self.input, field_ty.to_token_stream()));
+                    (unlinted(&ident), without_self(self.input, field_ty.to_token_stream()));
                 (
                     quote!(#vis #ident: #dtype::FieldRef<#ty, #field_ty>),
                     quote!(#ident: #dtype::__private::field_ref(#index)),
                 )
             })
             .unzip();
+        // With only flattened fields, no member would use the parameters.
+        let (marker, made) = match members[..] {
+            [] => (
+                quote!(__marker: ::core::marker::PhantomData<#ty>),
+                quote!(__marker: ::core::marker::PhantomData),
+            ),
+            _ => Default::default(),
+        };
         let constant = &self.fields;
         let header = without_self(self.input, quote!(#parameters #bounds));
         quote! {
             #[doc(hidden)]
-            #vis struct __Fields #header { #(#members),* }
+            #vis struct __Fields #header { #(#members,)* #marker }
 
             impl #parameters #ty #bounds {
                 /// A typed name for each stored field, to pick a column by.
-                #vis const #constant: __Fields #arguments = __Fields { #(#values),* };
+                #vis const #constant: __Fields #arguments = __Fields { #(#values,)* #made };
             }
         }
     }

@@ -1,7 +1,7 @@
 use dtype::Unischema;
 
 #[derive(Unischema)]
-struct Index(usize);
+struct Index(i128);
 
 #[derive(Unischema)]
 struct Frame {

@@ -4,7 +4,7 @@ use dtype::Unischema;
 struct Frame {
     id: u64,
     #[unischema(shape = [3], default)]
-    counts: Vec<usize>,
+    counts: Vec<i128>,
 }
 
 fn main() {

@@ -15,7 +15,24 @@ from ._errors import Error
 from ._images import Encoded
 from ._limits import Limits
 from ._loader import Loader
-from ._marks import Doc, DType, Image, Jpeg, Npy, Npz, Png, Rename, Rgb, Shape, Skip, Zone
+from ._marks import (
+    Alias,
+    Doc,
+    DType,
+    Finite,
+    Image,
+    Jpeg,
+    Npy,
+    Npz,
+    Png,
+    Range,
+    Rename,
+    Rgb,
+    Shape,
+    Skip,
+    Variant,
+    Zone,
+)
 from ._native import VERSION as __version__
 from ._schema import Field, Schema
 from ._selection import Reader, mix
@@ -23,12 +40,14 @@ from ._sources import Report, check, convert
 from ._writer import Writer, write
 
 __all__ = [
+    "Alias",
     "DType",
     "Dataset",
     "Doc",
     "Encoded",
     "Error",
     "Field",
+    "Finite",
     "Image",
     "Jpeg",
     "Labels",
@@ -39,6 +58,7 @@ __all__ = [
     "Npz",
     "Png",
     "Ragged",
+    "Range",
     "Reader",
     "Rename",
     "Report",
@@ -47,6 +67,7 @@ __all__ = [
     "Shape",
     "Skip",
     "Struct",
+    "Variant",
     "Writer",
     "Zone",
     "__version__",

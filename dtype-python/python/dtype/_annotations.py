@@ -5,19 +5,22 @@ import enum
 import json
 import types
 import typing
-from collections.abc import Callable, Sequence
+import uuid
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Annotated, Any, get_args, get_origin
+from pathlib import PurePath
+from typing import Annotated, Any, TypeVar, get_args, get_origin
 
 import numpy as np
 
 from ._dtypes import name_of
 from ._errors import Error
-from ._given import label_of
+from ._given import Unfit, label_of
 from ._images import Encoded
-from ._marks import DType, Mark, Shape
+from ._loads import TIME_DTYPES, Convert, dict_of, time_of, uuid_of
+from ._marks import Alias, Doc, DType, Mark, Rename, Shape, Variant, Zone
 
-Convert = Callable[[Any], Any]
+M = TypeVar("M", bound=Mark)
 
 BUILTINS = {bool: "bool", int: "int64", float: "float64", complex: "complex128"}
 
@@ -53,12 +56,25 @@ def stored(annotation: Any, outer: Sequence[Mark] = ()) -> Stored:
     marks, origin, arguments = [*own, *outer], get_origin(bare), get_args(bare)
     if hasattr(bare, "__supertype__") or hasattr(bare, "__value__"):  # A NewType, or an alias.
         return stored(getattr(bare, "__supertype__", None) or bare.__value__, marks)
-    if origin in (typing.Union, types.UnionType):
-        return optional(arguments, marks)
+    if origin in (typing.Union, types.UnionType) and types.NoneType in arguments:
+        present = tuple(member for member in arguments if member is not types.NoneType)
+        return optional(stored(typing.Union[present], marks))  # noqa: UP007
     if origin in (list, Sequence) and arguments:
         return listed(arguments[0], marks)
-    found = item(bare, next((mark for mark in reversed(marks) if isinstance(mark, Shape)), None))
+    if origin in (typing.Union, types.UnionType):
+        found = variants(arguments)
+    elif variant := last(Variant, marks):
+        found = variants([Annotated[bare, variant]])
+    elif origin in (dict, Mapping) and arguments:
+        found = mapped(
+            arguments[0], arguments[1], [mark for mark in marks if not isinstance(mark, Alias | Doc | Rename)]
+        )
+        marks = [mark for mark in marks if isinstance(mark, Alias | Doc | Rename)]
+    else:
+        found = item(bare, last(Shape, marks), last(Zone, marks))
     spec = found.spec | {key: value for mark in marks for key, value in mark.spec().items()}
+    if aliases := [mark.name for mark in marks if isinstance(mark, Alias)]:
+        spec["aliases"] = aliases
     if spec.get("dtype") in ("datetime64", "timedelta64", "decimal", "object") and not any(
         isinstance(mark, DType) for mark in marks
     ):
@@ -68,11 +84,60 @@ def stored(annotation: Any, outer: Sequence[Mark] = ()) -> Stored:
     return replace(found, spec=spec, stacks=found.stacks and "codec" not in spec)
 
 
-def optional(members: tuple[Any, ...], marks: list[Mark]) -> Stored:
-    present = [member for member in members if member is not types.NoneType]
-    if len(present) > 1:
-        raise refusal("a field has one type, or one and `None`")
-    inner = stored(present[0], marks)
+def last(kind: type[M], marks: Sequence[Mark]) -> M | None:
+    return next((mark for mark in reversed(marks) if isinstance(mark, kind)), None)
+
+
+def variants(members: Sequence[Any]) -> Stored:
+    """A union of classes is an enum with data: a label, and a nullable struct for each class that has fields."""
+    labels = {}
+    for cls, marks in map(split_marks, members):
+        if "__unischema__" not in getattr(cls, "__dict__", {}):
+            raise refusal("a union holds `None` and either one type, or classes with `@dt.unischema`")
+        labels[cls] = (last(Variant, marks) or Variant(cls.__name__)).name
+    if len(labels) < len(members):
+        raise refusal("a class can be only one variant of a union")
+    classes = {label: item(cls, None, None) for cls, label in labels.items()}
+    with_data = {
+        label: own.spec | {"name": label, "nullable": True}
+        for label, own in classes.items()
+        if own.spec["fields"]
+    }
+
+    def store(value: Any) -> Any:
+        if (label := labels.get(type(value))) is None:
+            return Unfit(value)
+        return {"kind": label, label: value} if label in with_data else {"kind": label}
+
+    def load(row: dict[str, Any]) -> Any:
+        return (classes[row["kind"]].load or same)(row[row["kind"]] if row["kind"] in with_data else {})
+
+    fields = [{"name": "kind", "labels": list(labels.values())}, *with_data.values()]
+    return Stored(
+        {"struct": "Or".join(cls.__name__ for cls in labels), "enum": True, "fields": fields}, load, store
+    )
+
+
+def mapped(keys: Any, values: Any, marks: Sequence[Mark]) -> Stored:
+    """A list of `{key, value}`, in the dict's order. `marks` are those of the values."""
+    key, value = stored(keys), stored(values, marks)
+    store_key, store_value = key.store or same, value.store or same
+
+    def store(given: Any) -> Any:
+        if not isinstance(given, Mapping):
+            return Unfit(given)
+        return [{"key": store_key(own), "value": store_value(given[own])} for own in given]
+
+    fields = [key.spec | {"name": "key"}, value.spec | {"name": "value"}]
+    spec = {"struct": "Entry", "lists": [None], "nullable_items": [False], "fields": fields}
+    return Stored(spec, dict_of(key.load or same, value.load or same), store)
+
+
+def same(value: Any) -> Any:
+    return value
+
+
+def optional(inner: Stored) -> Stored:
     return Stored(inner.spec | {"nullable": True}, unless_none(inner.load), unless_none(inner.store))
 
 
@@ -86,7 +151,7 @@ def each(convert: Convert | None) -> Convert | None:
 
 def listed(items: Any, marks: list[Mark]) -> Stored:
     """A `Shape` on a list gives its length, and may go on with the axes of its items."""
-    length, *axes = next((mark.axes for mark in reversed(marks) if isinstance(mark, Shape)), ()) or [None]
+    length, *axes = (last(Shape, marks) or Shape()).axes or [None]
     inner = stored(
         items, [mark for mark in marks if not isinstance(mark, Shape)] + [Shape(*axes)] * bool(axes)
     )
@@ -99,7 +164,7 @@ def listed(items: Any, marks: list[Mark]) -> Stored:
     return Stored(spec, each(inner.load), each(inner.store))
 
 
-def item(bare: Any, shape: Shape | None) -> Stored:
+def item(bare: Any, shape: Shape | None, zone: Zone | None) -> Stored:
     axes = {} if shape is None else {"shape": list(shape.axes)}
     if bare is np.ndarray or get_origin(bare) is np.ndarray:
         if shape is None:
@@ -121,6 +186,12 @@ def item(bare: Any, shape: Shape | None) -> Stored:
         return Stored({"dtype": name_of(bare)}, stacks=True)
     if bare is decimal.Decimal:
         return Stored({"dtype": "decimal"}, stacks=True)
+    if bare in TIME_DTYPES:
+        return Stored({"dtype": TIME_DTYPES[bare]}, time_of(bare, zone.name if zone else None), stacks=True)
+    if bare is uuid.UUID:
+        return Stored({"dtype": "str"}, uuid_of)
+    if isinstance(bare, type) and issubclass(bare, PurePath):
+        return Stored({"dtype": "str"}, bare)
     if isinstance(bare, enum.EnumMeta):
         members: dict[str, Any] = {label_of(own): own for own in typing.cast(Any, bare)}
         return Stored({"labels": list(members)}, members.__getitem__)

@@ -56,14 +56,22 @@ class RowClass:
         }
 
     def load(self, row: dict[str, Any]) -> Any:
-        values = {
-            attribute: own.load(row[name]) if own.load else row[name] for attribute, name, own in self.fields
-        }
+        values = {}
+        for attribute, name, own in self.fields:
+            try:
+                values[attribute] = own.load(row[name]) if own.load else row[name]
+            except Error as error:
+                raise in_field(error, name) from None
         later = {attribute: values.pop(attribute) for attribute in self.set_later if attribute in values}
         made = self.cls(**values)
         for attribute, value in later.items():
             object.__setattr__(made, attribute, value)
         return made
+
+
+def in_field(error: Error, name: str) -> Error:
+    path = f"{name}.{error.path}" if error.path else name
+    return Error(f"`{path}`: {str(error).removeprefix(f'`{error.path}`: ')}", error.kind, path)
 
 
 def equal(left: Any, right: Any) -> bool:

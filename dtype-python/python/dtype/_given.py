@@ -6,6 +6,7 @@ import json
 import sys
 import uuid
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import PurePath
 from typing import Any
@@ -22,6 +23,13 @@ from ._images import Encoded
 PLAIN_IMAGE_MODES = ("1", "L", "LA", "RGB", "RGBA", "I", "I;16", "F")
 
 
+@dataclass
+class Unfit:
+    """A value that its annotation does not admit. The extension refuses it, and so names its row and field."""
+
+    value: Any
+
+
 def label_of(member: enum.Enum) -> str:
     """Its value if that is text, and else its name."""
     return member.value if isinstance(member.value, str) else member.name
@@ -30,6 +38,8 @@ def label_of(member: enum.Enum) -> str:
 def simplified(value: Any) -> tuple[str, Any]:
     """What kind of value it is, and its plain form. The kind `other` comes with words for an error."""
     match value:
+        case Unfit():
+            value = value.value
         case enum.Enum():
             return "plain", label_of(value)
         case np.ma.MaskedArray() if (mask := np.ma.getmaskarray(value)).any():

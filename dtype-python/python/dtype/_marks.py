@@ -99,6 +99,43 @@ class Zone(Mark):
 
 
 @dataclass(frozen=True)
+class Finite(Mark):
+    """Refuses NaN and the infinities, in each element."""
+
+    def spec(self) -> dict[str, Any]:
+        return {"finite": True}
+
+
+@dataclass(frozen=True)
+class Range(Mark):
+    """Refuses NaN, and elements under `min`, over `max`, or not `below` that number."""
+
+    min: float | None = None
+    max: float | None = None
+    below: float | None = None
+
+    def spec(self) -> dict[str, Any]:
+        plain = {
+            name: bound.item() if hasattr(bound, "item") else bound for name, bound in vars(self).items()
+        }
+        return {name: bound for name, bound in plain.items() if bound is not None}
+
+
+@dataclass(frozen=True)
+class Alias(Mark):
+    """Another name under which the field is read, such as one that it had before. It may be given many times."""
+
+    name: str
+
+
+@dataclass(frozen=True)
+class Variant(Mark):
+    """The label of a class in a union, if it is not the class's name."""
+
+    name: str
+
+
+@dataclass(frozen=True)
 class Rename(Mark):
     """The stored name, which may be any text."""
 

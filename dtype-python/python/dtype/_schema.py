@@ -25,6 +25,10 @@ class Field:
         fields: A struct's schema.
         codec: How tensors are stored, if not as plain columns.
         zone: A time's zone.
+        finite: Whether NaN and the infinities are refused.
+        min: The least element that is admitted.
+        max: The largest.
+        below: An upper bound that is not admitted itself.
         description: What the field's author says of it.
     """
 
@@ -38,6 +42,10 @@ class Field:
     fields: "Schema | None" = field(repr=False)
     codec: str | None = field(repr=False)
     zone: str | None = field(repr=False)
+    finite: bool = field(repr=False)
+    min: float | None = field(repr=False)
+    max: float | None = field(repr=False)
+    below: float | None = field(repr=False)
     description: str = field(repr=False)
     _owner: "Schema" = field(repr=False, compare=False)
 
@@ -104,6 +112,10 @@ class Schema:
             fields=None if inner is None else Schema(inner),
             codec=spec.get("codec"),
             zone=spec.get("zone"),
+            finite=spec.get("finite", False),
+            min=spec.get("min"),
+            max=spec.get("max"),
+            below=spec.get("below"),
             description=spec.get("description", ""),
             _owner=self,
         )

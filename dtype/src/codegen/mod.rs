@@ -1,5 +1,6 @@
 //! Source code whose types read the data of a given schema.
 
+mod enums;
 mod names;
 mod python;
 mod rust;

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
+use super::enums::{enum_labels, variant_schema};
 use super::names::{Case, Scope};
 use crate::{Axis, Codec, DType, Field, Kind, Name, Schema, Type};
 
@@ -55,11 +56,12 @@ impl Source {
             Scope::new(Case::Snake, "field", KEYWORDS).claim_all(schema.fields().iter().map(Field::name));
         let lines = schema.fields().iter().zip(idents).map(|(field, ident)| {
             let rename = (field.name() != ident).then(|| format!("dt.Rename({})", quoted(field.name())));
+            let aliases = field.names().skip(1).map(|alias| format!("dt.Alias({})", quoted(alias)));
             let doc =
                 (!field.description().is_empty()).then(|| format!("dt.Doc({})", quoted(field.description())));
             format!(
                 "    {ident}: {}\n",
-                self.annotation(field.ty(), rename.into_iter().chain(doc).collect(), false)
+                self.annotation(field.ty(), rename.into_iter().chain(aliases).chain(doc).collect(), false)
             )
         });
         Some(String::from_iter(lines)).filter(|body| !body.is_empty()).unwrap_or("    pass\n".into())
@@ -72,6 +74,10 @@ impl Source {
             Kind::List { len, item } => {
                 marks.extend((*len != Axis::Any).then(|| shape(&[*len])));
                 format!("list[{}]", self.annotation(item, Vec::new(), true))
+            }
+            Kind::Struct(schema) if let Some(names) = enum_labels(field) => {
+                Vec::from_iter(names.iter().map(|name| self.variant(schema, name, names.len() == 1)))
+                    .join(" | ")
             }
             Kind::Struct(schema) => {
                 let body = self.fields(schema);
@@ -100,6 +106,14 @@ impl Source {
             marks.extend(codec(field));
             marks.extend(field.converts_to_rgb().then(|| "dt.Rgb()".into()));
             marks.extend(field.zone().map(|zone| format!("dt.Zone({})", quoted(zone))));
+            marks.extend(field.is_finite().then(|| "dt.Finite()".into()));
+            marks.extend(field.range().map(|range| {
+                let bounds =
+                    [("min", range.start), (if range.excludes_end { "below" } else { "max" }, range.end)];
+                let bounds =
+                    bounds.into_iter().filter_map(|(name, bound)| Some(format!("{name}={}", bound?)));
+                format!("dt.Range({})", Vec::from_iter(bounds).join(", "))
+            }));
         }
         marks.extend(outer);
         let class = if ty.is_nullable() { class + " | None" } else { class };
@@ -108,6 +122,17 @@ impl Source {
         }
         self.imports.insert((0, "from typing import Annotated"));
         format!("Annotated[{class}, {}]", marks.join(", "))
+    }
+
+    /// A class is a variant of its own name, if it stands in a union.
+    fn variant(&mut self, variants: &Schema, name: &str, is_alone: bool) -> String {
+        let body = variant_schema(variants, name).map_or("    pass\n".into(), |data| self.fields(data));
+        let class = self.declare(name, "@dt.unischema\n", "", body);
+        if class == name && !is_alone {
+            return class;
+        }
+        self.imports.insert((0, "from typing import Annotated"));
+        format!("Annotated[{class}, dt.Variant({})]", quoted(name))
     }
 
     fn tensor(&mut self, dtype: DType, is_array: bool) -> String {

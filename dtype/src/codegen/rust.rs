@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use dtype_core::terminal::Escaped;
 
+use super::enums::{enum_labels, variant_schema};
 use super::names::{self, Case, Scope};
 use crate::{Axis, Codec, DType, Field, Kind, Name, Schema, Shape, Type};
 
@@ -43,7 +44,7 @@ pub fn rust_source(schema: &Schema) -> String {
         declarations: String::new(),
         array_bytes: 0,
     };
-    let row = declaration("struct", "Row", &source.fields(schema));
+    let row = declaration(Form::Struct, "Row", &source.fields(schema));
     let imports = use_line("dtype::ndarray", &source.arrays) + &use_line("dtype", &source.imports);
     format!("{imports}{row}{}", source.declarations)
 }
@@ -60,9 +61,14 @@ struct Source {
 
 impl Source {
     fn fields(&mut self, schema: &Schema) -> String {
+        self.members(schema, "pub ")
+    }
+
+    fn members(&mut self, schema: &Schema, visibility: &str) -> String {
         if schema.fields().is_empty() {
-            return "    // The data has no fields, but a struct needs one.\n    pub absent: Option<bool>,\n"
-                .into();
+            return format!(
+                "    // The data has no fields, but a struct needs one.\n    {visibility}absent: Option<bool>,\n"
+            );
         }
         let idents =
             Scope::new(Case::Snake, "field", KEYWORDS).claim_all(schema.fields().iter().map(Field::name));
@@ -81,12 +87,18 @@ impl Source {
                 (!has_usual_codec).then(|| format!("codec = {}", field.codec())),
                 field.converts_to_rgb().then(|| "convert = rgb".into()),
                 field.zone().map(|zone| format!("zone = {zone:?}")),
+                field.is_finite().then(|| "finite".into()),
+                field.range().map(|range| format!("range = {range}")),
             ];
+            let aliases = field.names().skip(1).map(|alias| Some(format!("alias = {alias:?}")));
             body += &doc_comment(field.description());
             if matches!(field.item().kind(), Kind::Image) {
                 body += DECODING_HINT;
             }
-            body += &format!("{}    pub {ident}: {ty},\n", attribute_line(attributes));
+            body += &format!(
+                "{}    {visibility}{ident}: {ty},\n",
+                attribute_line(attributes.into_iter().chain(aliases))
+            );
         }
         body
     }
@@ -123,18 +135,27 @@ impl Source {
                 self.imports.insert("Encoded");
                 "Encoded".into()
             }
-            Kind::Label(names) => self.declare("enum", field.name(), variants(names)),
+            Kind::Label(names) => {
+                self.declare(Form::Labels, field.name(), variants(names, |_| String::new()))
+            }
             Kind::Struct(schema) => {
-                let body = self.fields(schema);
-                self.declare(
-                    "struct",
-                    if schema.name().is_empty() { field.name() } else { schema.name() },
-                    body,
-                )
+                let (form, body) = match enum_labels(field) {
+                    Some(names) => (Form::Enum, variants(names, |name| self.variant_data(schema, name))),
+                    None => (Form::Struct, self.fields(schema)),
+                };
+                self.declare(form, if schema.name().is_empty() { field.name() } else { schema.name() }, body)
             }
             Kind::List { .. } => unreachable!("an item is inside all lists"),
         };
         (ty, true)
+    }
+
+    fn variant_data(&mut self, variants: &Schema, name: &str) -> String {
+        let Some(data) = variant_schema(variants, name) else { return String::new() };
+        format!(
+            " {{\n{}    }}",
+            String::from_iter(self.members(data, "").lines().map(|line| format!("    {line}\n")))
+        )
     }
 
     /// Straight inside a `Vec`, numbers and arrays would stack into one tensor and not make a list.
@@ -163,10 +184,10 @@ impl Source {
         fits
     }
 
-    fn declare(&mut self, keyword: &str, wanted: &str, body: String) -> String {
+    fn declare(&mut self, form: Form, wanted: &str, body: String) -> String {
         let name = self.declared.entry((wanted.to_owned(), body)).or_insert_with_key(|(_, body)| {
             let name = self.type_names.claim(wanted);
-            self.declarations += &declaration(keyword, &name, body);
+            self.declarations += &declaration(form, &name, body);
             name
         });
         name.clone()
@@ -182,13 +203,15 @@ fn wrap(ty: Type<'_>, item: String) -> String {
     if ty.is_nullable() { format!("Option<{inner}>") } else { inner }
 }
 
-fn variants(names: &[Name]) -> String {
+/// `data` gives what follows the variant of a name.
+fn variants(names: &[Name], mut data: impl FnMut(&str) -> String) -> String {
     if names.is_empty() {
         return "    // The data has no labels, but an enum needs one.\n    Absent,\n".into();
     }
     let idents = Scope::new(Case::Camel, "label", KEYWORDS).claim_all(names.iter().map(|name| &**name));
-    let variant =
-        |(name, ident): (&Name, String)| format!("{}    {ident},\n", attribute_line([rename(name, &ident)]));
+    let variant = |(name, ident): (&Name, String)| {
+        format!("{}    {ident}{},\n", attribute_line([rename(name, &ident)]), data(name))
+    };
     names.iter().zip(idents).map(variant).collect()
 }
 
@@ -215,9 +238,19 @@ fn use_line(module: &str, names: &BTreeSet<&str>) -> String {
     }
 }
 
-fn declaration(keyword: &str, name: &str, body: &str) -> String {
-    let traits =
-        if keyword == "enum" { "Clone, Copy, Debug, PartialEq, Eq" } else { "Clone, Debug, PartialEq" };
+#[derive(Clone, Copy)]
+enum Form {
+    Struct,
+    Labels,
+    Enum,
+}
+
+fn declaration(form: Form, name: &str, body: &str) -> String {
+    let (keyword, traits) = match form {
+        Form::Struct => ("struct", "Clone, Debug, PartialEq"),
+        Form::Labels => ("enum", "Clone, Copy, Debug, PartialEq, Eq"),
+        Form::Enum => ("enum", "Clone, Debug, PartialEq"),
+    };
     format!("\n#[derive(Unischema, {traits})]\npub {keyword} {name} {{\n{body}}}\n")
 }
 

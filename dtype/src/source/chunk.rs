@@ -89,7 +89,7 @@ pub(super) fn bytes_of(value: &Value<'_>) -> usize {
         Value::Tensor(tensor) => tensor.shape().iter().product::<usize>() * size_of_element(tensor.dtype()),
         Value::Encoded(file) => file.header().height.saturating_mul(file.header().width).min(1 << 40) * 3,
         Value::List(values) | Value::Struct(values) => values.iter().map(bytes_of).sum(),
-        Value::Null | Value::Scalar(_) | Value::Label(_) => 0,
+        Value::Null | Value::Scalar(_) | Value::Label(_) | Value::Invalid(_) => 0,
     }
 }
 

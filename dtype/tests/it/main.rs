@@ -3,3 +3,5 @@
 mod codegen;
 #[cfg(all(feature = "dataset", feature = "image"))]
 mod paths;
+#[cfg(feature = "dataset")]
+mod types;

@@ -1,6 +1,8 @@
 //! The jobs with a run-time schema.
 
-use dtype::{Batch, Column, DType, Dataset, Dynamic, Kind, Mode, Result, Rounding, Schema, Value, bf16, f16};
+use dtype::{
+    Batch, Column, DType, Dataset, Dynamic, Field, Kind, Mode, Result, Rounding, Schema, Value, bf16, f16,
+};
 
 use crate::rows::sum;
 use crate::{add, indices_in, number, options, read, time_sum, time_write};
@@ -36,6 +38,19 @@ pub(crate) fn run(job: &[&str]) -> Result<()> {
         ["padded", path, ..] => over_batches(path, &|batch| {
             Ok(sum(batch.column_named("x")?.of::<i32>()?.padded(0).0.as_slice().expect("a new array")))
         }),
+        ["constrained", path] => {
+            let (plain, data) = (open(path)?, Dataset::open(path)?);
+            let constrain = |field: &Field| {
+                if field.name() == "x" { field.clone().finite().with_range(-99..=99) } else { field.clone() }
+            };
+            let constrained =
+                data.read_with(&Schema::new("Row", data.schema().fields().iter().map(constrain))?)?;
+            for (name, reader) in [("plain", plain), ("constrained", constrained)] {
+                dtype_bench::time(name, || {
+                    reader.batches(64).map(|batch| sum_of_batch(&batch.unwrap())).fold(0, add)
+                });
+            }
+        }
         ["cast", path] => over_batches(path, &|batch| {
             Ok(sum(batch.column_named("x")?.cast::<i64>(Rounding::Exact)?.values()))
         }),

@@ -164,9 +164,9 @@ impl<T: Row, L> Batch<T, L> {
     /// A copy of the row at `index`. Windows lie end to end.
     ///
     /// # Errors
-    /// Fails if there is no such row.
+    /// Fails if there is no such row, or a field's type refuses its value.
     pub fn row(&self, index: usize) -> Result<T::Owned> {
-        T::from_row(self.table_row(index)?)
+        T::from_row(self.table_row(index)?).map_err(|error| error.in_row(index as u64))
     }
 
     /// A copy of all rows. Windows lie end to end.
@@ -176,7 +176,7 @@ impl<T: Row, L> Batch<T, L> {
     pub fn to_rows(&self) -> Result<Vec<T::Owned>> {
         let mut rows = Vec::with_capacity(self.rows.len());
         for index in 0..self.rows.len() {
-            rows.push(self.row(index).map_err(|error| error.in_row(index as u64))?);
+            rows.push(self.row(index)?);
         }
         Ok(rows)
     }

@@ -21,13 +21,18 @@ impl<'s> KeyColumns<'s> {
         let (mut parts, mut stored, mut flat) = (Vec::new(), Vec::new(), Vec::new());
         let find = |part: Part<'_>| match part {
             Part::Index(index) => Ok(source.scan.schema.fields()[index].clone()),
-            Part::Name(name) => lookup(source, name).map(|path| path[path.len() - 1].clone().with_name(name)),
+            Part::Name(name) => lookup(source, name)
+                .map(|path| path[path.len() - 1].clone().with_name(name).with_aliases([""; 0])),
         };
         key.fields(&find, &mut parts)?;
         for part in parts {
             let path = lookup(source, part.name())?;
             let (leaf, structs) = path.split_last().expect("a path is not empty");
-            insert(&mut stored, structs, part.clone().with_name(leaf.name()))?;
+            insert(
+                &mut stored,
+                structs,
+                part.clone().with_name(leaf.name()).with_aliases(leaf.names().skip(1)),
+            )?;
             let part = if structs.iter().any(|outer| outer.is_nullable()) {
                 part.with_default(None).nullable()
             } else {

@@ -192,9 +192,13 @@ impl<T: Row> Reader<T> {
         &self,
         indices: impl IntoIterator<Item = impl std::borrow::Borrow<usize>>,
     ) -> Result<Vec<T::Owned>> {
-        let (tables, picks) = self.selection.take(&mut indices.into_iter().map(|index| *index.borrow()))?;
+        let mut taken = Vec::new();
+        let (tables, picks) = self.selection.take(
+            &mut indices.into_iter().map(|index| *index.borrow()).inspect(|index| taken.push(*index)),
+        )?;
         let row = |table: usize, index| TableRow { table: &tables[table], schema: self.schema(), index };
-        picks.into_iter().map(|(table, rows)| T::from_row(row(table, rows.start))).collect()
+        let rows = picks.into_iter().map(|(table, rows)| T::from_row(row(table, rows.start)));
+        rows.zip(taken).map(|(row, index)| row.map_err(|error| self.selection.locate(error, index))).collect()
     }
 }
 

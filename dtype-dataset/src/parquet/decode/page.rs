@@ -190,6 +190,7 @@ impl ValueDecoder<'_> {
             if out.size == 0 { out.bytes.try_reserve(more) } else { Ok(()) }
         };
         out.try_reserve(count)?;
+        let is_text = out.dtype == DType::Str;
         let mut push =
             |string: &[u8]| reserve(out, string.len()).and_then(|()| plain::push_string(out, string));
         match (page.header.encoding, self.physical) {
@@ -225,6 +226,11 @@ impl ValueDecoder<'_> {
             }
             (encoding::DELTA_LENGTH_BYTE_ARRAY, Physical::ByteArray) => {
                 delta::each_string(bytes, count, &mut push)
+            }
+            (encoding::DELTA_BYTE_ARRAY, Physical::Fixed(16)) if is_text => {
+                delta::each_prefixed_string(bytes, count, &mut |id: &[u8]| {
+                    plain::decode(self.physical, id, 1, out)
+                })
             }
             (encoding::DELTA_BYTE_ARRAY, Physical::ByteArray | Physical::Fixed(_)) => {
                 delta::each_prefixed_string(bytes, count, &mut push)

@@ -4,6 +4,9 @@
 //! header claims, before they allocate. A fast path that has matched the dtype and shape may skip the rest
 //! only where [`needs_element_check`] is false.
 
+mod constraints;
+
+pub use constraints::first_refused;
 use smallvec::SmallVec;
 
 use crate::schema::Attributes;
@@ -25,6 +28,7 @@ pub const MAX_STRUCT_DEPTH: usize = 32;
 #[inline]
 pub const fn needs_element_check(dtype: Option<DType>, attributes: &Attributes) -> bool {
     match (dtype, attributes.codec) {
+        _ if attributes.constraints.are_given() => true,
         (Some(DType::Decimal { .. }), _) => true,
         (_, Codec::Native) => false,
         (_, Codec::Npy | Codec::Npz) => matches!(dtype, Some(DType::Str | DType::Bytes)),
@@ -146,12 +150,17 @@ pub fn check_encoded<'s>(ty: Type<'s>, header: &ImageHeader, named: &mut NamedAx
     Err(err!(DType, "expected a {} file, found {header}; `codec = image` takes both", codec.name()))
 }
 
-/// Fails unless the elements of a tensor that passed [`check_tensor`] are valid, and fit its codec.
+/// Fails unless the elements of a tensor that passed [`check_tensor`] are valid, and fit its constraints and its codec.
 #[inline]
 pub fn check_elements(ty: Type<'_>, tensor: TensorView<'_>) -> Result<()> {
     if let (DType::Decimal { precision, scale }, Elements::Raw(bytes)) = (tensor.dtype, tensor.elements) {
         let mut numbers = bytes.as_chunks().0.iter().map(|number| i128::from_le_bytes(*number));
         return numbers.try_for_each(|number| check_decimal(number, precision, scale));
+    }
+    if let Elements::Raw(bytes) = tensor.elements
+        && let Some(position) = first_refused(ty.field(), bytes)
+    {
+        return Err(constraints::refusal(ty.field(), tensor, bytes, position));
     }
     match ty.field().codec() {
         Codec::Native => Ok(()),
@@ -159,6 +168,41 @@ pub fn check_elements(ty: Type<'_>, tensor: TensorView<'_>) -> Result<()> {
         // libjpeg, which nearly every reader uses, stops a little short of the format's 65,535.
         codec @ Codec::Jpeg { .. } => check_pixels(codec, 65_500, &[1, 3], tensor),
         codec @ (Codec::Png | Codec::Image) => check_pixels(codec, i32::MAX as usize, &[1, 2, 3, 4], tensor),
+    }
+}
+
+/// Fails unless, of the fields of an enum with data, exactly the one that its label names is not null. `label` is a
+/// valid position.
+pub fn check_variant(variants: &Schema, label: usize, is_null: impl Fn(usize) -> bool) -> Result<()> {
+    let Some(Kind::Label(names)) = variants.fields().first().map(|field| field.ty().kind()) else {
+        return Ok(());
+    };
+    let (name, mut data) = (&*names[label], variants.fields().iter().enumerate().skip(1));
+    match data.find(|(index, field)| is_null(*index) == (field.name() == name)) {
+        Some((_, field)) if field.name() == name => {
+            Err(err!(Null, "expected data, since the variant is {name:?}, found null").in_field(name))
+        }
+        Some((_, field)) => {
+            Err(err!(Value, "expected null, since the variant is {name:?}, found data")
+                .in_field(field.name()))
+        }
+        None => Ok(()),
+    }
+}
+
+/// [`check_variant`] for a struct of `ty` whose fields have been checked. It passes any struct that is no enum.
+#[inline]
+pub fn check_struct(ty: Type<'_>, value: &Value<'_>) -> Result<()> {
+    match (ty.kind(), value) {
+        (Kind::Struct(schema), Value::Struct(values))
+            if ty.field().is_enum()
+                && let (Some(Value::Label(label)), Kind::Label(names)) =
+                    (values.first(), schema.fields()[0].ty().kind())
+                && *label < names.len() =>
+        {
+            check_variant(schema, *label, |index| matches!(values[index], Value::Null))
+        }
+        _ => Ok(()),
     }
 }
 
@@ -265,7 +309,10 @@ impl Walk {
             (Value::Encoded(image), _) => check_encoded(ty, image.header(), named),
             (Value::Label(index), Kind::Label(names)) if *index < names.len() => Ok(()),
             (Value::Label(_), Kind::Label(_)) => Err(unexpected(ErrorKind::Value, ty, value.describe())),
-            (Value::Struct(_), Kind::Struct(schema)) => self.row(schema, value),
+            (Value::Struct(_), Kind::Struct(schema)) => {
+                self.row(schema, value).and_then(|()| check_struct(ty, value))
+            }
+            (Value::Invalid(error), _) => Err(error.clone()),
             (Value::List(items), _) => {
                 let item = check_list(ty, items.len(), named)?;
                 for (index, value) in items.iter().enumerate() {

@@ -1,0 +1,7 @@
+#[derive(dtype::Unischema)]
+#[unischema(crate = "dtype")]
+struct Row {
+    id: u8,
+}
+
+fn main() {}

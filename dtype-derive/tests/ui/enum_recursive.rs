@@ -1,0 +1,7 @@
+#[derive(dtype::Unischema)]
+enum Tree {
+    Leaf,
+    Node(Box<Tree>),
+}
+
+fn main() {}

@@ -1,0 +1,6 @@
+#[derive(dtype::Unischema)]
+enum Event {
+    Kind(u8),
+}
+
+fn main() {}

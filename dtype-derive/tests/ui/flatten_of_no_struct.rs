@@ -1,0 +1,7 @@
+#[derive(dtype::Unischema)]
+struct Row {
+    #[unischema(flatten)]
+    x: u8,
+}
+
+fn main() {}

@@ -1,0 +1,7 @@
+#[derive(dtype::Unischema)]
+struct Row {
+    #[unischema(range = [0, 1])]
+    x: f32,
+}
+
+fn main() {}

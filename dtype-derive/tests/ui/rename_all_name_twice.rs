@@ -1,0 +1,8 @@
+#[derive(dtype::Unischema)]
+#[unischema(rename_all = "lowercase")]
+enum Unit {
+    Mb,
+    MB,
+}
+
+fn main() {}

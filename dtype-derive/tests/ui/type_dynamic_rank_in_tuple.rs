@@ -1,0 +1,6 @@
+#[derive(dtype::Unischema)]
+struct Row {
+    x: (u8, dtype::ndarray::ArrayD<u8>),
+}
+
+fn main() {}
