@@ -411,3 +411,16 @@ def test_mixes_packs_and_offsets_come_from_a_store_as_from_a_folder(url, tmp_pat
         dt.write(f"{place}/a", table(range(600)))
         dt.write(f"{place}/b", table(range(1000, 1100)))
     assert epochs(url) == epochs(tmp_path)
+
+
+@pytest.mark.usefixtures("s3")
+def test_a_change_on_a_store_goes_to_another_location(url):
+    for start in range(0, 30, 10):
+        dt.write(f"{url}/old", {"id": np.arange(start, start + 10)}, mode="append", key=f"from {start}")
+    with pytest.raises(dt.Error, match="option `to`"):
+        dt.compact(f"{url}/old")
+    assert dt.delete(f"{url}/old", "id between 5 and 14", to=f"{url}/new") == 10
+    dt.write(f"{url}/new", {"id": np.arange(10)}, mode="append", key="from 0")
+    dt.write(f"{url}/new", {"id": np.arange(30, 32)}, mode="append")
+    assert dt.open(f"{url}/new")["id"].tolist() == [*range(5), *range(15, 32)]
+    assert len(dt.open(f"{url}/old")) == 30

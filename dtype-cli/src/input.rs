@@ -47,6 +47,29 @@ impl Input {
     }
 }
 
+/// An [`Input`], of which only some fields and rows may be wanted.
+#[derive(clap::Args)]
+pub(crate) struct Chosen {
+    /// Only these fields, in this order. In Parquet, `meta.robot` is a field of a struct
+    #[arg(short, long, value_name = "NAME,...")]
+    columns: Vec<String>,
+    /// Only the rows of Parquet for which this is true, such as "episode in (3, 7)"
+    #[arg(long = "where", value_name = "CONDITION", allow_hyphen_values = true)]
+    condition: Option<String>,
+    #[command(flatten)]
+    input: Input,
+}
+
+impl Chosen {
+    pub(crate) fn open(&self) -> Result<(Source, Schema)> {
+        let mut options = self.input.options();
+        options.condition.clone_from(&self.condition);
+        let source = options.open(&self.input.path)?;
+        source.skipped().iter().for_each(warn_skipped);
+        source.select(&self.columns).map(|schema| (source, schema))
+    }
+}
+
 #[derive(clap::Args)]
 pub(crate) struct SchemaArgs {
     /// Read the rows as this schema file, which may be narrower than theirs. JSON Lines need one

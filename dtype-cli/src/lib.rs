@@ -4,19 +4,21 @@ mod commands;
 mod contact_sheet;
 mod input;
 mod report;
+mod table;
 mod terminal;
 
 use std::ffi::OsString;
 use std::io::{self, BufWriter, Write};
 
-use clap::{Parser, Subcommand};
-use commands::{cat, check, convert, preview, schema};
+use clap::{CommandFactory, Parser, Subcommand};
+use commands::{cat, check, convert, diff, edit, head, preview, schema, stats};
 use dtype::{Error, ErrorKind, Result};
 
 const EXAMPLES: &str = "\
 Examples:
   dtype schema drive --rust
   dtype cat 'repo/data/train-*' --columns id,pose --limit 3
+  dtype stats drive --where 'episode < 10'
   dtype check drive
   dtype convert photos/ dataset/
   dtype preview dataset/ sheet.png
@@ -24,7 +26,7 @@ Examples:
 Exit status: 0 on success, 1 for bad or unreadable data, 2 for bad usage,
 3 if a commit failed but its rows are or may be in the dataset.";
 
-/// Shows, checks and converts Parquet datasets and NumPy files
+/// Shows, checks, converts and changes Parquet datasets and NumPy files
 #[derive(Parser)]
 #[command(name = "dtype", version, after_help = EXAMPLES)]
 struct Cli {
@@ -35,10 +37,22 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Schema(schema::Args),
+    Head(head::Args),
     Cat(cat::Args),
+    Stats(stats::Args),
+    Diff(diff::Args),
     Check(check::Args),
     Convert(convert::Args),
     Preview(preview::Args),
+    Evolve(edit::Evolve),
+    Delete(edit::Delete),
+    Compact(edit::Compact),
+    Notes(edit::Notes),
+    /// Print a script that completes this command in a shell
+    Completions {
+        /// The shell that reads the script
+        shell: clap_complete::Shell,
+    },
 }
 
 /// Runs the command with these arguments, the first of which is its own name. Gives the exit status.
@@ -73,6 +87,19 @@ fn run(command: Command) -> Result<()> {
         Command::Check(args) => check::run(&args, out),
         Command::Convert(args) => return convert::run(&args, out),
         Command::Preview(args) => preview::run(&args, out),
+        Command::Head(args) => head::run(&args, out),
+        Command::Stats(args) => stats::run(&args, out),
+        Command::Diff(args) => diff::run(&args, out),
+        Command::Evolve(args) => return args.run(out),
+        Command::Delete(args) => return args.run(out),
+        Command::Compact(args) => return args.run(out),
+        Command::Notes(args) => args.run(out),
+        Command::Completions { shell } => {
+            // The generator panics if its output fails.
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "dtype", &mut script);
+            Ok(out.write_all(&script)?)
+        }
     }?;
     Ok(out.flush()?)
 }

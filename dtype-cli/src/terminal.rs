@@ -23,7 +23,12 @@ pub(crate) fn warn_skipped(file: &Error) {
 
 /// `error` with the command's flags in place of the library's options.
 pub(crate) fn with_flags(error: &Error) -> Error {
-    const FLAGS: [(&str, &str); 6] = [
+    const FLAGS: [(&str, &str); 11] = [
+        ("condition", "--where"),
+        ("drop", "--drop"),
+        ("evolve", "--evolve"),
+        ("to", "--to"),
+        ("upgrade", "--upgrade"),
         ("allow_gaps", "--allow-gaps"),
         ("columns", "--columns"),
         ("format", "--from"),
@@ -37,7 +42,7 @@ pub(crate) fn with_flags(error: &Error) -> Error {
 }
 
 /// Counts rows on stderr if that is a terminal. The count vanishes when this is dropped.
-pub(crate) fn show_progress() -> impl FnMut(Event<'_>) {
+pub(crate) fn show_progress() -> impl FnMut(Event<'_>) + Send {
     let mut shown: Option<(&str, ProgressBar)> = None;
     move |event| match event {
         Event::Skipped(file) => warn_skipped(file),

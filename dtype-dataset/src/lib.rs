@@ -17,6 +17,8 @@ mod parquet;
 
 mod schema;
 
+mod condition;
+
 mod interop;
 
 mod catalog;
@@ -35,11 +37,14 @@ pub use api::batch::{
     Array, ArrayOptions, ArrayValues, As, Batch, BatchBuilder, Column, Consolidated, OwnedColumn, Ragged,
 };
 pub use api::dataset::Dataset;
+pub use api::edit::Edit;
 pub use api::read_options::ReadOptions;
 pub use api::reader::{Batches, Key, Named, PackOptions, Reader, Rows, mix};
 pub use api::row::{Dynamic, Lead, Row, Single, Windowed};
+pub use api::statistics::{FieldStatistics, Statistics, Summary};
 pub use api::writer::Writer;
 pub use arrow_array;
+pub use catalog::Notes;
 #[cfg(feature = "cloud")]
 pub use object_store;
 pub use order::{Position, Snapshot, TooLong};
@@ -52,6 +57,11 @@ pub use write::options::{Compression, Mode, WriteOptions};
 /// Whether the rows of one schema can go into another.
 pub mod compare {
     pub use crate::schema::compare::{Need, check};
+}
+
+/// Nested fields by names such as `meta.robot`.
+pub mod paths {
+    pub use crate::schema::paths::{find, select};
 }
 
 /// A schema from the values that it must hold: make a field for each value, and keep what they have in common.

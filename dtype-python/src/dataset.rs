@@ -33,6 +33,17 @@ impl Dataset {
         to_json(&self.0.snapshot())
     }
 
+    fn notes(&self) -> String {
+        to_json(&self.0.notes())
+    }
+
+    fn diff(&self, py: Python<'_>, new: &Self) -> Result<Vec<String>> {
+        Ok(detached(py, || dtype::diff::datasets(&self.0, &new.0, |_| ()))?
+            .iter()
+            .map(ToString::to_string)
+            .collect())
+    }
+
     fn files(&self) -> Vec<(String, u64)> {
         self.0.files().collect()
     }
@@ -51,4 +62,9 @@ impl Dataset {
         };
         Ok(self.0.read_with(&dtype::codec::walk::map_fields(&schema.0, &decoded)?)?.decode_images().into())
     }
+}
+
+#[pyfunction]
+pub(crate) fn diff_schemas(old: &Schema, new: &Schema) -> Vec<String> {
+    dtype::diff::schemas(&old.0, &new.0).iter().map(ToString::to_string).collect()
 }

@@ -7,6 +7,7 @@ mod arrays;
 mod arrow;
 mod batches;
 mod dataset;
+mod edit;
 mod error;
 mod from_python;
 mod functions;
@@ -26,7 +27,9 @@ mod native {
     #[pymodule_export]
     use super::batches::{Batches, Rows, epoch_of};
     #[pymodule_export]
-    use super::dataset::Dataset;
+    use super::dataset::{Dataset, diff_schemas};
+    #[pymodule_export]
+    use super::edit::Edit;
     #[pymodule_export]
     use super::functions::{
         check, convert, decode, decode_field, decode_image, encode, encode_field, main, pad,

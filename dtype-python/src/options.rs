@@ -27,7 +27,7 @@ pub(crate) fn limits(given: Option<PyLimits>) -> Limits {
     limits
 }
 
-fn network(retry_for: Option<f64>) -> Result<Network> {
+pub(crate) fn network(retry_for: Option<f64>) -> Result<Network> {
     let Some(seconds) = retry_for else { return Ok(Network::new()) };
     let time =
         Duration::try_from_secs_f64(seconds).map_err(|error| err!(Usage, "invalid `retry_for`: {error}"))?;
@@ -73,6 +73,7 @@ pub(crate) struct Writing {
     petastorm: bool,
     durable: bool,
     row_group_bytes: Option<usize>,
+    evolve: bool,
     allow_gaps: bool,
     retry_for: Option<f64>,
 }
@@ -95,6 +96,7 @@ impl Writing {
             .compression(self.zstd.map_or(Compression::None, Compression::Zstd))
             .petastorm(self.petastorm)
             .durable(self.durable)
+            .evolve(self.evolve)
             .allow_gaps(self.allow_gaps)
             .network(network(self.retry_for)?);
         Ok((self.row_group_bytes.into_iter().fold(options, WriteOptions::row_group_bytes), mode))

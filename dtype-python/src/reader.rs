@@ -89,6 +89,14 @@ impl Reader {
         Ok(either!(self, reader => reader.filter_mask(&mask)?.into()))
     }
 
+    fn query(&self, py: Python<'_>, condition: &str) -> Result<Self> {
+        detached(py, || either!(self, reader => reader.query(condition).map(Self::from)))
+    }
+
+    fn statistics(&self, py: Python<'_>) -> Result<String> {
+        detached(py, || self.single()?.statistics().map(|all| all.to_json()))
+    }
+
     fn split(&self, py: Python<'_>, key: Vec<String>, fraction: f64, seed: u64) -> Result<(Self, Self)> {
         detached(
             py,

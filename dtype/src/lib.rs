@@ -46,6 +46,8 @@ pub mod codegen;
 #[cfg(feature = "dataset")]
 pub mod convert;
 #[cfg(feature = "dataset")]
+pub mod diff;
+#[cfg(feature = "dataset")]
 pub mod source;
 
 #[cfg(feature = "xla")]
@@ -68,9 +70,9 @@ pub use dtype_dataset::object_store;
 #[cfg(feature = "dataset")]
 pub use dtype_dataset::{
     Array, ArrayOptions, ArrayValues, As, Batch, BatchBuilder, Batches, Column, ColumnValues, Compression,
-    Consolidated, Dataset, Dynamic, Key, Lead, Mode, Named, Network, OwnedColumn, PackOptions, Position,
-    Ragged, ReadOptions, Reader, Row, Rows, Single, Snapshot, TooLong, Windowed, WriteOptions, Writer,
-    arrow_array, compare, exec::interruptible, infer, mix,
+    Consolidated, Dataset, Dynamic, Edit, FieldStatistics, Key, Lead, Mode, Named, Network, Notes,
+    OwnedColumn, PackOptions, Position, Ragged, ReadOptions, Reader, Row, Rows, Single, Snapshot, Statistics,
+    Summary, TooLong, Windowed, WriteOptions, Writer, arrow_array, compare, exec::interruptible, infer, mix,
 };
 pub use dtype_derive::Unischema;
 

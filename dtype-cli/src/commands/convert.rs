@@ -32,6 +32,12 @@ pub(crate) struct Args {
     /// Keep only these fields, in this order
     #[arg(short, long, value_name = "NAME,...", conflicts_with = "schema")]
     columns: Vec<String>,
+    /// Keep only the rows of Parquet for which this is true
+    #[arg(long = "where", value_name = "CONDITION", allow_hyphen_values = true)]
+    condition: Option<String>,
+    /// With --append: first give the dataset the rows' newer schema
+    #[arg(long, requires = "append")]
+    evolve: bool,
     /// Add the rows to the dataset at DST, or start one
     #[arg(long, conflicts_with_all = ["replace", "petastorm"])]
     append: bool,
@@ -58,6 +64,7 @@ pub(crate) fn run(args: &Args, out: &mut dyn Write) -> Result<()> {
     let mut options = dtype::convert::Options::default();
     (options.schema, options.source) = args.schema.read(&args.input)?;
     (options.columns, options.key) = (args.columns.clone(), args.key.clone());
+    options.source.condition.clone_from(&args.condition);
     options.mode = match (args.append, args.replace) {
         (true, _) => Mode::Append,
         (_, true) => Mode::Replace,
@@ -66,6 +73,7 @@ pub(crate) fn run(args: &Args, out: &mut dyn Write) -> Result<()> {
     options.write = WriteOptions::new()
         .compression(args.zstd.map_or(Compression::None, Compression::Zstd))
         .petastorm(args.petastorm)
+        .evolve(args.evolve)
         .allow_gaps(options.source.allow_gaps)
         .network(options.source.network.clone());
     if let Some(ByteSize(bytes)) = args.row_group_bytes {

@@ -9,6 +9,7 @@ use dtype::{Codec, Error, Kind, Result, Schema};
 use indicatif::DecimalBytes;
 
 use crate::input::Input;
+use crate::table::write_table;
 use crate::terminal::{counted, warn};
 
 const EXAMPLES: &str = "\
@@ -60,10 +61,10 @@ pub(crate) fn run(args: &Args, out: &mut dyn Write) -> Result<()> {
         }
         return Ok(out.write_all(python_source(&schema).as_bytes())?);
     }
-    let mut lines = vec![["field", "type", "codec", "description"].map(String::from)];
+    let mut lines = vec![["field", "type", "codec", "constraints", "description"].map(String::from)];
     add_lines(&schema, 0, &mut lines);
     lines.extend(source.unsupported().iter().map(|error| {
-        [column_of(error), "unsupported", "", error.message()].map(|cell| Escaped(cell).to_string())
+        [column_of(error), "unsupported", "", "", error.message()].map(|cell| Escaped(cell).to_string())
     }));
     write_table(&lines, out)?;
     let Extent { rows, files, bytes, .. } = source.extent();
@@ -75,35 +76,28 @@ fn column_of(error: &Error) -> &str {
     error.path().fields().next().unwrap_or_default()
 }
 
-fn add_lines(schema: &Schema, indent: usize, lines: &mut Vec<[String; 4]>) {
+fn add_lines(schema: &Schema, indent: usize, lines: &mut Vec<[String; 5]>) {
     for field in schema.fields() {
         let codec = match (field.codec(), field.converts_to_rgb()) {
             (Codec::Native, _) => String::new(),
             (codec, false) => codec.to_string(),
             (codec, true) => format!("{codec}, convert = rgb"),
         };
+        let constraints = Vec::from_iter(
+            field
+                .is_finite()
+                .then(|| "finite".into())
+                .into_iter()
+                .chain(field.range().map(|range| range.to_string())),
+        );
         let name = format!("{:indent$}{}", "", field.name());
         let summary = field.description().lines().next().unwrap_or_default();
-        lines.push([&name, &field.ty().to_string(), &codec, summary].map(|cell| Escaped(cell).to_string()));
+        lines.push(
+            [&name, &field.ty().to_string(), &codec, &constraints.join(", "), summary]
+                .map(|cell| Escaped(cell).to_string()),
+        );
         if let Kind::Struct(inner) = field.item().kind() {
             add_lines(inner, indent + 2, lines);
         }
     }
-}
-
-/// Leaves out the columns that have nothing but their heading.
-fn write_table(lines: &[[String; 4]], out: &mut dyn Write) -> Result<()> {
-    /// One long cell overflows its column, and does not widen every line.
-    const WIDEST: usize = 48;
-    let cells = |column: usize| lines.iter().map(move |line| line[column].chars().count());
-    let columns: Vec<_> = (0..4)
-        .filter(|&column| column < 2 || cells(column).skip(1).any(|len| len > 0))
-        .map(|column| (column, cells(column).max().unwrap_or(0).min(WIDEST)))
-        .collect();
-    for line in lines {
-        let text: String =
-            columns.iter().map(|&(column, width)| format!("{:width$}  ", line[column])).collect();
-        writeln!(out, "{}", text.trim_end())?;
-    }
-    Ok(())
 }

@@ -3,6 +3,7 @@
 mod cat;
 mod check;
 mod convert;
+mod daily;
 mod datasets;
 mod failures;
 mod folders;

@@ -10,7 +10,7 @@ use dtype_core::{Error, Locate, Result, Schema, UnischemaOwned, err};
 use super::read_options::ReadOptions;
 use super::reader::Reader;
 use super::row::Dynamic;
-use crate::catalog::Catalog;
+use crate::catalog::{Catalog, Notes};
 use crate::order::Snapshot;
 
 /// A Parquet file or a folder of them, written by dtype, Petastorm, Hugging Face or anything else.
@@ -96,6 +96,11 @@ impl Dataset {
     /// The path or URL of each data file with its size in bytes, in the order of their rows.
     pub fn files(&self) -> impl ExactSizeIterator<Item = (String, u64)> {
         self.0.files.iter().map(|file| (self.0.describe(file), file.entry.size))
+    }
+
+    /// The user's own notes on it and on its fields.
+    pub fn notes(&self) -> Notes {
+        self.0.first_record().and_then(|record| record.notes.as_deref()).cloned().unwrap_or_default()
     }
 
     /// Names the files that it has.

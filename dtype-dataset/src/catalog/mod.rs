@@ -12,7 +12,8 @@ use std::ops::Range;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex, PoisonError};
 
-pub(crate) use commit::CommitRecord;
+pub use commit::Notes;
+pub(crate) use commit::{CommitRecord, Evolved, Merged};
 pub(crate) use data_file::DataFile;
 use dtype_codec::Limits;
 use dtype_core::{Error, Result, err};
@@ -158,6 +159,11 @@ impl Catalog {
     /// What tells each file from any other, and when it was written.
     pub(crate) fn identities(&self) -> Vec<(u64, std::time::SystemTime)> {
         self.files.iter().map(|file| (file.identity, file.entry.modified)).collect()
+    }
+
+    /// The record that speaks for the whole dataset.
+    pub(crate) fn first_record(&self) -> Option<&CommitRecord> {
+        self.files.first()?.record.as_ref()
     }
 
     pub(crate) fn rows(&self) -> u64 {

@@ -1,12 +1,13 @@
 //! Whether the files at a location are whole datasets: none missing, none doubled, none a stray.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
+use std::ops::RangeInclusive;
 
 use dtype_core::{Error, Result, err};
 
-use super::Wanted;
 use super::data_file::DataFile;
 use super::listing::folder_of;
+use super::{CommitRecord, Merged, Wanted};
 use crate::store::{Store, part_name};
 
 /// `files` are sorted by name.
@@ -18,6 +19,7 @@ pub(crate) fn check_whole(store: &dyn Store, files: &[&DataFile], wanted: &Wante
     for &file in files.iter().filter(|file| file.committed_as().is_some()) {
         datasets.entry(file.dataset().ok_or(folder_of(&file.entry.name))).or_default().push(file);
     }
+    datasets.values().try_for_each(|files| check_no_leftovers(files)).map_err(locate)?;
     datasets
         .values()
         .try_for_each(|files| check_no_gaps(files, wanted))
@@ -29,6 +31,25 @@ impl DataFile {
     pub(crate) fn committed_as(&self) -> Option<(&str, u32)> {
         part_name(self.record.as_ref().map_or(&self.entry.name, |record| &record.name))
             .filter(|_| self.sealed)
+    }
+
+    /// The sequence numbers of the commits whose rows it holds.
+    pub(crate) fn numbers(&self) -> Option<RangeInclusive<u32>> {
+        let (_, last) = self.committed_as()?;
+        Some(self.merged().map_or(last, |merged| merged.since.min(last))..=last)
+    }
+
+    /// How many commits' rows it holds.
+    pub(crate) fn commits(&self) -> usize {
+        self.merged().map_or(1, |merged| merged.commits.min(1 << 30))
+    }
+
+    pub(crate) fn keys(&self) -> impl Iterator<Item = &str> {
+        self.record.iter().flat_map(CommitRecord::keys)
+    }
+
+    fn merged(&self) -> Option<&Merged> {
+        self.record.as_ref()?.merged.as_deref()
     }
 
     pub(crate) fn dataset(&self) -> Option<&str> {
@@ -71,6 +92,22 @@ fn check_no_copies<'f>(files: &[&'f DataFile]) -> Result<(), (&'f DataFile, Erro
     Ok(())
 }
 
+/// Refuses a file beside the one that it was compacted into, as a sync that deletes nothing leaves it.
+fn check_no_leftovers<'f>(files: &[&'f DataFile]) -> Result<(), (&'f DataFile, Error)> {
+    let mut numbered = Vec::from_iter(files.iter().filter_map(|&file| Some((file.numbers()?, file))));
+    numbered.sort_by_key(|(numbers, file)| (*numbers.end(), file.merged().is_some()));
+    match numbered
+        .array_windows()
+        .find(|[(own, _), (next, file)]| file.merged().is_some() && next.contains(own.end()))
+    {
+        Some([(_, old), (_, merged)]) => {
+            let name = &merged.entry.name;
+            Err((old, err!(Format, "its rows were compacted into `{name}` and would count twice; remove it")))
+        }
+        None => Ok(()),
+    }
+}
+
 /// The original's name, if `name` looks like that of a copy: `a.parquet` for `a (1).parquet` or `a.parquet.bak`.
 fn name_of_original(name: &str) -> Option<String> {
     let (stem, after) = name.rsplit_once(".parquet")?;
@@ -104,11 +141,15 @@ fn check_no_strays<'f>(files: &[&'f DataFile]) -> Result<(), (&'f DataFile, Erro
 
 fn check_no_gaps(files: &[&DataFile], wanted: &Wanted) -> Result<()> {
     let folder = folder_of(&files[0].entry.name);
-    let (names, numbers): (HashSet<_>, HashSet<_>) =
-        files.iter().filter_map(|file| file.committed_as()).unzip();
+    let names: HashSet<_> = files.iter().filter_map(|file| Some(file.committed_as()?.0)).collect();
+    let numbers_of = |only_merged: bool| -> HashSet<_> {
+        let files = files.iter().filter(|file| !only_merged || file.merged().is_some());
+        files.filter_map(|file| file.numbers()).flatten().collect()
+    };
+    let (numbers, merged) = (numbers_of(false), numbers_of(true));
     let records = || files.iter().filter_map(|file| file.record.as_ref());
     for name in records().flat_map(|record| &record.after) {
-        if part_name(name).is_some_and(|(name, _)| !names.contains(name)) {
+        if part_name(name).is_some_and(|(name, number)| !names.contains(name) && !merged.contains(&number)) {
             wanted.refuse_gap(&format!("{folder}{name}"), format_args!("`{folder}{name}` is missing"))?;
         }
     }
@@ -120,12 +161,10 @@ fn check_no_gaps(files: &[&DataFile], wanted: &Wanted) -> Result<()> {
     }
     // On an object store, a slow upload can land after files with higher numbers, and then no record names it. Only the
     // file count shows that it is missing.
+    let present: usize = files.iter().map(|file| file.commits()).sum();
     match records().map(|record| record.files.saturating_add(1)).max() {
-        Some(count) if count > files.len() && (0..=last).all(|number| wanted.includes(&any_name(number))) => {
-            wanted.refuse_gap(
-                &any_name(last),
-                format_args!("only {} of its {count} files are there", files.len()),
-            )
+        Some(count) if count > present && (0..=last).all(|number| wanted.includes(&any_name(number))) => {
+            wanted.refuse_gap(&any_name(last), format_args!("only {present} of its {count} files are there"))
         }
         _ => Ok(()),
     }

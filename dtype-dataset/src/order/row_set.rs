@@ -65,6 +65,25 @@ impl RowSet {
         RowSetBuilder { words: Vec::new(), prefix: rows }.finish()
     }
 
+    /// Its rows within these ascending ranges, under the same numbers.
+    pub(crate) fn restricted_to(&self, ranges: &[Range<u64>]) -> Self {
+        let mut kept = RowSetBuilder::default();
+        ranges.iter().flat_map(|range| self.runs_within(range.clone())).for_each(|run| kept.insert(run));
+        kept.finish()
+    }
+
+    /// The rows below `end` that it lacks.
+    pub(crate) fn complement(&self, end: u64) -> Self {
+        let (mut others, mut start) = (RowSetBuilder::default(), 0);
+        for run in self.runs(0..self.count()).chain(std::iter::once(end..end)) {
+            if start < run.start {
+                others.insert(start..run.start);
+            }
+            start = run.end;
+        }
+        others.finish()
+    }
+
     pub(crate) fn count(&self) -> u64 {
         self.count
     }

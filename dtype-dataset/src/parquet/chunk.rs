@@ -6,6 +6,7 @@ use parquet::basic::{Encoding, PageType};
 use parquet::file::metadata::ColumnChunkMetaData;
 
 use crate::parquet::compression::PageCodec;
+use crate::parquet::statistics;
 
 /// An offset, a size and a row number, in Thrift.
 const INDEX_BYTES_A_PAGE: u32 = 13;
@@ -24,6 +25,8 @@ pub(crate) struct Chunk {
     pub(crate) pages: u32,
     /// The chunk holds dictionary-encoded strings, and the footer does not give their decoded size.
     pub(crate) hides_size: bool,
+    /// The least and the greatest value as the footer states them: integers, or the bits of an `f64`.
+    pub(crate) extremes: Option<[i64; 2]>,
 }
 
 impl Chunk {
@@ -48,6 +51,7 @@ impl Chunk {
             pages: counted.or(indexed).unwrap_or(1),
             bytes: range(start.unwrap_or(column.data_page_offset()), column.compressed_size())?,
             index,
+            extremes: column.statistics().and_then(statistics::read),
             hides_size: column.column_type() == parquet::basic::Type::BYTE_ARRAY
                 && column.unencoded_byte_array_data_bytes().is_none()
                 && column.encodings().any(|encoding| {

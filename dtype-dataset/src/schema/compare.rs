@@ -123,7 +123,7 @@ fn present(found: &Field, wanted: &Field, need: Need) -> Result<FieldFit> {
 }
 
 /// Whether two types agree in all but their label names and the fields of their structs.
-fn is_stored_alike(left: Type<'_>, right: Type<'_>) -> bool {
+pub(super) fn is_stored_alike(left: Type<'_>, right: Type<'_>) -> bool {
     let storage = |ty: Type<'_>| {
         let field = ty.field();
         (ty.is_nullable(), field.codec().name(), field.converts_to_rgb(), field.zone().is_some())
@@ -161,6 +161,8 @@ pub(crate) enum Remap {
     Labels(Vec<usize>),
     /// For each wanted field, the position of the found one.
     Fields(Vec<(usize, Remap)>),
+    /// The same where the wanted schema has evolved: for a field that is new, the value that stands for it.
+    Evolved(Vec<Result<(usize, Remap), Value<'static>>>),
 }
 
 impl Remap {
@@ -178,6 +180,16 @@ impl Remap {
                 let moved = fields.iter().map(|(index, remap)| {
                     remap.apply(&mut values[*index]);
                     std::mem::take(&mut values[*index])
+                });
+                *values = moved.collect();
+            }
+            (Self::Evolved(fields), Value::Struct(values)) => {
+                let moved = fields.iter().map(|field| match field {
+                    Ok((index, remap)) => {
+                        remap.apply(&mut values[*index]);
+                        std::mem::take(&mut values[*index])
+                    }
+                    Err(filler) => filler.clone(),
                 });
                 *values = moved.collect();
             }

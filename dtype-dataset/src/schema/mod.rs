@@ -3,8 +3,10 @@
 mod aliases;
 mod annotate;
 pub(crate) mod compare;
+pub(crate) mod evolution;
 pub(crate) mod infer;
 pub(crate) mod merge;
+pub(crate) mod paths;
 mod readable;
 mod stored;
 mod times;

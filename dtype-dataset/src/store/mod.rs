@@ -8,6 +8,7 @@ mod location;
 mod names;
 mod network;
 
+use std::collections::HashSet;
 use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
@@ -92,7 +93,30 @@ pub(crate) trait Store: Send + Sync {
 
     /// Starts a data file that no reader can see yet.
     fn stage(&self, publication: Publication, durable: bool) -> Result<Box<dyn Staged>>;
+
+    /// Starts a folder that will take the place of this one.
+    fn draft(&self, _durable: bool) -> Result<Box<dyn Draft>> {
+        Err(err!(
+            Unsupported,
+            "a folder cannot be changed in one step here; write the result elsewhere with the option `to`"
+        ))
+    }
 }
+
+/// The next state of a dataset's folder, which no reader can see yet. Dropping it discards it.
+pub(crate) trait Draft: Sync {
+    /// Starts a data file. Publishing it puts it into the draft.
+    fn stage(&self) -> Result<Box<dyn Staged>>;
+
+    /// Takes over a data file as it is, without a copy.
+    fn link(&self, name: &str) -> Result<()>;
+
+    /// Keeps other writers waiting, calls `complete` with the folder's files, and puts the draft in its place.
+    /// `complete` gives the names of the old data files. All other files are taken over.
+    fn swap(&self, complete: &mut Complete<'_>) -> Result<()>;
+}
+
+pub(crate) type Complete<'c> = dyn FnMut(&[Entry]) -> Result<HashSet<String>> + 'c;
 
 /// An open file.
 pub(crate) trait Source: Send + Sync {
@@ -137,6 +161,17 @@ pub(crate) trait Commit {
     /// Checks `present`, the dataset's files at the moment of the commit, and gives the name and footer. `None` if one
     /// of them has this commit's key. `name` is set if the store has already had to name the file.
     fn prepare(&mut self, present: &[Entry], name: Option<&str>) -> Result<Option<Ending>>;
+
+    /// Whether [`prepare`](Self::prepare) has found that the dataset's schema changed while the file was written. The
+    /// file is then finished but not published, and given to [`convert`](Self::convert).
+    fn is_outdated(&self) -> bool {
+        false
+    }
+
+    /// Commits the rows of an outdated file in the dataset's present form.
+    fn convert(&mut self, _store: Arc<dyn Store>, _file: Entry) -> Result<bool> {
+        Ok(false)
+    }
 }
 
 /// What a commit adds to a staged file.

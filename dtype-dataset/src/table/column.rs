@@ -307,7 +307,7 @@ impl ColumnData {
         tensors
     }
 
-    pub(super) fn fields(&self) -> &[Self] {
+    pub(crate) fn fields(&self) -> &[Self] {
         let Body::Struct(fields) = &self.body else { unreachable!("the column is a struct") };
         fields
     }

@@ -7,6 +7,8 @@ mod gather;
 mod given;
 mod image_files;
 mod json;
+pub(crate) mod moments;
+mod numbers;
 mod pad;
 mod pool;
 mod rows;
@@ -19,6 +21,7 @@ pub(crate) use faults::{Faults, faults_within, in_field, lift, lift_to_list, pic
 pub(crate) use gather::Pick;
 pub use given::ColumnValues;
 pub(crate) use given::GivenColumns;
+pub(crate) use numbers::is_float;
 pub(crate) use pad::declared_sizes;
 pub(crate) use pool::Pool;
 pub(crate) use rows::{SharedTable, Table, no_such_row};

@@ -7,12 +7,16 @@ use std::sync::Arc;
 use dtype_codec::Limits;
 use dtype_core::{Error, ErrorKind, Result, Schema, err};
 
-use super::{Mode, WriteOptions};
-use crate::catalog::{Catalog, CommitRecord, DataFile, Listing, Wanted, check_whole};
+use super::{Mode, WriteOptions, sample};
+use crate::catalog::{Catalog, CommitRecord, DataFile, Evolved, Listing, Wanted, check_whole};
 use crate::interop::check_one_split;
 use crate::parquet::{Footer, VERSION};
 use crate::schema::Remap;
 use crate::store::{Entry, Location, Publication, Staged, Store, next_name, random};
+
+pub(super) fn new_dataset_id() -> Result<String> {
+    (0..4).map(|_| Ok(format!("{:08x}", random()?))).collect()
+}
 
 pub(crate) struct Destination {
     store: Arc<dyn Store>,
@@ -25,6 +29,7 @@ pub(crate) struct Destination {
     known: HashMap<String, Arc<DataFile>>,
     /// The schema and format version of the dataset that is appended to, once it has a file.
     pub(crate) stored: Option<(Schema, u32)>,
+    pub(crate) evolved: Option<Evolved>,
 }
 
 impl Destination {
@@ -41,12 +46,19 @@ impl Destination {
         };
         let replaced = present.iter().filter(|_| mode == Mode::Replace);
         let replaced = replaced.map(|entry| (entry.name.clone(), entry.clone())).collect();
-        let mut destination =
-            Self { store, mode, options: options.clone(), replaced, known: HashMap::new(), stored: None };
+        let mut destination = Self {
+            store,
+            mode,
+            options: options.clone(),
+            replaced,
+            known: HashMap::new(),
+            stored: None,
+            evolved: None,
+        };
         if present.first().is_some_and(|entry| entry.name.is_empty()) {
             return Err(destination.refusal("this is a file, and a dataset is written as a folder"));
         }
-        destination.admit(&present)?;
+        destination.admit(&present, false)?;
         if mode == Mode::Replace {
             destination.check_one_dataset(&present)?;
         }
@@ -95,30 +107,33 @@ impl Destination {
         // Another writer may have come first since this one was opened.
         let version = self.version();
         self.stored.get_or_insert_with(|| (schema.clone(), version));
-        let files = self.admit(present)?;
-        if key.is_some()
-            && files
-                .iter()
-                .any(|file| file.record.as_ref().is_some_and(|record| record.key.as_deref() == key))
-        {
+        let files = self.admit(present, key.is_some())?;
+        if key.is_some_and(|key| files.iter().flat_map(|file| file.keys()).any(|known| known == key)) {
             return Ok(None);
         }
         let commits = || files.iter().filter_map(|file| file.committed_as());
         let last = commits().map(|(_, number)| number).max();
+        // `files` may be a sample, but one that has the last.
+        let counted = files.iter().filter_map(|file| Some(file.record.as_ref()?.files.saturating_add(1)));
+        let numbered = last.map_or(0, |last| last as usize + 1);
         let dataset = match files.first() {
             Some(file) => file.dataset().map(String::from),
             None if version == 1 => None,
-            None => Some((0..4).map(|_| Ok(format!("{:08x}", random()?))).collect::<Result<_>>()?),
+            None => Some(new_dataset_id()?),
         };
         Ok(Some(CommitRecord {
             dataset,
             name: name.map_or_else(|| next_name(commits().map(|(name, _)| name)), |name| Ok(name.into()))?,
-            files: commits().count(),
+            files: counted
+                .chain([files.iter().map(|file| file.commits()).sum(), numbered])
+                .max()
+                .unwrap_or(0),
             after: commits()
                 .filter(|(_, number)| Some(*number) == last)
                 .map(|(name, _)| format!("{name}.parquet"))
                 .collect(),
             key: key.map(String::from),
+            ..CommitRecord::default()
         }))
     }
 
@@ -149,8 +164,9 @@ impl Destination {
         if is_one { Ok(()) } else { Err(self.refusal(message)) }
     }
 
-    /// Fails unless a new file may join `present` or take their place. Gives those that it joins.
-    fn admit(&mut self, present: &[Entry]) -> Result<Vec<Arc<DataFile>>> {
+    /// Fails unless a new file may join `present` or take their place. Gives those that it joins: all if
+    /// `needs_all`, and otherwise perhaps a [`sample`].
+    fn admit(&mut self, present: &[Entry], needs_all: bool) -> Result<Vec<Arc<DataFile>>> {
         let newcomer = present.iter().find(|entry| self.replaced.get(&entry.name) != Some(entry));
         match (self.mode, newcomer) {
             (Mode::Create, Some(Entry { name, .. })) => Err(self.refusal(format_args!(
@@ -161,9 +177,26 @@ impl Destination {
             ))),
             (Mode::Create | Mode::Replace, None) => Ok(Vec::new()),
             (Mode::Append, _) => {
-                self.read_new_footers(present)?;
-                let files =
-                    Vec::from_iter(present.iter().filter_map(|entry| self.known.get(&entry.name)).cloned());
+                if !needs_all && let Some(sample) = sample::of(present) {
+                    let files = self.read_footers(&Vec::from_iter(sample.iter().map(|(entry, _)| *entry)))?;
+                    let is_as_named = |(entry, start): &(&Entry, _)| {
+                        self.known.get(&entry.name).is_none_or(|file| sample::is_as_named(file, *start))
+                    };
+                    let counts_no_more = |file: &Arc<DataFile>| {
+                        file.record
+                            .as_ref()
+                            .zip(file.numbers())
+                            .is_none_or(|(record, numbers)| record.files <= *numbers.end() as usize)
+                    };
+                    if sample.iter().all(is_as_named)
+                        && files
+                            .iter()
+                            .all(|file| file.dataset() == files[0].dataset() && counts_no_more(file))
+                    {
+                        return Ok(files);
+                    }
+                }
+                let files = self.read_footers(&Vec::from_iter(present))?;
                 let wanted = Wanted::for_writer(self.options.allow_gaps);
                 check_whole(&*self.store, &Vec::from_iter(files.iter().map(|file| &**file)), &wanted)
                     .map(|()| files)
@@ -171,10 +204,13 @@ impl Destination {
         }
     }
 
-    /// Checks that the files among `present` that are new to this writer have its columns.
-    fn read_new_footers(&mut self, present: &[Entry]) -> Result<()> {
-        let new = present.iter().filter(|entry| !self.known.contains_key(&entry.name)).cloned();
-        let listing = Listing::of(self.store.clone(), new.collect(), Wanted::default())?;
+    /// The data files among `entries`. Those that are new to this writer must have its columns.
+    fn read_footers(&mut self, entries: &[&Entry]) -> Result<Vec<Arc<DataFile>>> {
+        let is_known = |entry: &Entry| self.known.get(&entry.name).is_some_and(|file| file.entry == *entry);
+        let new =
+            Vec::from_iter(entries.iter().filter(|entry| !is_known(entry)).map(|entry| (*entry).clone()));
+        new.iter().for_each(|entry| _ = self.known.remove(&entry.name));
+        let listing = Listing::of(self.store.clone(), new, Wanted::default())?;
         let foreign =
             || err!(Unsupported, "cannot append to another tool's layout; convert the dataset first");
         let (is_foreign, catalog) =
@@ -194,6 +230,9 @@ impl Destination {
                 (&catalog.layouts[file.layout], |error: Error| error.in_file(catalog.describe(file)));
             let found = layout.stored.as_ref().filter(|_| !file.entry.name.contains('/'));
             let found = found.ok_or_else(|| locate(foreign()))?;
+            if let Some(evolved) = file.record.as_ref().and_then(|record| record.evolved.clone()) {
+                (self.stored, self.evolved) = (Some((found.clone(), layout.version)), Some(evolved));
+            }
             let (expected, version) = &*self.stored.get_or_insert_with(|| (found.clone(), layout.version));
             let difference = if *version != layout.version {
                 Some(format!(
@@ -211,6 +250,6 @@ impl Destination {
             difference.map_or(Ok(()), |message| Err(locate(Error::new(ErrorKind::Schema, message))))?;
             self.known.insert(file.entry.name.clone(), file.clone());
         }
-        Ok(())
+        Ok(entries.iter().filter_map(|entry| self.known.get(&entry.name)).cloned().collect())
     }
 }

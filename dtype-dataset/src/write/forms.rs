@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use dtype_core::walk::{any_field, change_row, map_fields};
-use dtype_core::{Codec, DType, Field, Kind, Result, Schema, Type, Value};
+use dtype_core::{Codec, DType, Error, ErrorKind, Field, Kind, Result, Schema, Type, Value};
 
 use super::destination::Destination;
 use crate::interop::storable_schema;
-use crate::schema::{FileSchema, Remap, check_zones, stored_time};
+use crate::schema::{FileSchema, Remap, check_zones, evolution, stored_time};
 use crate::table::encoded_cell;
 
 pub(super) struct Forms {
@@ -20,6 +20,7 @@ pub(super) struct Forms {
     /// What the footer says.
     pub(super) stored: Schema,
     pub(super) file: Arc<FileSchema>,
+    pub(super) version: u32,
     /// Whether `staged` differs from `target`.
     pub(super) has_encoded_cells: bool,
     /// The dataset, or Petastorm's codecs, may refuse rows that fit the writer's schema.
@@ -31,19 +32,39 @@ pub(super) struct Forms {
 }
 
 impl Forms {
+    /// For rows of `schema` that join `destination`.
     pub(super) fn new(schema: &Schema, destination: &Destination, is_petastorm: bool) -> Result<Self> {
-        let (existing, version) =
-            (destination.stored.as_ref().map(|(schema, _)| schema), destination.version());
-        let (remap, target) = match existing {
-            Some(existing) => (
-                Remap::new(schema, existing).map_err(|error| destination.locate(error))?,
-                with_our_codecs(existing, schema)?,
-            ),
-            None if is_petastorm => (Remap::Nothing, storable_schema(schema)?),
-            None => (Remap::Nothing, schema.clone()),
+        let Some((existing, version)) = &destination.stored else {
+            return Self::with(schema, None, destination.version(), is_petastorm);
+        };
+        let remap = Remap::new(schema, existing).or_else(|error| {
+            let older = destination.evolved.as_ref().and_then(|evolved| evolution::remap(schema, existing, &evolved.dropped).ok());
+            older.ok_or_else(|| {
+                let hint = "the rows have a newer schema; `evolve` the dataset to it, or append with the option `evolve`";
+                let hint = evolution::remap(existing, schema, &[]).is_ok().then(|| Error::new(ErrorKind::Schema, hint));
+                destination.locate(Error::all([error].into_iter().chain(hint)).expect_err("there is an error"))
+            })
+        })?;
+        Self::with(schema, Some((existing, remap)), *version, is_petastorm)
+    }
+
+    /// `existing` is the stored schema that the rows join, and how they get there.
+    pub(super) fn with(
+        schema: &Schema,
+        existing: Option<(&Schema, Remap)>,
+        version: u32,
+        is_petastorm: bool,
+    ) -> Result<Self> {
+        let (existing, remap) =
+            existing.map_or((None, Remap::Nothing), |(existing, remap)| (Some(existing), remap));
+        let target = match existing {
+            Some(existing) => with_our_codecs(existing, schema)?,
+            None if is_petastorm => storable_schema(schema)?,
+            None => schema.clone(),
         };
         check_zones(&target)?;
-        let staged = map_fields(&target, &|field| match field.item().kind() {
+        let without_defaults = map_fields(&target, &|field| field.clone().with_default(None))?;
+        let staged = map_fields(&without_defaults, &|field| match field.item().kind() {
             Kind::Label(_) if is_petastorm => field.with_item(Field::scalar("", DType::Str)),
             _ if field.codec().is_image() && !is_petastorm => field.with_item(image_parts()),
             _ if field.codec() != Codec::Native => field.with_item(Field::scalar("", DType::Bytes)),
@@ -68,7 +89,10 @@ impl Forms {
             file: Arc::new(FileSchema::new(&stored, version)?),
             has_encoded_cells: any_field(target.fields(), &is_encoded),
             has_bounded_times: version > 1 && any_field(staged.fields(), &is_bounded),
-            has_more_rules: is_petastorm || !has_rules_of(&target, schema),
+            has_more_rules: is_petastorm
+                || matches!(remap, Remap::Evolved(_))
+                || !has_rules_of(&target, schema),
+            version,
             remap,
             target,
             staged,
@@ -84,18 +108,25 @@ impl Forms {
                 Ok(Some(names[*index].to_string().into()))
             }
             (Value::Encoded(_), _) => Ok(None),
-            _ if ty.field().codec().is_image() && !self.is_petastorm => {
-                Ok(Some(Value::Struct(vec![encoded_cell(ty, value)?, Value::Null])))
-            }
-            _ => (ty.field().codec() != Codec::Native).then(|| encoded_cell(ty, value)).transpose(),
+            _ if ty.field().codec().is_image() && self.is_petastorm => encoded_cell(ty, value).map(Some),
+            _ => staged_cell(ty, value),
         };
         let mut row = row.borrowed();
         change_row(&self.target, &mut row, &change).map(|()| row)
     }
 }
 
+/// A checked item as a row group holds it, if it has a codec.
+pub(super) fn staged_cell(ty: Type<'_>, value: &Value<'_>) -> Result<Option<Value<'static>>> {
+    match ty.field().codec() {
+        Codec::Native => Ok(None),
+        codec if codec.is_image() => Ok(Some(Value::Struct(vec![encoded_cell(ty, value)?, Value::Null]))),
+        _ => encoded_cell(ty, value).map(Some),
+    }
+}
+
 /// An image as a row group holds it, which is how Hugging Face stores one.
-fn image_parts() -> Field {
+pub(super) fn image_parts() -> Field {
     let parts = [Field::scalar("bytes", DType::Bytes), Field::scalar("path", DType::Str).nullable()];
     Field::structure("", Schema::new("", parts).expect("the parts are valid fields"))
 }
@@ -103,7 +134,9 @@ fn image_parts() -> Field {
 /// `existing`, with the JPEG qualities of `ours`.
 fn with_our_codecs(existing: &Schema, ours: &Schema) -> Result<Schema> {
     let fields = existing.fields().iter().map(|field| {
-        let ours = &ours.fields()[ours.require(field.name())?];
+        let Some(ours) = evolution::predecessor(ours, field).map(|index| &ours.fields()[index]) else {
+            return Ok(field.clone());
+        };
         Ok(match (field.item().kind(), ours.item().kind()) {
             (Kind::Struct(existing), Kind::Struct(ours)) => {
                 field.with_fields(with_our_codecs(existing, ours)?)
@@ -115,7 +148,7 @@ fn with_our_codecs(existing: &Schema, ours: &Schema) -> Result<Schema> {
 }
 
 /// Whether `ours` has all the constraints and enums of `stored`.
-fn has_rules_of(stored: &Schema, ours: &Schema) -> bool {
+pub(super) fn has_rules_of(stored: &Schema, ours: &Schema) -> bool {
     let rules = |field: &Field| (field.is_finite(), field.range(), field.is_enum());
     stored.fields().iter().all(|field| {
         ours.field(field.name()).is_some_and(|own| {

@@ -5,6 +5,8 @@ mod file;
 mod forms;
 pub(crate) mod options;
 mod publish;
+pub(crate) mod rewrite;
+mod sample;
 mod session;
 mod sizes;
 mod times;

@@ -51,6 +51,7 @@ pub struct WriteOptions {
     pub(crate) durable: bool,
     pub(crate) row_group_bytes: Option<usize>,
     pub(crate) allow_gaps: bool,
+    pub(crate) evolve: bool,
     pub(crate) network: Network,
 }
 
@@ -62,6 +63,7 @@ impl Default for WriteOptions {
             durable: true,
             row_group_bytes: None,
             allow_gaps: false,
+            evolve: false,
             network: Network::new(),
         }
     }
@@ -99,6 +101,11 @@ impl WriteOptions {
     /// With `true`, rows can be appended to a dataset that lacks some of its files.
     pub fn allow_gaps(self, allow_gaps: bool) -> Self {
         Self { allow_gaps, ..self }
+    }
+
+    /// With `true`, an append whose rows have a newer schema first [evolves](crate::Edit::evolve) the dataset.
+    pub fn evolve(self, evolve: bool) -> Self {
+        Self { evolve, ..self }
     }
 
     /// Sets how an object store is reached.

@@ -3,6 +3,9 @@
 use std::io::Write;
 use std::ops::Range;
 use std::path::Path;
+use std::sync::Arc;
+
+use dtype_codec::Limits;
 
 use dtype_core::terminal::Escaped;
 use dtype_core::walk::any_field;
@@ -12,8 +15,10 @@ use super::destination::Destination;
 use super::file::FileWriter;
 use super::forms::Forms;
 use super::publish::Publishing;
+use super::rewrite::Rewrite;
 use super::sizes::{MOST_FIELD_BYTES, check_field_sizes, field_sizes};
 use super::{Mode, WriteOptions, times};
+use crate::catalog::{Catalog, Listing};
 use crate::exec;
 use crate::exec::{Process, Work};
 use crate::parquet::{block_bytes, rows_within};
@@ -54,8 +59,17 @@ impl Session {
         if cfg!(not(feature = "image")) && any_field(schema.fields(), &|field| field.codec().is_image()) {
             return Err(err!(Unsupported, "image fields need the `image` feature"));
         }
-        let destination = Destination::open(location, mode, options)?;
-        let forms = Forms::new(schema, &destination, options.petastorm)?;
+        let mut destination = Destination::open(location, mode, options)?;
+        let mut forms = Forms::new(schema, &destination, options.petastorm);
+        if forms.is_err() && options.evolve && destination.stored.is_some() {
+            let listing = Listing::new(location, &options.network, false)?;
+            let mut rewrite = Rewrite::new(Arc::new(Catalog::open(listing, Limits::default())?), options)?;
+            rewrite.evolve(schema, &[])?;
+            rewrite.run(None, None, &|_, _| ())?;
+            destination = Destination::open(location, mode, options)?;
+            forms = Forms::new(schema, &destination, options.petastorm);
+        }
+        let forms = forms?;
         Ok(Self {
             schema: schema.clone(),
             file: Some(FileWriter::new(destination.stage()?, &forms.file, options.zstd_level())),
@@ -305,12 +319,22 @@ impl Session {
         }
         self.guard(|this| {
             this.encode_cells()?;
+            let columns = this.forms.file.clone();
             let (staged, file) = this.take_file()?.finish(&this.group)?.finish()?;
-            let mut publishing =
-                Publishing { destination: &mut this.destination, forms: &this.forms, file, key };
+            let mut publishing = Publishing {
+                destination: &mut this.destination,
+                schema: &this.schema,
+                forms: &mut this.forms,
+                file,
+                key,
+            };
             let was_added = staged.publish(&mut publishing)?;
             this.destination.after_commit();
-            this.group.truncate(0);
+            if Arc::ptr_eq(&columns, &this.forms.file) {
+                this.group.truncate(0);
+            } else {
+                this.group = Table::new(&this.forms.staged);
+            }
             (this.group_bytes, this.uncommitted) = (0, 0);
             Ok(was_added)
         })
@@ -357,6 +381,6 @@ impl Drop for Session {
 }
 
 /// Each column of each group costs a dictionary and a place in the footer.
-fn default_group_bytes(leaves: usize) -> usize {
+pub(super) fn default_group_bytes(leaves: usize) -> usize {
     (leaves * (400 << 10)).clamp(8 << 20, 16 << 20).max(leaves * (16 << 10))
 }

@@ -3,9 +3,11 @@
 mod batches;
 mod columns;
 mod commits;
+mod conditions;
 mod copies;
 mod crashes;
 mod damage;
+mod edits;
 mod files;
 mod handmade;
 mod limits;

@@ -11,6 +11,7 @@ from ._classes import schema, unischema
 from ._codecs import decode, decode_field, encode, encode_field
 from ._columns import Labels, Masked, Ragged, Struct
 from ._dataset import Dataset, open
+from ._edit import add_columns, compact, delete, diff, evolve, set_note
 from ._errors import Error
 from ._images import Encoded
 from ._limits import Limits
@@ -71,15 +72,21 @@ __all__ = [
     "Writer",
     "Zone",
     "__version__",
+    "add_columns",
     "check",
+    "compact",
     "convert",
     "decode",
     "decode_field",
+    "delete",
+    "diff",
     "encode",
     "encode_field",
+    "evolve",
     "mix",
     "open",
     "schema",
+    "set_note",
     "unischema",
     "write",
 ]

@@ -1,5 +1,6 @@
 """Opening a dataset, and its rows by their indices."""
 
+import json
 import operator
 import os
 from collections.abc import Sequence
@@ -29,6 +30,11 @@ class Dataset(Selection[R]):
     def files(self) -> list[str]:
         """The path or URL of each data file, in the order of their rows."""
         return [name for name, _ in self._files.files()]
+
+    def notes(self, field: str | None = None) -> dict[str, str]:
+        """Your own notes on a field, or on the dataset if none is named. `dt.set_note` changes them."""
+        notes = json.loads(self._files.notes())
+        return dict(notes["dataset"] if field is None else notes["fields"].get(field, {}))
 
     @property
     def unsupported(self) -> list[Error]:

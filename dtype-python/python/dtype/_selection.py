@@ -1,5 +1,6 @@
 """The calls that say which rows come in which order."""
 
+import json
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from html import escape
@@ -96,6 +97,14 @@ class Selection(Generic[R]):
                 f"expected the predicate to give bool[{keys.len()}], found {mask.dtype}{list(mask.shape)}"
             )
         return self._masked(np.packbits(mask.astype(bool, copy=False)), len(mask))
+
+    def query(self, condition: str) -> Self:
+        """Keeps the rows for which a condition in SQL is true, such as `episode in (3, 7) and meta.robot != 'r2'`."""
+        return self._with(self._reader.query(condition), ("query", condition), **self._chosen())
+
+    def stats(self) -> dict[str, dict[str, Any]]:
+        """Reads all rows, and gives for each field what `dtype stats --json` prints."""
+        return {field.pop("name"): field for field in json.loads(self._reader.statistics())}
 
     def _masked(self, bits: NDArray[np.uint8], rows: int) -> Self:
         return self._with(self._reader.filter(bits, rows), ("_masked", bits, rows), **self._chosen())

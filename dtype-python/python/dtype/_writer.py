@@ -30,13 +30,20 @@ class WriteOptions(TypedDict, total=False):
     petastorm: bool
     durable: bool
     row_group_bytes: int | None
+    evolve: bool
     allow_gaps: bool
     retry_for: float | None
 
 
 def native_options(mode: Mode, given: WriteOptions) -> dict[str, Any]:
     defaults = WriteOptions(
-        zstd=None, petastorm=False, durable=True, row_group_bytes=None, allow_gaps=False, retry_for=None
+        zstd=None,
+        petastorm=False,
+        durable=True,
+        row_group_bytes=None,
+        evolve=False,
+        allow_gaps=False,
+        retry_for=None,
     )
     if unknown := given.keys() - defaults.keys():
         raise TypeError(f"there is no option {min(unknown)!r}")
@@ -62,6 +69,7 @@ class Writer:
         petastorm: Writes Petastorm's layout.
         durable: With `False`, a commit does not wait for the disk.
         row_group_bytes: About how many bytes make a row group; by default 8 MiB.
+        evolve: An append with a newer schema first evolves the dataset to it.
         allow_gaps: Appends to a dataset that lacks some of its files.
         retry_for: For how many seconds an object store's outage is ridden out; by default 180.
     """

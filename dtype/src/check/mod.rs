@@ -34,6 +34,9 @@ pub fn check(
     options: &source::Options,
     mut tell: impl FnMut(Event<'_>),
 ) -> Result<Report> {
+    if options.condition.is_some() {
+        return Err(crate::err!(Usage, "a check reads all rows, and takes no condition"));
+    }
     let mut checker = Checker { report: Report::default(), limits: &options.limits, tell: &mut tell };
     let checked = match options.open(&source) {
         Ok(source) => checker.source(&source, schema),

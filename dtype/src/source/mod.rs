@@ -31,8 +31,8 @@ use std::path::Path;
 
 use dtype_codec::Limits;
 use dtype_core::{Error, Result, Schema};
-use dtype_dataset::Dataset;
 use dtype_dataset::exec::{Job, in_order};
+use dtype_dataset::{Dataset, Statistics};
 
 pub use self::chunk::{Chunk, Origin};
 use self::format::RowSource;
@@ -85,7 +85,7 @@ impl Source {
     }
 
     pub(crate) fn of_dataset(dataset: Dataset, limits: Limits) -> Self {
-        Self { rows: Box::new(Parquet { dataset }), limits, skipped: Vec::new() }
+        Self { rows: Box::new(Parquet { dataset, condition: None }), limits, skipped: Vec::new() }
     }
 
     /// A schema that holds all rows. It lacks the [`unsupported`](Self::unsupported) columns.
@@ -97,7 +97,8 @@ impl Source {
     }
 
     /// The schema of these columns in this order, or of all if none is named. A text that is not the name
-    /// of a column may hold several between commas. The columns of an `.npy` are the fields of its elements.
+    /// of a column may hold several between commas, and in Parquet `meta.robot` keeps only that field of its struct.
+    /// The columns of an `.npy` are the fields of its elements.
     ///
     /// # Errors
     /// Fails on a column that is absent, unsupported or named twice.
@@ -123,6 +124,30 @@ impl Source {
     /// Whether it is one nameless array, which its schema wraps in a field.
     pub fn is_lone_array(&self) -> bool {
         self.rows.is_lone_array()
+    }
+
+    /// The dataset, if it is Parquet.
+    pub fn dataset(&self) -> Option<&Dataset> {
+        self.rows.dataset()
+    }
+
+    /// Reads all rows as `schema` on all cores, and sums up each field.
+    ///
+    /// # Errors
+    /// Fails at the first bad row.
+    pub fn statistics(&self, schema: &Schema, mut tell: impl FnMut(Event<'_>)) -> Result<Statistics> {
+        let (mut all, mut done, total) = (Statistics::new(schema), 0, self.extent().rows);
+        let work = |chunk: Box<dyn Chunk + '_>| {
+            let (batch, mut own) = (chunk.to_batch(schema)?, Statistics::new(schema));
+            own.add(&batch).map(|()| (own, batch.len() as u64))
+        };
+        self.each_chunk(schema, u64::MAX, work, |summed: Result<_>| {
+            let (own, rows) = summed?;
+            done += rows;
+            tell(Event::Progress { done: Some(done), total });
+            all.merge(&own).map(ControlFlow::Continue)
+        })?;
+        Ok(all)
     }
 
     /// Reads the rows as `schema`, in chunks. `work` runs on each chunk on any core, and `consume` gets its

@@ -30,6 +30,8 @@ pub struct Options {
     pub skip_other_files: bool,
     /// Takes a Parquet dataset even if some of its files are missing.
     pub allow_gaps: bool,
+    /// Reads only the rows of a Parquet dataset for which this [condition](crate::Reader::query) is true.
+    pub condition: Option<String>,
     /// What becomes of floats in JSON Lines that their fields cannot hold exactly.
     pub rounding: Rounding,
     /// The limits for opening and for all reads.
@@ -103,7 +105,8 @@ impl Format {
 }
 
 impl Options {
-    pub(crate) fn read_options(&self) -> ReadOptions {
+    /// The same choices, for [opening a dataset](ReadOptions::open).
+    pub fn read_options(&self) -> ReadOptions {
         ReadOptions::new().limits(self.limits).network(self.network.clone()).allow_gaps(self.allow_gaps)
     }
 
@@ -125,8 +128,17 @@ impl Options {
         if rounding != Rounding::Exact && format != Format::JsonLines {
             return Err(err!(Usage, "the option `Rounding::Nearest` applies only to JSON Lines"));
         }
+        if self.condition.is_some() && format != Format::Parquet {
+            return Err(err!(
+                Usage,
+                "the option `condition` applies only to Parquet; convert the rows first"
+            ));
+        }
         let rows: Box<dyn RowSource> = match format {
-            Format::Parquet => Box::new(Parquet { dataset: self.read_options().open(path)? }),
+            Format::Parquet => Box::new(Parquet {
+                dataset: self.read_options().open(path)?,
+                condition: self.condition.clone(),
+            }),
             Format::Numpy => Box::new(NumpyFiles::new(files, limits)),
             Format::Images => Box::new(ImageFolder::new(&location, files)?),
             Format::JsonLines => Box::new(JsonLines { files, rounding, limits }),

@@ -1,12 +1,15 @@
 //! A Parquet dataset from any writer.
 
+use dtype_dataset::paths;
+
 use super::Extent;
 use super::chunk::{CHUNK_BYTES, Chunk, Chunks, Origin, Visit, bytes_of};
-use super::format::RowSource;
-use crate::{Batch, Dataset, Dynamic, Error, Result, Schema};
+use super::format::{RowSource, column_names, selected};
+use crate::{Batch, Dataset, Dynamic, Error, Reader, Result, Schema};
 
 pub(crate) struct Parquet {
     pub(crate) dataset: Dataset,
+    pub(crate) condition: Option<String>,
 }
 
 impl RowSource for Parquet {
@@ -15,22 +18,30 @@ impl RowSource for Parquet {
     }
 
     fn extent(&self) -> Extent {
-        let (rows, files) = (Some(self.dataset.len() as u64), self.dataset.files());
+        let (rows, files) =
+            (self.condition.is_none().then(|| self.dataset.len() as u64), self.dataset.files());
         Extent { rows, files: files.len() as u64, bytes: files.map(|(_, size)| size).sum() }
     }
 
     fn chunks<'s>(&'s self, schema: &'s Schema, limit: u64) -> Result<Chunks<'s>> {
         /// The first row may be far smaller than the others.
         const MOST_ROWS: usize = 2048;
-        let mut runs = self.dataset.read_with(schema)?.scan(limit.try_into().unwrap_or(usize::MAX));
+        let all = self.dataset.read_with(schema)?;
+        let chosen = self.condition.as_ref().map(|condition| all.query(condition)).transpose()?;
+        let mut runs = chosen.as_ref().unwrap_or(&all).scan(limit.try_into().unwrap_or(usize::MAX));
         let (mut rest, mut first) = (None::<Batch<Dynamic>>, 0);
         Ok(Box::new(std::iter::from_fn(move || {
             let has_rows = |run: &Result<Batch<Dynamic>>| !run.as_ref().is_ok_and(Batch::is_empty);
             Some(rest.take().map(Ok).into_iter().chain(&mut runs).find(has_rows)?.map(|run| {
                 let row_bytes = run.value(0).as_ref().map_or(8, bytes_of);
                 let len = (CHUNK_BYTES / row_bytes).clamp(1, MOST_ROWS).min(run.len());
-                let rows =
-                    Rows { batch: run.slice(..len), bytes: len * row_bytes, dataset: &self.dataset, first };
+                let rows = Rows {
+                    batch: run.slice(..len),
+                    bytes: len * row_bytes,
+                    dataset: &self.dataset,
+                    chosen: chosen.clone(),
+                    first,
+                };
                 (rest, first) = (Some(run.slice(len..)), first + len);
                 Box::new(rows) as _
             }))
@@ -45,6 +56,17 @@ impl RowSource for Parquet {
         self.schema()
     }
 
+    fn select(&self, columns: &[String]) -> Result<Schema> {
+        let schema = self.dataset.schema();
+        let names = column_names(columns, |name| paths::find(schema, name).is_some());
+        match names.map(|name| paths::find(schema, name)).collect::<Option<Vec<_>>>() {
+            Some(found) if found.iter().any(|path| path.len() > 1) => {
+                paths::select(schema.name(), &Vec::from_iter(found.iter().map(Vec::as_slice)))
+            }
+            _ => selected(schema, self.unsupported(), columns),
+        }
+    }
+
     fn dataset(&self) -> Option<&Dataset> {
         Some(&self.dataset)
     }
@@ -54,7 +76,9 @@ struct Rows<'s> {
     batch: Batch<Dynamic>,
     bytes: usize,
     dataset: &'s Dataset,
-    /// The number of the first row in the dataset.
+    /// The rows that meet the condition, if there is one.
+    chosen: Option<Reader<Dynamic>>,
+    /// How many rows were read before these.
     first: usize,
 }
 
@@ -65,7 +89,8 @@ impl Chunk for Rows<'_> {
 
     fn visit(&self, visit: &mut Visit<'_>) -> Result<()> {
         (0..self.batch.len()).try_for_each(|index| {
-            visit(self.batch.value(index), Origin::Row(self.dataset, self.first + index))
+            let row = self.chosen.as_ref().and_then(|chosen| chosen.row_number(self.first + index));
+            visit(self.batch.value(index), Origin::Row(self.dataset, row.unwrap_or(self.first + index)))
         })
     }
 

@@ -7,6 +7,7 @@ use dtype_core::{Field, Kind, Result, Schema};
 use super::Key;
 use super::key::Part;
 use crate::load::{Change, Selection, Source};
+use crate::schema::paths;
 use crate::table::Table;
 
 pub(super) struct KeyColumns<'s> {
@@ -78,19 +79,11 @@ fn lookup<'s>(source: &'s Source, name: &str) -> Result<Vec<&'s Field>> {
         return Ok(vec![field]);
     }
     all.require(name).map(|field| vec![field]).or_else(|error| {
+        let is_outside_lists =
+            |path: &Vec<&Field>| path[..path.len() - 1].iter().all(|outer| outer.lists().is_empty());
         let nested =
-            inside(name, |outer| own.field(outer)).or_else(|| inside(name, |outer| all.require(outer).ok()));
+            paths::find(own, name).or_else(|| paths::find(&all.schema, name)).filter(is_outside_lists);
         nested.ok_or(error)
-    })
-}
-
-/// The path to `name` through a struct that `find` knows.
-fn inside<'s>(name: &str, find: impl Fn(&str) -> Option<&'s Field>) -> Option<Vec<&'s Field>> {
-    name.match_indices('.').find_map(|(dot, _)| {
-        let (outer, rest) = (find(&name[..dot])?, &name[dot + 1..]);
-        let Kind::Struct(schema) = outer.ty().kind() else { return None };
-        let find: &dyn Fn(&str) -> Option<&'s Field> = &|name| schema.field(name);
-        Some([vec![outer], find(rest).map(|field| vec![field]).or_else(|| inside(rest, find))?].concat())
     })
 }
 

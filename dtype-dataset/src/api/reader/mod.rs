@@ -5,6 +5,7 @@ mod iter;
 mod key;
 mod key_columns;
 mod lengths;
+pub(super) mod query;
 mod sampling;
 mod select;
 

@@ -127,7 +127,7 @@ impl<T, L> Reader<T, L> {
         KeyColumns::new(&self.selection, self.selection.content.source(call)?, key)
     }
 
-    fn with_rows(&self, rows: RowSetBuilder, side: Option<Side>) -> Result<Self> {
+    pub(super) fn with_rows(&self, rows: RowSetBuilder, side: Option<Side>) -> Result<Self> {
         let change = |source: &mut Source| {
             source.rows = Arc::new(rows.finish());
             source.sides.extend(side);

@@ -5,5 +5,5 @@ pub(crate) mod cells;
 mod dictionary;
 mod find_pages;
 pub(crate) mod leaf;
-mod page;
+pub(super) mod page;
 mod page_start;

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use dtype_core::{DType, Result};
+use parquet::file::statistics::Statistics;
 
 use super::encoding::Encoding;
 use super::levels::{LeafPath, Levels};
@@ -14,8 +15,8 @@ use crate::exec::Work;
 use crate::parquet::compression::Compressor;
 use crate::parquet::header::{PageHeader, PageKind, encoding};
 use crate::parquet::index::{PageEntry, PageIndex};
-use crate::parquet::{Node, Physical};
-use crate::table::{Shapes, Table, Values};
+use crate::parquet::{Node, Physical, statistics};
+use crate::table::{Shapes, Table, Tensors, Values};
 
 /// The target page size. A page's row count is a power of two, so a typical page has half to all of this.
 const PAGE_BYTES: usize = 96 << 10;
@@ -35,9 +36,18 @@ pub(crate) struct EncodedChunk {
     pub(crate) compressor: Compressor,
     pub(crate) encoding: u32,
     pub(crate) num_values: usize,
-    pub(crate) nulls: usize,
+    pub(crate) statistics: Statistics,
     pub(crate) uncompressed_bytes: usize,
     pub(crate) string_bytes: Option<usize>,
+}
+
+impl EncodedChunk {
+    /// Appends its bytes to `parts`. `leaves` are those of the table that it was encoded from.
+    pub(super) fn list_parts<'a>(&'a self, leaves: &[&'a Tensors], parts: &mut Vec<&'a [u8]>) {
+        self.segments
+            .iter()
+            .for_each(|segment| segment.list_parts(leaves[self.leaf].values.bytes.bytes(), parts));
+    }
 }
 
 /// The largest power-of-two row count that fits in `bytes`, given that `rows` rows take `all_bytes`. At least 1.
@@ -82,6 +92,7 @@ struct ChunkPlan<'t> {
     pages: Vec<Page>,
     /// For each time that is not null, whether it is a `NaT` and so is not among `values`. Empty if none is.
     nats: Vec<bool>,
+    extremes: Statistics,
 }
 
 struct Page {
@@ -144,7 +155,8 @@ impl<'t> ChunkPlan<'t> {
             (None, Encoding::Plain) if is_short_text => Compressor::Snappy,
             _ => Compressor::None,
         };
-        Ok(Self { path, values, encoding, compressor, pages, nats })
+        let extremes = statistics::of(&values, path.leaf.physical, path.is_scalar());
+        Ok(Self { path, values, encoding, compressor, pages, nats, extremes })
     }
 
     fn segments(&self) -> impl Iterator<Item = Range<usize>> + use<> {
@@ -202,7 +214,7 @@ impl<'t> ChunkPlan<'t> {
             compressor: self.compressor,
             encoding: self.encoding.number(),
             num_values: 0,
-            nulls: 0,
+            statistics: self.extremes.clone(),
             uncompressed_bytes: 0,
             string_bytes: (self.values.size == 0).then(|| self.values.bytes.bytes().len()),
         };
@@ -216,8 +228,9 @@ impl<'t> ChunkPlan<'t> {
             chunk.uncompressed_bytes += segment.uncompressed_bytes;
             chunk.segments.push(segment);
         }
-        chunk.nulls = chunk.num_values
-            - self.values.len() * if self.values.dtype.component() == self.values.dtype { 1 } else { 2 };
+        let parts = if self.values.dtype.component() == self.values.dtype { 1 } else { 2 };
+        chunk.statistics =
+            statistics::with_nulls(chunk.statistics, chunk.num_values - self.values.len() * parts);
         chunk
     }
 }

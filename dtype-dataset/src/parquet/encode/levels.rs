@@ -22,6 +22,11 @@ pub(crate) struct LeafPath<'t> {
 }
 
 impl<'t> LeafPath<'t> {
+    /// Whether a row has at most one value here.
+    pub(crate) fn is_scalar(&self) -> bool {
+        self.max_rep == 0
+    }
+
     /// Appends the paths of all leaves below `node`, in the file's order.
     pub(crate) fn collect(
         node: &'t Node,

@@ -1,5 +1,6 @@
 //! From a table to the pages and the footer of a file.
 
+pub(crate) mod copy;
 pub(crate) mod encoding;
 pub(crate) mod group;
 mod levels;

@@ -2,20 +2,29 @@
 
 use dtype_codec::Limits;
 use dtype_core::Result;
-use parquet::basic::Encoding;
+use parquet::basic::{Encoding, Type};
 use parquet::file::metadata::{
-    ColumnChunkMetaData, FileMetaData, KeyValue, ParquetMetaData, RowGroupMetaData,
+    ColumnChunkMetaData, ColumnChunkMetaDataBuilder, FileMetaData, KeyValue, ParquetMetaData,
+    RowGroupMetaData,
 };
-use parquet::file::statistics::Statistics;
 use parquet::schema::types::SchemaDescPtr;
 
+use super::copy::StoredChunk;
 use super::group::{EncodedChunk, EncodedGroup};
 use super::segment::SpareBuffers;
 use crate::parquet::footer::CREATED_BY;
 use crate::parquet::header::encoding;
+use crate::parquet::index::PageIndex;
+use crate::parquet::statistics::MOST_TEXT_BYTES;
 use crate::parquet::{MAGIC, footer};
 use crate::store::Staged;
 use crate::table::Table;
+
+/// Where one column chunk of a rewritten row group comes from.
+pub(crate) enum Piece<'f> {
+    Encoded(Box<EncodedChunk>),
+    Copied(StoredChunk<'f>),
+}
 
 pub(crate) struct Output {
     staged: Box<dyn Staged>,
@@ -28,6 +37,7 @@ pub(crate) struct Output {
     groups: Vec<RowGroupMetaData>,
     /// An upper bound on one row group's size in the footer.
     group_footer_bytes: usize,
+    scratch: Vec<u8>,
 }
 
 impl Output {
@@ -35,10 +45,22 @@ impl Output {
         let group_footer_bytes = descriptor
             .columns()
             .iter()
-            .map(|column| 80 + column.path().parts().iter().map(|name| name.len() + 2).sum::<usize>())
+            .map(|column| {
+                let extremes =
+                    if column.physical_type() == Type::BYTE_ARRAY { 2 * MOST_TEXT_BYTES } else { 16 };
+                90 + extremes + column.path().parts().iter().map(|name| name.len() + 2).sum::<usize>()
+            })
             .sum();
         let position = MAGIC.len() as u64;
-        Self { group_footer_bytes, staged, descriptor, position, indexes: Vec::new(), groups: Vec::new() }
+        Self {
+            group_footer_bytes,
+            staged,
+            descriptor,
+            position,
+            indexes: Vec::new(),
+            groups: Vec::new(),
+            scratch: Vec::new(),
+        }
     }
 
     /// The leading magic if it has not been written yet, and otherwise nothing.
@@ -46,66 +68,113 @@ impl Output {
         if self.groups.is_empty() { MAGIC } else { &[] }
     }
 
-    /// `group` was encoded from `table`.
-    pub(crate) fn append(&mut self, group: EncodedGroup, table: &Table, spare: &SpareBuffers) -> Result<()> {
-        // Never write a footer that a reader with the default limits would refuse.
+    /// Never write a footer that a reader with the default limits would refuse.
+    fn check_room_in_footer(&self) -> Result<()> {
         let footer_bytes = ((self.groups.len() + 1) * self.group_footer_bytes) as u64;
         let advise = |cause: &str| format!("{cause}; commit more often, or raise `row_group_bytes`");
         Limits::default()
             .check_metadata("the footer", footer_bytes)
-            .map_err(|error| error.map_message(advise))?;
-        let (leaves, mut parts) = (table.leaves(), vec![self.magic()]);
-        for chunk in &group.chunks {
-            chunk
-                .segments
-                .iter()
-                .for_each(|segment| segment.list_parts(leaves[chunk.leaf].values.bytes.bytes(), &mut parts));
-        }
-        self.staged.write(&parts)?;
+            .map_err(|error| error.map_message(advise))
+    }
 
-        let (start, uncompressed_bytes) =
-            (self.position, group.chunks.iter().map(|chunk| chunk.uncompressed_bytes as i64).sum());
+    /// `group` was encoded from `table`.
+    pub(crate) fn append(&mut self, group: EncodedGroup, table: &Table, spare: &SpareBuffers) -> Result<()> {
+        self.check_room_in_footer()?;
+        let (leaves, mut parts, start) = (table.leaves(), vec![self.magic()], self.position);
+        group.chunks.iter().for_each(|chunk| chunk.list_parts(&leaves, &mut parts));
+        self.staged.write(&parts)?;
         let chunks = group.chunks.into_iter().enumerate();
         let columns =
-            chunks.map(|(column, chunk)| self.record_chunk(column, chunk, spare)).collect::<Result<_>>()?;
+            chunks.map(|(column, chunk)| self.record_encoded(column, chunk, spare)).collect::<Result<_>>()?;
+        self.record_group(start, group.rows, columns)
+    }
+
+    /// A row group with a piece for each column. Those that are encoded were so from `table`.
+    pub(crate) fn append_pieces(
+        &mut self,
+        pieces: Vec<Piece<'_>>,
+        table: &Table,
+        spare: &SpareBuffers,
+    ) -> Result<()> {
+        self.check_room_in_footer()?;
+        self.staged.write(&[self.magic()])?;
+        let (leaves, start, mut columns) = (table.leaves(), self.position, Vec::new());
+        for (column, piece) in pieces.into_iter().enumerate() {
+            columns.push(match piece {
+                Piece::Encoded(chunk) => {
+                    let mut parts = Vec::new();
+                    chunk.list_parts(&leaves, &mut parts);
+                    self.staged.write(&parts)?;
+                    self.record_encoded(column, *chunk, spare)?
+                }
+                Piece::Copied(stored) => {
+                    let (index, old) = (
+                        stored.copy(table.len as u64, &mut *self.staged, &mut self.scratch)?,
+                        stored.metadata,
+                    );
+                    let new = ColumnChunkMetaData::builder(self.descriptor.column(column))
+                        .set_encodings(old.encodings().collect())
+                        .set_compression_codec(old.compression_codec())
+                        .set_num_values(old.num_values())
+                        .set_total_uncompressed_size(old.uncompressed_size())
+                        .set_unencoded_byte_array_data_bytes(old.unencoded_byte_array_data_bytes());
+                    let statistics = old.statistics().cloned();
+                    self.record_chunk(
+                        statistics.into_iter().fold(new, ColumnChunkMetaDataBuilder::set_statistics),
+                        index,
+                    )?
+                }
+            });
+        }
+        self.record_group(start, table.len, columns)
+    }
+
+    fn record_group(&mut self, start: u64, rows: usize, columns: Vec<ColumnChunkMetaData>) -> Result<()> {
         let metadata = RowGroupMetaData::builder(self.descriptor.clone())
-            .set_num_rows(group.rows as i64)
-            .set_total_byte_size(uncompressed_bytes)
+            .set_num_rows(rows as i64)
+            .set_total_byte_size(columns.iter().map(ColumnChunkMetaData::uncompressed_size).sum())
             .set_file_offset(start as i64)
             .set_column_metadata(columns);
         self.groups.push(metadata.build().map_err(footer::unwritable)?);
         Ok(())
     }
 
-    fn record_chunk(
+    fn record_encoded(
         &mut self,
         column: usize,
-        mut chunk: EncodedChunk,
+        chunk: EncodedChunk,
         spare: &SpareBuffers,
     ) -> Result<ColumnChunkMetaData> {
-        let (start, index_start) = (self.position, self.indexes.len());
-        for segment in chunk.segments {
-            self.position += segment.len() as u64;
-            spare.give(segment.own);
-        }
-        chunk.index.shift(start);
-        let index_len = chunk.index.write(&mut self.indexes);
+        chunk.segments.into_iter().for_each(|segment| spare.give(segment.own));
         let encodings = match chunk.encoding {
             encoding::RLE_DICTIONARY => vec![Encoding::PLAIN, Encoding::RLE, Encoding::RLE_DICTIONARY],
             encoding::DELTA_BINARY_PACKED => vec![Encoding::RLE, Encoding::DELTA_BINARY_PACKED],
             _ => vec![Encoding::PLAIN, Encoding::RLE],
         };
-        ColumnChunkMetaData::builder(self.descriptor.column(column))
+        let metadata = ColumnChunkMetaData::builder(self.descriptor.column(column))
             .set_encodings(encodings)
-            // Without a null count, fastparquet reads integers as floats.
-            .set_statistics(Statistics::boolean(None, None, None, Some(chunk.nulls as u64), false))
+            .set_statistics(chunk.statistics)
             .set_compression_codec(chunk.compressor.codec())
             .set_num_values(chunk.num_values as i64)
-            .set_total_compressed_size((self.position - start) as i64)
             .set_total_uncompressed_size(chunk.uncompressed_bytes as i64)
-            .set_unencoded_byte_array_data_bytes(chunk.string_bytes.map(|bytes| bytes as i64))
-            .set_dictionary_page_offset(chunk.index.dictionary.map(|page| page.bytes.start as i64))
-            .set_data_page_offset(chunk.index.pages[0].bytes.start as i64)
+            .set_unencoded_byte_array_data_bytes(chunk.string_bytes.map(|bytes| bytes as i64));
+        self.record_chunk(metadata, chunk.index)
+    }
+
+    /// Notes where the chunk lies that was just written. The offsets of `index` count from its start.
+    fn record_chunk(
+        &mut self,
+        metadata: ColumnChunkMetaDataBuilder,
+        mut index: PageIndex,
+    ) -> Result<ColumnChunkMetaData> {
+        let (len, index_start) = (index.pages.last().map_or(0, |page| page.bytes.end), self.indexes.len());
+        index.shift(self.position);
+        self.position += len;
+        let index_len = index.write(&mut self.indexes);
+        metadata
+            .set_total_compressed_size(len as i64)
+            .set_dictionary_page_offset(index.dictionary.map(|page| page.bytes.start as i64))
+            .set_data_page_offset(index.pages[0].bytes.start as i64)
             .set_offset_index_offset(Some(index_start as i64))
             .set_offset_index_length(Some(index_len as i32))
             .build()

@@ -1,5 +1,7 @@
 //! A local folder. All that differs between operating systems is in `system` and `swap`.
 
+#[cfg(unix)]
+mod draft;
 mod hidden;
 mod staging;
 #[cfg(unix)]
@@ -186,6 +188,11 @@ impl Store for Folder {
             staging::StagedFile::new(self.clone(), publication, durable)
                 .map_err(|error| self.locate(error))?,
         ))
+    }
+
+    #[cfg(unix)]
+    fn draft(&self, durable: bool) -> Result<Box<dyn super::Draft>> {
+        Ok(Box::new(draft::DraftFolder::new(self.clone(), durable).map_err(|error| self.locate(error))?))
     }
 }
 

@@ -7,8 +7,9 @@
 use std::fs::{self, File};
 use std::io::{self, IoSlice, Write};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use dtype_core::{Error, Result, err};
+use dtype_core::{Error, ErrorKind, Result, err};
 
 use super::hidden::{FileClaims, Hidden, STAGING_PREFIX, replacement_place};
 use super::system::{OpenFolder, Replacement};
@@ -17,7 +18,7 @@ use crate::store::claim::Claims;
 use crate::store::{Commit, Ending, Publication, Staged, unconfirmed};
 
 /// Written bytes are sent to the disk in steps of this size.
-const WRITEBACK_BYTES: u64 = 8 << 20;
+pub(super) const WRITEBACK_BYTES: u64 = 8 << 20;
 
 /// The dataset's folder, removed on drop if we made it and it is still empty.
 struct DatasetFolder {
@@ -113,11 +114,14 @@ impl StagedFile {
             self.sync(&self.file)?;
         }
         let (dataset, locked) = (&self.destination.path, self.destination.lock()?);
-        let _claim =
-            matches!(self.place, Place::Inside(_)).then(|| FileClaims(dataset).take()).transpose()?;
+        let claim = matches!(self.place, Place::Inside(_)).then(|| FileClaims(dataset).take()).transpose()?;
         let ending = commit.prepare(&self.folder.list_locked(&mut |_| true)?, None)?;
         if let Some(ending) = &ending {
             (&self.file).write_all(&ending.footer)?;
+            if commit.is_outdated() {
+                drop((claim, locked));
+                return self.convert(commit, &ending.name);
+            }
             self.sync(&self.file)?;
             self.make_visible(ending)?;
         }
@@ -131,6 +135,33 @@ impl StagedFile {
                 err!(NotDurable, "the rows are committed, but may not survive a power cut: {error}")
             })?;
         Ok(ending.is_some())
+    }
+
+    /// Has the rows of this outdated file committed anew. If they no longer fit, the file is kept beside the dataset.
+    fn convert(&self, commit: &mut dyn Commit, name: &str) -> Result<bool> {
+        let root = match &self.place {
+            Place::Inside(hidden) => hidden.path.clone(),
+            _ => system::descriptor_path(&self.file).into(),
+        };
+        let file = Arc::new(Folder { shown: self.folder.shown.clone(), root });
+        commit.convert(file, super::entry("", &self.file.metadata()?)?).map_err(|error| {
+            let kept = self.destination.path.with_added_extension(name);
+            let keep = || match &self.place {
+                Place::Inside(hidden) => fs::rename(&hidden.path, &kept),
+                _ => system::link(&self.file, &kept),
+            };
+            if matches!(error.kind(), ErrorKind::NotDurable | ErrorKind::Unconfirmed)
+                || self.sync(&self.file).and_then(|()| keep()).is_err()
+            {
+                return error;
+            }
+            error.map_message(|cause| {
+                format!(
+                    "{cause}; the dataset has evolved, and the rows of this commit are kept in `{}`",
+                    kept.display()
+                )
+            })
+        })
     }
 
     fn make_visible(&self, ending: &Ending) -> Result<()> {
@@ -152,21 +183,7 @@ impl StagedFile {
 
 impl Staged for StagedFile {
     fn write(&mut self, parts: &[&[u8]]) -> Result<()> {
-        // One vectored write lets the kernel cache the parts in large pages.
-        let mut slices: Vec<_> =
-            parts.iter().filter(|part| !part.is_empty()).map(|part| IoSlice::new(part)).collect();
-        let mut rest = &mut slices[..];
-        while !rest.is_empty() {
-            match self.file.write_vectored(rest) {
-                Ok(0) => return Err(self.folder.locate(io::Error::from(io::ErrorKind::WriteZero))),
-                Ok(written) => {
-                    IoSlice::advance_slices(&mut rest, written);
-                    self.written += written as u64;
-                }
-                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-                Err(error) => return Err(self.folder.locate(error)),
-            }
-        }
+        self.written += write_parts(&mut self.file, parts).map_err(|error| self.folder.locate(error))?;
         if self.durable && self.written - self.sent_to_disk >= WRITEBACK_BYTES {
             system::start_writeback(&self.file, self.sent_to_disk..self.written);
             self.sent_to_disk = self.written;
@@ -177,4 +194,20 @@ impl Staged for StagedFile {
     fn publish(self: Box<Self>, commit: &mut dyn Commit) -> Result<bool> {
         self.try_publish(commit).map_err(|error| self.folder.locate(error))
     }
+}
+
+/// One vectored write lets the kernel cache the parts in large pages. Gives their size.
+pub(super) fn write_parts(file: &mut File, parts: &[&[u8]]) -> io::Result<u64> {
+    let mut slices: Vec<_> =
+        parts.iter().filter(|part| !part.is_empty()).map(|part| IoSlice::new(part)).collect();
+    let mut rest = &mut slices[..];
+    while !rest.is_empty() {
+        match file.write_vectored(rest) {
+            Ok(0) => return Err(io::ErrorKind::WriteZero.into()),
+            Ok(written) => IoSlice::advance_slices(&mut rest, written),
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            Err(error) => return Err(error),
+        }
+    }
+    Ok(parts.iter().map(|part| part.len() as u64).sum())
 }

@@ -26,29 +26,7 @@ impl Replacement {
     /// Creates the folder and its data file. Checks now, before any row is written, that `dataset` can be replaced.
     pub(super) fn new(dataset: &Path) -> Result<(Self, File)> {
         check_replaceable(dataset)?;
-        let ((parent, prefix), old) = (replacement_place(dataset), fs::metadata(dataset)?);
-        let side = Hidden::new(parent, &prefix, |path| {
-            // Only its owner may enter it, since the dataset may be private.
-            fs::DirBuilder::new().mode(0o700).create(path)?;
-            lock_folder(path, File::lock)
-        })?;
-        if side.handle.metadata()?.dev() != old.dev() {
-            return Err(err!(
-                Unsupported,
-                "the folder is a mount point, so it cannot be swapped in one step; use a folder inside it"
-            ));
-        }
-        // In a sticky folder such as /tmp, only an owner may rename.
-        let (around, user) = (fs::metadata(parent)?, rustix::process::geteuid().as_raw());
-        if around.permissions().mode() & 0o1000 != 0 && ![0, old.uid(), around.uid()].contains(&user) {
-            return Err(io::Error::from(io::ErrorKind::PermissionDenied).into());
-        }
-        if fs::read_dir(dataset)?.next().is_some() {
-            let trial = ["a", "b"].map(|name| side.path.join(name));
-            trial.iter().try_for_each(fs::create_dir)?;
-            exchange(&trial[0], &trial[1])?;
-            trial.iter().try_for_each(fs::remove_dir)?;
-        }
+        let side = folder_beside(dataset)?;
         let file = File::create_new(side.path.join(STAGED_NAME))?;
         Ok((Self(side), file))
     }
@@ -72,7 +50,35 @@ impl Replacement {
     }
 }
 
-fn exchange(_new: &Path, _old: &Path) -> Result<()> {
+/// Makes a hidden folder that can be swapped with `dataset`.
+pub(super) fn folder_beside(dataset: &Path) -> Result<Hidden> {
+    let ((parent, prefix), old) = (replacement_place(dataset), fs::metadata(dataset)?);
+    let side = Hidden::new(parent, &prefix, |path| {
+        // Only its owner may enter it, since the dataset may be private.
+        fs::DirBuilder::new().mode(0o700).create(path)?;
+        lock_folder(path, File::lock)
+    })?;
+    if side.handle.metadata()?.dev() != old.dev() {
+        return Err(err!(
+            Unsupported,
+            "the folder is a mount point, so it cannot be swapped in one step; use a folder inside it"
+        ));
+    }
+    // In a sticky folder such as /tmp, only an owner may rename.
+    let (around, user) = (fs::metadata(parent)?, rustix::process::geteuid().as_raw());
+    if around.permissions().mode() & 0o1000 != 0 && ![0, old.uid(), around.uid()].contains(&user) {
+        return Err(io::Error::from(io::ErrorKind::PermissionDenied).into());
+    }
+    if fs::read_dir(dataset)?.next().is_some() {
+        let trial = ["a", "b"].map(|name| side.path.join(name));
+        trial.iter().try_for_each(fs::create_dir)?;
+        exchange(&trial[0], &trial[1])?;
+        trial.iter().try_for_each(fs::remove_dir)?;
+    }
+    Ok(side)
+}
+
+pub(super) fn exchange(_new: &Path, _old: &Path) -> Result<()> {
     #[cfg(any(target_os = "linux", target_vendor = "apple"))]
     let swapped = rustix::fs::renameat_with(CWD, _new, CWD, _old, rustix::fs::RenameFlags::EXCHANGE);
     #[cfg(not(any(target_os = "linux", target_vendor = "apple")))]

@@ -68,7 +68,7 @@ pub(super) fn lock_domain(folder: &Path) -> io::Result<String> {
     Ok(format!("{:016x}", xxh3_64_with_seed(&kernel, fs::metadata(folder)?.dev())))
 }
 
-fn descriptor_path(file: &File) -> String {
+pub(super) fn descriptor_path(file: &File) -> String {
     format!("/proc/self/fd/{}", file.as_raw_fd())
 }
 

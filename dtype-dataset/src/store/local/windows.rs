@@ -38,6 +38,11 @@ pub(super) fn nameless_file(_: &Path) -> Option<File> {
     None
 }
 
+/// Only a nameless file is opened by it.
+pub(super) fn descriptor_path(_: &File) -> String {
+    String::new()
+}
+
 pub(super) fn link(_: &File, _: &Path) -> io::Result<()> {
     Err(io::ErrorKind::Unsupported.into())
 }
