@@ -6,6 +6,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -93,6 +94,13 @@ def ahead(jobs: Iterable[Callable[[], Any]]) -> Iterator[Any]:
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()
+
+
+def taken(rows: pa.RecordBatch, batches: Iterable[Any]) -> Iterator[pa.RecordBatch]:
+    """Arrow's `take` on all cores. A job is up to 2 MB, since handing one over costs more than a batch."""
+    order = np.concatenate([np.asarray(batch) for batch in batches])
+    step = max(64, min(4096, (2 << 20) * len(rows) // rows.nbytes) // 64 * 64)
+    return ahead(partial(rows.take, order[start : start + step]) for start in range(0, len(order), step))
 
 
 def write_plain(table: pa.Table, path: Path, compression: str = "none", sync: bool = False) -> None:

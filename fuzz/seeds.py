@@ -159,8 +159,14 @@ def rows() -> Iterator[bytes]:
         yield from (json.dumps(line, separators=(",", colon)).encode() for colon in [":", ": "])
 
 
+def conditions() -> Iterator[bytes]:
+    """Conditions on the schema in `targets/row.json`."""
+    yield b"long in (-7, 2.5e0, null) and not (single >= 0.1 or text != 'it''s')"
+    yield b"\"price\" between -1.5 and 1e40 or at < timestamp '2024-02-29 13:05:00Z' or grid is not null"
+
+
 TARGETS = {"npy": arrays, "pages": parquet_files, "pickle": pickles, "schema_json": schemas, "thrift": thrift}
-TARGETS |= {"image": images, "row_json": rows, "xla": literals}
+TARGETS |= {"condition": conditions, "image": images, "row_json": rows, "xla": literals}
 for target, seeds in TARGETS.items():
     folder = HERE / "corpus" / target
     folder.mkdir(parents=True, exist_ok=True)

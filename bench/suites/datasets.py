@@ -116,7 +116,10 @@ def tensor_cases(bench: Bench, name: str, table: pa.Table) -> Iterator[Result | 
     if bench.wants(case := f"{name}, shuffled"):
         seconds, order = epoch(ours, "shuffle"), partial(peers.shuffled_indices, len(table), BATCH)
         yield Result(
-            case, seconds, reading(Arrow_take=lambda: map(peers.mapped(ipc).to_batches()[0].take, order())), 2
+            case,
+            seconds,
+            reading(Arrow_take=lambda: peers.taken(peers.mapped(ipc).to_batches()[0], order())),
+            2,
         )
         times = reading(
             Lance=lambda: map(peers.open_lance(lance).take, order()),

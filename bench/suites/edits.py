@@ -1,5 +1,6 @@
 """Changing a dataset beside `cp`, `stats` and `--where` beside DuckDB, and what a commit costs."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -9,26 +10,14 @@ from functools import partial
 from pathlib import Path
 
 import duckdb
-import numpy as np
 import pyarrow as pa
 
 import dataset_peers as peers
-import dtype as dt
 import workloads
 from harness import Bench, Bound, Result, size
 from programs import build
 
-PROGRAM = "datasets"
 PEAK = "import resource, subprocess, sys; subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True); print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"  # noqa: E501
-
-
-def record(folder: Path, table: pa.Table, files: int) -> None:
-    peers.remove(folder)
-    step = -(-len(table) // files)
-    with dt.Writer(folder, mode="append", durable=False) as writer:
-        for start in range(0, len(table), step):
-            writer.write_all(table[start : start + step])
-            writer.commit()
 
 
 def run(bench: Bench) -> Iterator[Result | Bound]:
@@ -37,37 +26,36 @@ def run(bench: Bench) -> Iterator[Result | Bound]:
     def dtype(*args: object) -> None:
         subprocess.run([command, *map(str, args)], stdout=subprocess.DEVNULL, check=True)
 
-    source = bench.scratch / "source"
+    source, plain = bench.scratch / "source", bench.scratch / "plain.parquet"
     tables = {"embeddings": workloads.TENSORS["embeddings"], "table": workloads.table}
     for name, make in tables.items():
         if not bench.may_want(name, tables):
             continue
         table = make()
-        for files in (8, 2000):
-            record(source, table, files)
-            yield from changes(bench, f"{name} in {files:,} files", source, str(command), dtype)
-        record(source, table, 8)
+        peers.write_plain(table, plain)
+        for files in (2000, 8):
+            peers.remove(source)
+            bench.rust("record", plain, source, files)
+            yield from changes(bench, f"{name} in {files:,} files", source, len(table), str(command), dtype)
         yield from questions(bench, name, source, table, dtype)
     if bench.wants("commit"):
-        few, many = (commit_seconds(bench.scratch / f"commits {files}", files) for files in (10, 3_000))
-        listing = peers.timed(lambda: [entry.stat() for entry in os.scandir(bench.scratch / "commits 3000")])
-        yield Result("a commit at 3,000 files", many, {"one at 10, and a listing": few + listing}, 1)
+        few, many = (
+            bench.rust("commit", bench.scratch / str(files), files)["dtype"] for files in (10, 10_000)
+        )
+        listing = peers.timed(partial(os.listdir, bench.scratch / "10000"))
+        yield Result("a commit at 10,000 files", many, {"one at 10, and a listing": few + listing}, 1)
 
 
 def changes(
-    bench: Bench, name: str, source: Path, command: str, dtype: Callable[..., None]
+    bench: Bench, name: str, source: Path, rows: int, command: str, dtype: Callable[..., None]
 ) -> Iterator[Result | Bound]:
     work, schema = bench.scratch / "work", bench.scratch / "new.json"
-    data = dt.open(source)
+    old = json.loads(subprocess.check_output([command, "schema", source, "--json"]))
     schema.write_text(
-        data.schema.to_json().replace(
-            '"fields": [', '"fields": [{"name": "new", "dtype": "float32", "nullable": true},', 1
-        )
+        json.dumps({"fields": [*old["fields"], {"name": "new", "dtype": "float32", "nullable": True}]})
     )
     # One episode in each of eight files.
-    episodes = " or ".join(
-        f"id between {start} and {start + 9}" for start in range(0, len(data), len(data) // 7)
-    )
+    episodes = " or ".join(f"id between {start} and {start + 9}" for start in range(0, rows, rows // 7))
 
     def prepare() -> None:
         peers.remove(work)
@@ -118,22 +106,10 @@ def questions(
                 for what in ["count", "min", "max"] + is_number * ["avg", "stddev_pop"]
             ]
         values = f"(select id, unnest(x) as x from {rows})" if "x" in table.column_names else rows
-        theirs = peers.timed(lambda: duckdb.sql(f"select {', '.join(parts)} from {values}").fetchall())
+        theirs = peers.timed(lambda: duckdb.execute(f"select {', '.join(parts)} from {values}").fetchall())
         yield Result(case, peers.timed(partial(dtype, "stats", source)), {"DuckDB": theirs}, 1.5)
     if bench.wants(case := f"--where on a sorted column, {name}"):
         condition = f"id between {len(table) // 2} and {len(table) // 2 + 99}"
         query = f"copy (from {rows} where {condition}) to '{os.devnull}' (format json, use_tmp_file false)"
         ours = peers.timed(partial(dtype, "cat", source, "--where", condition))
         yield Result(case, ours, {"DuckDB": peers.timed(lambda: duckdb.sql(query))}, 1)
-
-
-def commit_seconds(folder: Path, files: int) -> float:
-    with dt.Writer(folder, mode="append", durable=False) as writer:
-
-        def commit() -> None:
-            writer.write({"id": np.int64(1)})
-            writer.commit()
-
-        for _ in range(files):
-            commit()
-        return peers.timed(commit)

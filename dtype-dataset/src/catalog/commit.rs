@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use dtype_core::Result;
+use dtype_core::{Field, Result, Schema};
 use serde::{Deserialize, Serialize};
 
 use crate::parquet::{COMMIT_KEY, Footer, damaged};
+use crate::schema::paths;
 
 /// See `docs/format.md`.
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
@@ -43,7 +44,28 @@ pub(crate) struct Merged {
 /// What a writer with an older schema must know beside the stored defaults and aliases.
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 pub(crate) struct Evolved {
-    pub(crate) dropped: Vec<String>,
+    /// The type of each dropped field, by its path.
+    pub(crate) dropped: BTreeMap<String, String>,
+}
+
+impl Evolved {
+    /// The dropped fields that `schema` still has. One of another type only shares the name.
+    pub(crate) fn dropped_from(&self, schema: &Schema) -> Vec<String> {
+        let differs = |path: &str, ty: &str| {
+            paths::find(schema, path).is_some_and(|own| type_of(own[own.len() - 1]) != ty)
+        };
+        self.dropped.iter().filter(|(path, ty)| !differs(path, ty)).map(|(path, _)| path.clone()).collect()
+    }
+
+    /// Notes that `field`, inside the structs `outer`, is gone. An older writer may know it by an earlier name.
+    pub(crate) fn drop_field(&mut self, outer: &str, field: &Field) {
+        self.dropped.extend(field.names().map(|name| (format!("{outer}{name}"), type_of(field))));
+    }
+}
+
+/// What no evolution changes in a field.
+fn type_of(field: &Field) -> String {
+    field.dtype().map_or(String::new(), |dtype| format!("{dtype}{}", field.shape()))
 }
 
 /// The user's own texts on a dataset, such as a calibration or units. [`Edit::set_note`](crate::Edit::set_note)

@@ -5,7 +5,8 @@ use dtype_core::{DType, Field, Kind, Locate, Result, Schema, err};
 use super::literal::{Place, mismatch, place};
 use super::parse::{Literal, Operand, Test, parse};
 use super::{Logic, Operator};
-use crate::schema::{is_integer, paths};
+use crate::parquet::NAT;
+use crate::schema::{is_integer, is_time, paths};
 use crate::table::is_float;
 
 pub(crate) struct Condition {
@@ -157,7 +158,10 @@ fn compared(index: usize, field: &Field, operator: Operator, literal: &Literal) 
             Bound::Labels(index, names.iter().map(|name| operator.holds((**name).cmp(wanted))).collect())
         }
         (_, Some(DType::Str), Literal::Text(text)) => Bound::Text(index, operator, text.clone()),
-        (_, Some(dtype), _) => Bound::Ranked(index, operator, place(literal, field, dtype)?),
+        (_, Some(dtype), _) => match place(literal, field, dtype)? {
+            place if is_time(dtype) && place.rank == NAT.into() => Bound::Constant(None),
+            place => Bound::Ranked(index, operator, place),
+        },
         _ => return Err(mismatch(literal, field)),
     })
 }

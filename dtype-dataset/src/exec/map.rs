@@ -41,6 +41,10 @@ pub(crate) fn map<'t, T: Sync, R: Send>(
         builder.build().map_err(|error| Error::new(ErrorKind::Io, error))
     });
     let pool = pool.as_ref().map_err(Error::clone)?;
+    // Within a job of the pool, its other threads have jobs of their own, and may all be waiting too.
+    if pool.current_thread_index().is_some() {
+        return items.iter().map(work).collect();
+    }
     let (sender, receiver) = mpsc::channel();
     let run = move || _ = sender.send(items.par_iter().map(work).collect::<Vec<_>>());
     // After an interruption the items fail at once, so their results are soon there.

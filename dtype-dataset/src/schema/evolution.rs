@@ -1,5 +1,7 @@
 //! The changes of a schema under which every stored value stays what it is.
 
+use std::collections::HashMap;
+
 use dtype_core::{Error, Field, Kind, Result, Schema, Value, err};
 
 use super::Remap;
@@ -13,9 +15,7 @@ pub(crate) fn remap(old: &Schema, new: &Schema, dropped: &[String]) -> Result<Re
         let step = match predecessor(old, field) {
             Some(index) => {
                 is_kept[index] = true;
-                let inside =
-                    [paths_inside(dropped, old.fields()[index].name()), paths_inside(dropped, field.name())]
-                        .concat();
+                let inside = Vec::from_iter(field.names().flat_map(|name| paths_inside(dropped, name)));
                 remap_field(&old.fields()[index], field, &inside).map(|remap| Ok((index, remap)))
             }
             None => field.when_absent().map(Err).map_err(|_| {
@@ -96,10 +96,38 @@ pub(crate) fn stored(old: &Schema, new: &Schema, keeps_aliases: bool) -> Result<
             remap_field(before, &own, &[]).ok()?.apply(&mut value);
             own.check(&value).is_ok().then_some(value)
         });
+        let default = default.or_else(|| before.default_value().and(field.default_value()));
         let earlier_names = before.names().filter(|name| keeps_aliases && new.field(name).is_none());
         Ok(own.with_default(default).with_aliases(earlier_names))
     });
     Schema::new(new.name(), fields.collect::<Result<Vec<_>>>()?)
+}
+
+/// Refuses a field that takes the earlier name of another, by which older writers and readers still know that one.
+pub(crate) fn check_names(old: &Schema, new: &Schema) -> Result<()> {
+    let holders: HashMap<_, _> = old
+        .fields()
+        .iter()
+        .enumerate()
+        .flat_map(|(index, field)| field.names().map(move |name| (name, index)))
+        .collect();
+    new.fields().iter().try_for_each(|field| {
+        let before = predecessor(old, field);
+        match (
+            holders.get(field.name()).filter(|index| before != Some(**index)),
+            before.map(|index| old.fields()[index].item().kind()),
+            field.item().kind(),
+        ) {
+            (Some(index), ..) => Err(err!(
+                Schema,
+                "this is an earlier name of `{}`; choose another",
+                old.fields()[*index].name()
+            )),
+            (_, Some(Kind::Struct(old)), Kind::Struct(new)) => check_names(old, new),
+            _ => Ok(()),
+        }
+        .map_err(|error| error.in_field(field.name()))
+    })
 }
 
 /// The path in `new` of the field that is at `path` in `old`, unless it is gone.

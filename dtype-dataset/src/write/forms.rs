@@ -38,7 +38,7 @@ impl Forms {
             return Self::with(schema, None, destination.version(), is_petastorm);
         };
         let remap = Remap::new(schema, existing).or_else(|error| {
-            let older = destination.evolved.as_ref().and_then(|evolved| evolution::remap(schema, existing, &evolved.dropped).ok());
+            let older = destination.evolved.as_ref().and_then(|evolved| evolution::remap(schema, existing, &evolved.dropped_from(schema)).ok());
             older.ok_or_else(|| {
                 let hint = "the rows have a newer schema; `evolve` the dataset to it, or append with the option `evolve`";
                 let hint = evolution::remap(existing, schema, &[]).is_ok().then(|| Error::new(ErrorKind::Schema, hint));

@@ -87,8 +87,12 @@ impl Commit for Publishing<'_> {
         let listing = Listing { store, files: vec![file], common_metadata: None, wanted: Wanted::default() };
         let catalog = Arc::new(Catalog::new(listing, Limits::default())?);
         let forms = Forms::new(self.schema, self.destination, false)?;
-        let dropped = self.destination.evolved.as_ref().map_or(&[][..], |evolved| &evolved.dropped);
-        evolution::remap(&self.forms.stored, &forms.stored, dropped)?;
+        let dropped = self
+            .destination
+            .evolved
+            .as_ref()
+            .map_or(Vec::new(), |evolved| evolved.dropped_from(&self.forms.stored));
+        evolution::remap(&self.forms.stored, &forms.stored, &dropped)?;
         let copier = Copier::new(&catalog, &forms.stored, forms.version, 0)?;
         let (staged, file) = copier.write(&Job::whole(0..1), self.destination.stage()?, None, &|_| ())?;
         *self.forms = forms;

@@ -22,7 +22,7 @@ use crate::catalog::{Catalog, Listing};
 use crate::exec;
 use crate::exec::{Process, Work};
 use crate::parquet::{block_bytes, rows_within};
-use crate::schema::Remap;
+use crate::schema::{Remap, evolution};
 use crate::table::{GivenColumns, Table};
 
 /// Rows wait until there is this much to encode on all cores.
@@ -61,7 +61,11 @@ impl Session {
         }
         let mut destination = Destination::open(location, mode, options)?;
         let mut forms = Forms::new(schema, &destination, options.petastorm);
-        if forms.is_err() && options.evolve && destination.stored.is_some() {
+        let is_newer = |(stored, _): &(Schema, u32)| {
+            Remap::new(schema, stored).is_err()
+                && (forms.is_err() || evolution::remap(stored, schema, &[]).is_ok())
+        };
+        if options.evolve && destination.stored.as_ref().is_some_and(is_newer) {
             let listing = Listing::new(location, &options.network, false)?;
             let mut rewrite = Rewrite::new(Arc::new(Catalog::open(listing, Limits::default())?), options)?;
             rewrite.evolve(schema, &[])?;

@@ -10,12 +10,14 @@ mod swap;
 #[cfg_attr(not(unix), path = "windows.rs")]
 mod system;
 
+use std::collections::HashSet;
+use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
 
 use dtype_core::raw::memory::scratch_slice;
 use dtype_core::{Error, Locate, Result, err};
@@ -32,16 +34,52 @@ pub(super) struct Folder {
     shown: PathBuf,
     /// Absolute, so that a later change of the working directory does no harm.
     root: PathBuf,
+    /// What the last append found.
+    last_listing: Arc<Mutex<Option<LastListing>>>,
 }
+
+/// A listing, and the folder that it is of. The open handle keeps a later folder from getting the same identity.
+type LastListing = (same_file::Handle, Vec<Entry>);
 
 impl Folder {
     pub(super) fn new(path: &Path) -> Result<Self> {
         let root = std::path::absolute(path).in_file(path.display())?;
-        Ok(Self { shown: path.to_owned(), root })
+        Ok(Self { shown: path.to_owned(), root, last_listing: Arc::default() })
     }
 
     fn locate(&self, error: impl Into<Error>) -> Error {
         error.into().in_file(self.shown.display())
+    }
+
+    /// Calls `then` with the files, for an append that holds the folder's lock. A data file changes only with its
+    /// whole folder, so those that the last append has seen here are not looked at again.
+    fn with_listing<T>(&self, then: impl FnOnce(&[Entry]) -> Result<T>) -> Result<T> {
+        let (folder, last) =
+            (same_file::Handle::from_path(&self.root)?, exec::lock(&self.last_listing).take());
+        let mut known =
+            last.filter(|(before, _)| *before == folder).map_or(Vec::new(), |(_, entries)| entries);
+        let (mut unseen, mut new): (HashSet<_>, _) =
+            (known.iter().map(|entry| OsStr::new(&entry.name)).collect(), Vec::new());
+        for found in fs::read_dir(&self.root)? {
+            let name = found?.file_name();
+            if !unseen.remove(&*name) && !name.as_encoded_bytes().starts_with(b".") {
+                new.push(name);
+            }
+        }
+        // Anything but new plain files takes a full listing.
+        match new
+            .iter()
+            .map(|name| self.find(name.to_str()?))
+            .collect::<Option<Vec<_>>>()
+            .filter(|_| unseen.is_empty())
+        {
+            Some(new) => {
+                known.extend(new);
+                known.sort_by(|left, right| left.name.cmp(&right.name));
+            }
+            None => known = self.list_locked(&mut |_| true)?,
+        }
+        then(&known).inspect(|_| *exec::lock(&self.last_listing) = Some((folder, known)))
     }
 
     /// [`Store::list`] for a caller that holds the folder's lock.

@@ -115,7 +115,7 @@ impl StagedFile {
         }
         let (dataset, locked) = (&self.destination.path, self.destination.lock()?);
         let claim = matches!(self.place, Place::Inside(_)).then(|| FileClaims(dataset).take()).transpose()?;
-        let ending = commit.prepare(&self.folder.list_locked(&mut |_| true)?, None)?;
+        let ending = self.folder.with_listing(|present| commit.prepare(present, None))?;
         if let Some(ending) = &ending {
             (&self.file).write_all(&ending.footer)?;
             if commit.is_outdated() {
@@ -143,7 +143,7 @@ impl StagedFile {
             Place::Inside(hidden) => hidden.path.clone(),
             _ => system::descriptor_path(&self.file).into(),
         };
-        let file = Arc::new(Folder { shown: self.folder.shown.clone(), root });
+        let file = Arc::new(Folder { root, ..self.folder.clone() });
         commit.convert(file, super::entry("", &self.file.metadata()?)?).map_err(|error| {
             let kept = self.destination.path.with_added_extension(name);
             let keep = || match &self.place {

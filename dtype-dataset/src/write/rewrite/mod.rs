@@ -103,19 +103,17 @@ impl Rewrite {
         evolution::remap(old, new, dropped)
             .and_then(|_| check_zones(new))
             .map_err(|error| self.locate(error))?;
-        let stored = evolution::stored(old, new, self.version > 1)?;
+        let stored = evolution::stored(old, new, true)?;
         let notes = self.notes.fields.iter().filter_map(|(name, notes)| Some((moved(name)?, notes.clone())));
         self.notes.fields = notes.collect();
-        // A writer that is older still may know a dropped field by an earlier name.
-        let names = dropped.iter().flat_map(|name| {
-            let field = paths::find(old, name).and_then(|path| path.last().copied());
-            let outer = field.and_then(|field| name.strip_suffix(field.name())).unwrap_or("");
-            field.into_iter().flat_map(Field::names).map(move |own| format!("{outer}{own}"))
-        });
-        let names = Vec::from_iter(names);
+        for (name, path) in dropped.iter().filter_map(|name| Some((name, paths::find(old, name)?))) {
+            let field = path[path.len() - 1];
+            self.evolved
+                .get_or_insert_default()
+                .drop_field(name.strip_suffix(field.name()).unwrap_or(""), field);
+        }
         if stored.to_json() != old.to_json() {
             self.change_schema(stored)?;
-            self.evolved.get_or_insert_default().dropped.extend(names);
         }
         Ok(())
     }
@@ -123,10 +121,7 @@ impl Rewrite {
     pub(crate) fn add_fields(&mut self, fields: &Schema) -> Result<Added> {
         let added = Added::new(&self.stored, fields, self.version)?;
         let own = evolution::stored(&Schema::new("", [])?, fields, false)?;
-        let is_taken = |field: &Field| {
-            field.clone().with_aliases(field.names().skip(1).filter(|name| fields.field(name).is_none()))
-        };
-        let all = self.stored.fields().iter().map(is_taken).chain(own.fields().iter().cloned());
+        let all = self.stored.fields().iter().chain(own.fields()).cloned();
         self.change_schema(Schema::new(self.stored.name(), all).map_err(|error| self.locate(error))?)?;
         self.added = fields.fields().len();
         Ok(added)
@@ -134,13 +129,16 @@ impl Rewrite {
 
     fn change_schema(&mut self, stored: Schema) -> Result<()> {
         if self.version == 1
-            && any_field(stored.fields(), &|field| field.has_constraints() || field.is_enum())
+            && any_field(stored.fields(), &|field| {
+                field.has_constraints() || field.is_enum() || field.names().count() > 1
+            })
         {
             return Err(self.locate(err!(
                 Unsupported,
-                "format version 1 has no constraints or enums; first compact with the option `upgrade`"
+                "format version 1 has no constraints, enums or renamed fields; first compact with the option `upgrade`"
             )));
         }
+        evolution::check_names(&self.stored, &stored).map_err(|error| self.locate(error))?;
         (self.stored, self.changes_all) = (stored, true);
         self.evolved.get_or_insert_default();
         Ok(())
@@ -296,6 +294,9 @@ impl Rewrite {
         added: Option<&mut AddedRows<'_>>,
         progress: &Progress<'_>,
     ) -> Result<()> {
+        if std::path::absolute(to)?.starts_with(std::path::absolute(self.catalog.store.describe(""))?) {
+            return Err(self.locate(err!(Usage, "the option `to` must lead out of the dataset's folder")));
+        }
         let (catalog, destination) = (&self.catalog, Destination::open(to, Mode::Create, &self.options)?);
         let (copier, done) =
             (Copier::new(catalog, &self.stored, self.version, self.added)?, AtomicU64::new(0));

@@ -10,7 +10,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use dtype::ndarray::Array2;
-use dtype::{Batch, Dataset, Edit, ErrorKind, Result, Unischema, Writer};
+use dtype::{Batch, DType, Dataset, Edit, ErrorKind, Field, Result, Schema, Unischema, Writer};
 use tempfile::TempDir;
 
 use crate::files::{entries, read, refused};
@@ -266,5 +266,58 @@ fn version_1_stays_until_it_is_upgraded() -> Result<()> {
         );
         assert_eq!(dtype::diff::datasets(&old, &Dataset::open(&copy)?, |_| ())?, []);
     }
+    Ok(())
+}
+
+#[test]
+fn many_files_of_large_row_groups_are_rewritten_at_once() -> Result<()> {
+    let (_parent, path) = recorded(12, 6000)?;
+    assert_eq!(Edit::open(&path)?.delete("name > 'secret-9' or id > 0 and name < 'secret-2'")?, 12_222);
+    Edit::open(&path)?.file_bytes(200_000).compact()?;
+    assert_eq!(Dataset::open(&path)?.len(), 72_000 - 12_222);
+    Ok(())
+}
+
+#[test]
+fn a_name_never_leads_to_the_values_of_another_field() -> Result<()> {
+    let (_parent, path) = recorded(1, 2)?;
+    refused(Edit::open(&path)?.to(path.join("copy")).compact(), ErrorKind::Usage, "out of the dataset");
+    Edit::open(&path)?.evolve::<NewStep>()?;
+    let with = |field: Field| {
+        Schema::new(
+            "",
+            NewStep::SCHEMA
+                .select(["gain", "id"])
+                .unwrap()
+                .fields()
+                .iter()
+                .cloned()
+                .chain([field.nullable()]),
+        )
+    };
+    let reused = with(Field::scalar("name", DType::Str))?;
+    refused(
+        Edit::open(&path)?.drop_fields(["title"]).evolve_with(&reused),
+        ErrorKind::Schema,
+        "earlier name of `title`",
+    );
+
+    // Only a field of the dropped type is taken for the dropped one.
+    Edit::open(&path)?.drop_fields(["title"]).evolve_with(&NewStep::SCHEMA.select(["gain", "id"])?)?;
+    append(&path, 2..3)?;
+    refused(
+        Writer::append_with(&path, &with(Field::scalar("title", DType::U8))?),
+        ErrorKind::Schema,
+        "newer schema",
+    );
+
+    let old = crate::files::copy_of(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/v1/steps"));
+    let mut fields = Dataset::open(&old)?.schema().fields().to_vec();
+    fields[0] = fields[0].clone().with_name("renamed").with_aliases([fields[0].name()]).nullable();
+    refused(
+        Edit::open(&old)?.evolve_with(&Schema::new("", fields)?),
+        ErrorKind::Unsupported,
+        "option `upgrade`",
+    );
     Ok(())
 }
