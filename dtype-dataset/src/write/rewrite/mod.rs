@@ -15,7 +15,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 pub(crate) use added::Added;
 pub(crate) use copier::{AddedRows, Copier, Job};
 use dtype_core::walk::any_field;
-use dtype_core::{Error, Field, Result, Schema, err};
+use dtype_core::{Error, Result, Schema, err};
 
 use super::destination::{Destination, new_dataset_id};
 use super::{Mode, WriteOptions, publish};
