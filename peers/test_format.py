@@ -65,7 +65,9 @@ def verify(path):
     for chunk in chunks:
         about = chunk[3]
         assert (indexes.tell(), pages.tell()) == (chunk[4], about.get(11, about[9]))
-        assert about.get(12, {3: 0}).keys() - {7, 8} == {3}, "no statistics but the count of nulls"
+        assert about.get(12, {3: 0}).keys() - {7, 8} in ({3}, {3, 5, 6}), (
+            "the count of nulls, and both extremes"
+        )
         locations = indexes.thrift()[1]
         assert indexes.tell() == chunk[4] + chunk[5]
         for location in [None] * (11 in about) + locations:
