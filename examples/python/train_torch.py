@@ -72,6 +72,8 @@ def main() -> None:
                 os.kill(os.getpid(), signal.SIGKILL)
             if rank == 0 and (step % STEPS_A_CHECKPOINT == 0 or step == EPOCHS * len(loader)):
                 save()
+    # Without it a rank may exit while gloo's threads still release the last gradients, and PyTorch aborts.
+    distributed.barrier()
     distributed.destroy_process_group()
 
 
