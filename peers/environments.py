@@ -9,9 +9,10 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 
-# Keeps the peers on this machine: Spark on loopback, Hugging Face off the network.
+# Keeps the peers on this machine: Spark on loopback, Hugging Face and Daft off the network.
 OFFLINE = {
     "SPARK_LOCAL_IP": "127.0.0.1",
+    "DO_NOT_TRACK": "1",
     "HF_HUB_OFFLINE": "1",
     "HF_DATASETS_OFFLINE": "1",
     "HF_HUB_DISABLE_TELEMETRY": "1",

@@ -19,11 +19,24 @@ pub(crate) fn tile(pixels: &Tensor<'_>, size: usize) -> Result<Tile> {
         (_, [0, ..] | [_, 0, ..]) => Ok(crossed_out(size)),
         (DType::U8, [_, _] | [_, _, 1..=4]) => scaled::<u8>(pixels, size, 255.0),
         (DType::U16, [_, _] | [_, _, 1..=4]) => scaled::<u16>(pixels, size, 65535.0),
+        (dtype, [_, _] | [_, _, (1..)]) if dtype.is_numeric() => stretched(pixels, size),
         (dtype, shape) => Err(Error::new(
             ErrorKind::Shape,
             format!("expected an image, found {}", dtype::codec::rules::describe(dtype, shape)),
         )),
     }
+}
+
+/// The first band of a depth map, a map of ids or a multispectral image, from its least value to its greatest.
+fn stretched(pixels: &Tensor<'_>, size: usize) -> Result<Tile> {
+    let mut band = pixels.cast(DType::F64, dtype::Rounding::Nearest)?.into_array::<f64, IxDyn>()?;
+    if band.ndim() == 3 {
+        band = band.index_axis_move(Axis(2), 0);
+    }
+    let finite = || band.iter().copied().filter(|sample| sample.is_finite());
+    let (least, most) = (finite().fold(f64::INFINITY, f64::min), finite().fold(f64::NEG_INFINITY, f64::max));
+    let grey = band.mapv(|sample| (255.0 * (sample - least) / (most - least)) as u8);
+    scaled::<u8>(&Tensor::from_view(grey.view()), size, 255.0)
 }
 
 fn scaled<T: dtype::Element + Into<f64>>(pixels: &Tensor<'_>, size: usize, full: f64) -> Result<Tile> {

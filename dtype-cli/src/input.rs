@@ -16,12 +16,15 @@ pub(crate) struct Input {
     #[arg(index = 1)]
     pub(crate) path: PathBuf,
     /// Read it as this format, whatever the files suggest
-    #[arg(long, value_name = "FORMAT", value_parser = PossibleValuesParser::new(["parquet", "npz", "images", "jsonl"]).try_map(|name| name.parse::<Format>()))]
+    #[arg(long, value_name = "FORMAT", value_parser = PossibleValuesParser::new(Format::NAMES.map(|(name, _)| name)).try_map(|name| name.parse::<Format>()))]
     from: Option<Format>,
-    /// In a folder of .npz rows, images or JSON Lines, name the other files and go on
+    /// In a folder that is not Parquet, name the files that do not belong and go on
     #[arg(long)]
     skip_other_files: bool,
-    /// Take a Parquet dataset even if some of its files are missing
+    /// Take the first axis of the arrays in .npy, .npz or safetensors as the rows
+    #[arg(long)]
+    pub(crate) unstack: bool,
+    /// Take a dataset even if some of its files are missing
     #[arg(long)]
     allow_gaps: bool,
     /// Ride out an object store's outage for this long; by default 180
@@ -36,6 +39,7 @@ impl Input {
         let mut options = source::Options::default();
         (options.format, options.limits) = (self.from, self.limits.get());
         (options.skip_other_files, options.allow_gaps) = (self.skip_other_files, self.allow_gaps);
+        options.unstack = self.unstack;
         if let Some(seconds) = self.retry_for {
             options.network = options.network.retry_for(Duration::from_secs(seconds));
         }
@@ -52,19 +56,23 @@ impl Input {
 pub(crate) struct Chosen {
     /// Only these fields, in this order. In Parquet, `meta.robot` is a field of a struct
     #[arg(short, long, value_name = "NAME,...")]
-    columns: Vec<String>,
+    pub(crate) columns: Vec<String>,
     /// Only the rows of Parquet for which this is true, such as "episode in (3, 7)"
     #[arg(long = "where", value_name = "CONDITION", allow_hyphen_values = true)]
     condition: Option<String>,
     #[command(flatten)]
-    input: Input,
+    pub(crate) input: Input,
 }
 
 impl Chosen {
-    pub(crate) fn open(&self) -> Result<(Source, Schema)> {
+    pub(crate) fn options(&self) -> source::Options {
         let mut options = self.input.options();
         options.condition.clone_from(&self.condition);
-        let source = options.open(&self.input.path)?;
+        options
+    }
+
+    pub(crate) fn open(&self) -> Result<(Source, Schema)> {
+        let source = self.options().open(&self.input.path)?;
         source.skipped().iter().for_each(warn_skipped);
         source.select(&self.columns).map(|schema| (source, schema))
     }
@@ -72,10 +80,10 @@ impl Chosen {
 
 #[derive(clap::Args)]
 pub(crate) struct SchemaArgs {
-    /// Read the rows as this schema file, which may be narrower than theirs. JSON Lines need one
+    /// Read the rows as this schema file, which may be narrower than theirs
     #[arg(long, value_name = "FILE")]
     schema: Option<PathBuf>,
-    /// Round the floats of JSON Lines that their fields cannot hold exactly
+    /// Round the floats of JSON or CSV that their fields cannot hold exactly
     #[arg(long)]
     round: bool,
 }

@@ -11,7 +11,7 @@ use std::ffi::OsString;
 use std::io::{self, BufWriter, Write};
 
 use clap::{CommandFactory, Parser, Subcommand};
-use commands::{cat, check, convert, diff, edit, head, preview, schema, stats};
+use commands::{cat, check, convert, diff, edit, export, head, preview, schema, stats};
 use dtype::{Error, ErrorKind, Result};
 
 const EXAMPLES: &str = "\
@@ -26,7 +26,7 @@ Examples:
 Exit status: 0 on success, 1 for bad or unreadable data, 2 for bad usage,
 3 if a commit failed but its rows are or may be in the dataset.";
 
-/// Shows, checks, converts and changes Parquet datasets and NumPy files
+/// Shows, checks, converts and changes datasets
 #[derive(Parser)]
 #[command(name = "dtype", version, after_help = EXAMPLES)]
 struct Cli {
@@ -43,6 +43,7 @@ enum Command {
     Diff(diff::Args),
     Check(check::Args),
     Convert(convert::Args),
+    Export(export::Args),
     Preview(preview::Args),
     Evolve(edit::Evolve),
     Delete(edit::Delete),
@@ -87,6 +88,7 @@ fn run(command: Command) -> Result<()> {
         Command::Check(args) => check::run(&args, out),
         Command::Convert(args) => return convert::run(&args, out),
         Command::Preview(args) => preview::run(&args, out),
+        Command::Export(args) => export::run(&args, out),
         Command::Head(args) => head::run(&args, out),
         Command::Stats(args) => stats::run(&args, out),
         Command::Diff(args) => diff::run(&args, out),

@@ -23,11 +23,13 @@ pub(crate) fn warn_skipped(file: &Error) {
 
 /// `error` with the command's flags in place of the library's options.
 pub(crate) fn with_flags(error: &Error) -> Error {
-    const FLAGS: [(&str, &str); 11] = [
+    const FLAGS: [(&str, &str); 13] = [
         ("condition", "--where"),
         ("drop", "--drop"),
         ("evolve", "--evolve"),
+        ("replace", "--replace"),
         ("to", "--to"),
+        ("unstack", "--unstack"),
         ("upgrade", "--upgrade"),
         ("allow_gaps", "--allow-gaps"),
         ("columns", "--columns"),

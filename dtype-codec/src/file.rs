@@ -22,7 +22,17 @@ pub fn read_at(file: &File, offset: u64, bytes: &mut [u8]) -> io::Result<()> {
 
 /// Replaces the content of `path` with `parts`, atomically if it is a regular file.
 pub fn replace(path: &Path, parts: &[&[u8]]) -> io::Result<()> {
-    let write = |mut file: &File| parts.iter().try_for_each(|part| file.write_all(part));
+    let len = parts.iter().map(|part| part.len() as u64).sum();
+    replace_with(path, len, |mut file| parts.iter().try_for_each(|part| file.write_all(part)))
+}
+
+/// [`replace`] with what `write` writes, which is at least `len` bytes.
+#[cfg_attr(not(target_os = "linux"), expect(unused_variables, reason = "only Linux reserves the blocks"))]
+pub(crate) fn replace_with(
+    path: &Path,
+    len: u64,
+    write: impl FnOnce(&File) -> io::Result<()>,
+) -> io::Result<()> {
     // Open the old file first, to refuse what a plain write would: a folder, a read-only file, a symlink loop.
     let old = match File::options().write(true).open(path) {
         Ok(file) => match file.metadata()? {
@@ -49,7 +59,7 @@ pub fn replace(path: &Path, parts: &[&[u8]]) -> io::Result<()> {
         })?;
     // Reserving the blocks at once makes a large write faster. Not every file system can.
     #[cfg(target_os = "linux")]
-    if let len @ 0x10_0000.. = parts.iter().map(|part| part.len() as u64).sum() {
+    if len >= 1 << 20 {
         _ = rustix::fs::fallocate(staged.as_file(), rustix::fs::FallocateFlags::KEEP_SIZE, 0, len);
     }
     write(staged.as_file())?;

@@ -1,7 +1,9 @@
-//! The `.npy`, `.npz`, JSON, image and XLA codecs of [dtype](https://docs.rs/dtype).
+//! The `.npy`, `.npz`, JSON, image, safetensors and XLA codecs of [dtype](https://docs.rs/dtype).
 
 #![forbid(unsafe_code)]
 
+#[cfg(feature = "arrays")]
+pub mod arrays;
 mod budget;
 mod bytes;
 pub mod cell;
@@ -12,6 +14,8 @@ pub mod json;
 mod limits;
 pub mod npy;
 mod row;
+#[cfg(feature = "safetensors")]
+pub mod safetensors;
 #[cfg(feature = "xla")]
 pub mod xla;
 mod zip;

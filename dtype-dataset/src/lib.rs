@@ -54,6 +54,11 @@ pub use store::Network;
 pub use table::ColumnValues;
 pub use write::options::{Compression, Mode, WriteOptions};
 
+/// Arrow's own files and streams.
+pub mod ipc {
+    pub use crate::api::arrow_file::{ArrowFile, ArrowRows};
+}
+
 /// Whether the rows of one schema can go into another.
 pub mod compare {
     pub use crate::schema::compare::{Need, check};
@@ -72,6 +77,7 @@ pub mod infer {
 /// Which files a path or glob stands for, and what their names say.
 pub mod listing {
     pub use crate::catalog::listing::is_skipped_name;
+    pub use crate::interop::check_shards;
     pub use crate::interop::splits::{check_one_split, several_splits, split_words};
     pub use crate::store::{Location, has_parquet_name, walk_error};
 }

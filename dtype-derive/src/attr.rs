@@ -20,6 +20,7 @@ pub(crate) struct Attrs {
     /// The variant of `dtype::Codec`.
     pub(crate) codec: Option<Given<TokenStream>>,
     pub(crate) convert: Option<Given<()>>,
+    pub(crate) upright: Option<Given<()>>,
     pub(crate) zone: Option<Given<String>>,
     pub(crate) rename: Option<Given<String>>,
     pub(crate) default: Option<Given<Option<Expr>>>,
@@ -67,6 +68,7 @@ impl Attrs {
             shape,
             codec,
             convert,
+            upright,
             zone,
             rename,
             default,
@@ -81,6 +83,7 @@ impl Attrs {
             key(shape),
             key(codec),
             key(convert),
+            key(upright),
             key(zone),
             key(rename),
             key(default),
@@ -94,7 +97,7 @@ impl Attrs {
     }
 
     fn parse_one(&mut self, input: ParseStream<'_>) -> Result<()> {
-        const EXPECTED: &str = "expected `shape`, `codec`, `convert`, `zone`, `finite`, `range`, `with`, `rename`, `alias`, `default`, `flatten` or `skip`";
+        const EXPECTED: &str = "expected `shape`, `codec`, `convert`, `upright`, `zone`, `finite`, `range`, `with`, `rename`, `alias`, `default`, `flatten` or `skip`";
         let key = Ident::parse_any(input).map_err(|error| Error::new(error.span(), EXPECTED))?;
         let refuse = |message: &str| Err(Error::new(key.span(), message));
         if key != "alias" && self.keys().any(|given| *given == key) {
@@ -114,11 +117,12 @@ impl Attrs {
             "alias" => self.aliases.push(value(input, key, "\"name\"", name)?),
             "with" => self.with = Some(value(input, key, "AsText", adapter)?),
             "range" => self.range = Some(value(input, key, "-1.0..=1.0", range)?),
-            "skip" | "flatten" | "finite" if has_value => {
+            "skip" | "flatten" | "finite" | "upright" if has_value => {
                 return refuse(&format!("`{key}` takes no value; write `#[unischema({key})]`"));
             }
             "skip" => self.skip = Some(flag(key)),
             "flatten" => self.flatten = Some(flag(key)),
+            "upright" => self.upright = Some(flag(key)),
             "finite" => self.finite = Some(flag(key)),
             "dtype" => return refuse("the field's Rust type gives its dtype; remove `dtype`"),
             "nullable" => return refuse("a field is nullable if its type is an `Option`; remove `nullable`"),

@@ -18,7 +18,7 @@ pub(crate) fn body<'a>(input: &DeriveInput, body: Body<'a>) -> Result<Body<'a>> 
         }
         Body::Newtype(own) => {
             let place = "inside a tuple struct of one field; put it on the field that has this type";
-            let allowed = ["shape", "codec", "convert", "zone", "finite", "range", "with"];
+            let allowed = ["shape", "codec", "convert", "upright", "zone", "finite", "range", "with"];
             results.extend(stored(own).map(|field| only(&field.attrs, &allowed, place)));
             results.extend(fields(input, own));
         }

@@ -13,7 +13,7 @@ use pyo3::types::PyBytes;
 use crate::arrays::{Borrowed, array};
 use crate::error::{Result, detached, exception};
 use crate::from_python::{Converter, Object};
-use crate::options::{self, PyLimits, Reading, Writing, rounding};
+use crate::options::{self, PyLimits, Reading, SourceChoices, Writing, rounding};
 use crate::schema::Schema;
 use crate::to_python::{self, Keys};
 
@@ -72,10 +72,13 @@ pub(crate) fn decode_field<'py>(
 pub(crate) fn decode_image<'py>(
     py: Python<'py>,
     bytes: &[u8],
+    upright: bool,
     limits: Option<PyLimits>,
 ) -> Result<Bound<'py, PyAny>> {
     let limits = options::limits(limits);
-    Ok(to_python::tensor(py, py.detach(|| dtype::image::pixels(&dtype::image::open(bytes)?, &limits))?)?)
+    let pixels =
+        py.detach(|| dtype::image::pixels(&dtype::image::open(bytes)?.with_upright(upright), &limits))?;
+    Ok(to_python::tensor(py, pixels)?)
 }
 
 #[pyfunction]
@@ -98,30 +101,50 @@ pub(crate) fn pad<'py>(
     Ok(array(py, values.dtype(), &shape, padded.into())?)
 }
 
-/// The format, whether to skip other files, and the rounding.
-type SourceChoices = (Option<String>, bool, String);
+/// Runs `work` without the GIL, and warns of each file that it left out.
+fn warning_of_skipped<T: Send>(
+    py: Python<'_>,
+    work: impl FnOnce(&mut dyn FnMut(Event<'_>)) -> dtype::Result<T> + Send,
+) -> Result<T> {
+    let mut skipped = Vec::new();
+    let mut note = |event: Event<'_>| {
+        skipped.extend(if let Event::Skipped(file) = event { Some(file.to_string()) } else { None })
+    };
+    let done = detached(py, || work(&mut note))?;
+    for file in skipped {
+        py.import("warnings")?.call_method1("warn", (format!("{file}, and is left out"), py.None(), 2))?;
+    }
+    Ok(done)
+}
 
-/// The rows, or `None` if the key was there; and why each file that was left out was.
+/// The rows, or `None` if the key was there.
 #[pyfunction]
-pub(crate) fn convert<'py>(
-    py: Python<'py>,
+pub(crate) fn convert(
+    py: Python<'_>,
     paths: (PathBuf, PathBuf),
     fields: (Option<PyRef<'_, Schema>>, Vec<String>),
     key: Option<String>,
     source: (Reading, SourceChoices),
     write: Writing,
-) -> Result<(Option<u64>, Vec<Bound<'py, PyAny>>)> {
-    let (mut options, (reading, (format, skip_other_files, round))) =
-        (dtype::convert::Options::default(), source);
-    options.source = reading.for_source(format.as_deref(), skip_other_files, &round)?;
+) -> Result<Option<u64>> {
+    let mut options = dtype::convert::Options::default();
+    options.source = source.0.for_source(source.1)?;
     (options.schema, options.columns, options.key) = (fields.0.map(|schema| schema.0.clone()), fields.1, key);
     (options.write, options.mode) = write.get()?;
-    let mut skipped = Vec::new();
-    let note = |event: Event<'_>| {
-        skipped.extend(if let Event::Skipped(file) = event { Some(file.clone()) } else { None })
-    };
-    let rows = detached(py, || dtype::convert(paths.0, paths.1, &options, note))?;
-    Ok((rows, skipped.iter().map(|error| exception(py, error)).collect::<PyResult<_>>()?))
+    warning_of_skipped(py, |note| dtype::convert(paths.0, paths.1, &options, note))
+}
+
+#[pyfunction]
+pub(crate) fn export(
+    py: Python<'_>,
+    paths: (PathBuf, PathBuf),
+    columns: Vec<String>,
+    replace: bool,
+    source: (Reading, SourceChoices),
+) -> Result<u64> {
+    let mut options = dtype::export::Options::default();
+    (options.source, options.columns, options.replace) = (source.0.for_source(source.1)?, columns, replace);
+    warning_of_skipped(py, |note| dtype::export(paths.0, paths.1, &options, note))
 }
 
 /// The rows, the number of faults, and the first few of each field and file.
@@ -132,8 +155,7 @@ pub(crate) fn check<'py>(
     schema: Option<&Schema>,
     source: (Reading, SourceChoices),
 ) -> Result<(u64, u64, Vec<Bound<'py, PyAny>>)> {
-    let (reading, (format, skip_other_files, round)) = source;
-    let options = reading.for_source(format.as_deref(), skip_other_files, &round)?;
+    let options = source.0.for_source(source.1)?;
     let report = detached(py, || dtype::check(path, schema.map(|schema| &schema.0), &options, |_| ()))?;
     let findings = || report.violations.values().chain(report.damage.values());
     let errors = findings().flat_map(|found| &found.first).map(|error| exception(py, error));

@@ -32,7 +32,7 @@ mod native {
     use super::edit::Edit;
     #[pymodule_export]
     use super::functions::{
-        check, convert, decode, decode_field, decode_image, encode, encode_field, main, pad,
+        check, convert, decode, decode_field, decode_image, encode, encode_field, export, main, pad,
     };
     #[pymodule_export]
     use super::infer::Inference;

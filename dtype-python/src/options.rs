@@ -42,6 +42,16 @@ pub(crate) struct Reading {
     retry_for: Option<f64>,
 }
 
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+pub(crate) struct SourceChoices {
+    format: Option<String>,
+    skip_other_files: bool,
+    unstack: bool,
+    rounding: String,
+    query: Option<String>,
+}
+
 impl Reading {
     pub(crate) fn for_dataset(self) -> Result<ReadOptions> {
         Ok(ReadOptions::new()
@@ -50,17 +60,13 @@ impl Reading {
             .network(network(self.retry_for)?))
     }
 
-    pub(crate) fn for_source(
-        self,
-        format: Option<&str>,
-        skip_other_files: bool,
-        round: &str,
-    ) -> Result<source::Options> {
+    pub(crate) fn for_source(self, choices: SourceChoices) -> Result<source::Options> {
         let mut options = source::Options::default();
         (options.limits, options.allow_gaps, options.network) =
             (limits(self.limits), self.allow_gaps, network(self.retry_for)?);
-        (options.format, options.skip_other_files) = (format.map(str::parse).transpose()?, skip_other_files);
-        options.rounding = rounding(round)?;
+        options.format = choices.format.as_deref().map(str::parse).transpose()?;
+        (options.skip_other_files, options.unstack) = (choices.skip_other_files, choices.unstack);
+        (options.rounding, options.condition) = (rounding(&choices.rounding)?, choices.query);
         Ok(options)
     }
 }

@@ -58,7 +58,7 @@ pub(crate) fn value<'py>(py: Python<'py>, ty: Type<'_>, own: Value<'_>) -> Objec
         (Value::Bytes(bytes), _) => Ok(PyBytes::new(py, &bytes).into_any()),
         (Value::Tensor(own), _) => tensor(py, *own),
         (Value::Encoded(image), _) => {
-            helper!(py, "_images", "Encoded").call1((PyBytes::new(py, image.bytes()),))
+            helper!(py, "_images", "Encoded").call1((PyBytes::new(py, image.bytes()), image.is_upright()))
         }
         (Value::Label(index), Kind::Label(names)) => Ok(PyString::new(py, &names[index]).into_any()),
         (Value::List(items), Kind::List { item, .. }) => {

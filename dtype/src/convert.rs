@@ -6,10 +6,13 @@ use std::path::Path;
 use dtype_core::walk::map_fields;
 
 use crate::compare::Need;
-use crate::source::{self, Chunk, Event, Format, Source, images, refuse_overlap};
+use crate::source::{self, Chunk, Event, Format, Origin, Source, images, refuse_overlap};
 use crate::{
     Codec, Dynamic, Error, ErrorKind, Field, Mode, Result, Schema, WriteOptions, Writer, compare, err,
 };
+
+/// About how many bad files an error names at most.
+pub(crate) const MOST_LISTED: usize = 10_000;
 
 /// The choices of [`convert`].
 #[derive(Clone, Debug, Default)]
@@ -17,8 +20,8 @@ use crate::{
 pub struct Options {
     /// How the source is opened.
     pub source: source::Options,
-    /// Reads and writes the rows as this schema, which may be narrower than theirs. JSON Lines need one,
-    /// unless they are appended to a dataset.
+    /// Reads and writes the rows as this schema, which may be narrower than theirs. Without one, JSON Lines and CSV
+    /// get the schema of the dataset that they are appended to, or else the narrowest that changes no value.
     pub schema: Option<Schema>,
     /// Without a `schema`: keeps only [these columns](Source::select).
     pub columns: Vec<String>,
@@ -39,14 +42,12 @@ pub struct Options {
 /// # let (lines, dataset) = (folder.path().join("rows.jsonl"), folder.path().join("dataset"));
 /// std::fs::write(&lines, "{\"id\": 7}\n{\"id\": 8}\n")?;
 ///
-/// let mut options = dtype::convert::Options::default();
-/// options.schema = Some(dtype::Schema::from_json(r#"{"fields": [{"name": "id", "dtype": "int64"}]}"#)?);
-/// assert_eq!(dtype::convert(&lines, &dataset, &options, |_| ())?, Some(2));
+/// assert_eq!(dtype::convert(&lines, &dataset, &Default::default(), |_| ())?, Some(2));
 /// # Ok::<(), dtype::Error>(())
 /// ```
 ///
 /// # Errors
-/// Names the first bad row, and then commits nothing. Fails also if the destination lies within the source.
+/// Names the first bad row, or all unreadable files where each is a row, and then commits nothing. Fails also if the destination lies within the source.
 pub fn convert(
     source: impl AsRef<Path>,
     destination: impl AsRef<Path>,
@@ -57,14 +58,15 @@ pub fn convert(
     if destination == "-" || names_a_file(destination) {
         return Err(err!(
             Usage,
-            "the destination becomes a folder of Parquet, whatever it is called; `dtype cat` prints JSON Lines"
+            "the destination becomes a folder of Parquet, whatever it is called; `dtype cat` prints JSON Lines, and `dtype export` saves arrays"
         ));
     }
     refuse_overlap(path, destination)?;
     let source = options.source.open(path)?;
     source.skipped().iter().for_each(|file| tell(Event::Skipped(file)));
     let schema = options.schema.clone().map_or_else(|| implied_schema(&source, destination, options), Ok)?;
-    let schema = images::kept_as_files(&schema, &source.rows.stored_form(&schema)?)?;
+    let schema =
+        images::kept_as_files(&schema, &source.rows.stored_form(&schema)?, options.mode != Mode::Append)?;
 
     let mut writer = options.write.open_with(destination, options.mode, &schema)?;
     let committed = copy(&source, &schema, &mut writer, &mut tell).and_then(|rows| match &options.key {
@@ -100,15 +102,18 @@ fn copy(
     writer: &mut Writer<Dynamic>,
     tell: &mut dyn FnMut(Event<'_>),
 ) -> Result<u64> {
-    let read =
-        source.rows.dataset().map_or(Ok(schema.clone()), |dataset| images::with_paths(dataset, schema))?;
+    let (read, mut unreadable) = (images::with_paths(&*source.rows, schema)?, Vec::new());
     let (has_paths, total, mut rows) = (read != *schema, source.extent().rows, 0);
     source.each_chunk(
         &read,
         u64::MAX,
         |chunk| (chunk.to_batch(&read), chunk),
         |(batch, chunk)| {
-            let batch = batch?;
+            let batch = match batch {
+                Ok(batch) if unreadable.is_empty() => batch,
+                Ok(_) => return Ok(ControlFlow::Continue(())),
+                Err(error) => return list_bad_files(error, &*chunk, &mut unreadable),
+            };
             let write_row = |index| {
                 let mut row = batch.value(index)?;
                 images::join_paths(schema, &mut row).map_err(|error| error.in_row(rows + index as u64))?;
@@ -122,7 +127,29 @@ fn copy(
             Ok(ControlFlow::Continue(()))
         },
     )?;
-    Ok(rows)
+    Error::all(unreadable).map(|()| rows)
+}
+
+/// Adds the faults of a chunk that failed with `error`. Reading goes on where each is a file, which the user can then
+/// mend or delete all at once.
+fn list_bad_files(error: Error, chunk: &dyn Chunk, faults: &mut Vec<Error>) -> Result<ControlFlow<()>> {
+    let before = faults.len();
+    chunk.visit(&mut |row, origin| {
+        let is_file = matches!(origin, Origin::File(_) | Origin::Sample(..));
+        faults.extend(
+            row.err().filter(|fault| is_file && fault.line().is_none()).map(|fault| origin.locate(fault)),
+        );
+        Ok(())
+    })?;
+    if faults.len() == before {
+        faults.push(error);
+        return Ok(ControlFlow::Break(()));
+    }
+    if faults.len() >= MOST_LISTED {
+        faults.push(err!(Limit, "there may be more; `check` counts them all"));
+        return Ok(ControlFlow::Break(()));
+    }
+    Ok(ControlFlow::Continue(()))
 }
 
 /// The writer names a row by its number. This names its origin in `chunk`, whose first row has the number `first`.
@@ -140,21 +167,19 @@ fn relocate(error: Error, chunk: &dyn Chunk, first: u64) -> Error {
 
 /// The schema to read and write where the options give none.
 fn implied_schema(source: &Source, destination: &Path, options: &Options) -> Result<Schema> {
-    let needs_schema = source.rows.needs_schema();
+    let is_untyped = source.rows.is_untyped();
     let stored = match (options.mode == Mode::Append).then(|| options.source.read_options().open(destination))
     {
         Some(Ok(dataset)) => Some(dataset.schema().clone()),
         // With a schema from the source, the writer says why the dataset does not open.
-        Some(Err(error)) if needs_schema && error.kind() == ErrorKind::Format => return Err(error),
+        Some(Err(error)) if is_untyped && error.kind() == ErrorKind::Format => return Err(error),
         _ => None,
     };
-    if needs_schema && let Some(stored) = stored {
-        let message = "the option `columns` does not apply to JSON Lines, whose keys must all be fields";
-        return if options.columns.is_empty() {
-            Ok(stored)
-        } else {
-            Err(Error::new(ErrorKind::Usage, message))
-        };
+    if is_untyped && let Some(stored) = stored {
+        // Once it has been asked for some of its columns, a source passes over the others.
+        let chosen = (!options.columns.is_empty()).then(|| source.select(&options.columns)).transpose()?;
+        let names = chosen.iter().flat_map(|chosen| chosen.fields()).map(Field::name);
+        return if chosen.is_some() { stored.select(names) } else { Ok(stored) };
     }
     let (mut schema, dataset) = (source.select(&options.columns)?, source.rows.dataset());
     if dataset.is_none() {

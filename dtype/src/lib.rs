@@ -31,9 +31,11 @@
 //! | Work with a schema from run time | [`Schema`], [`Value`], [`json`] | |
 //! | Change a dtype | [`Cast`], [`Preset`] | |
 //! | Store pixels as PNG or JPEG | [`image`], [`Encoded`] | `image` (default) |
+//! | Read WebP, GIF, BMP and TIFF | The same | `image-formats` |
 //! | Write Parquet, and read it in batches | `Writer`, `Dataset` | `dataset` (default) |
-//! | Convert or check `.npz` files, images and JSON Lines | `convert`, `check`, `source` | `dataset` |
+//! | Convert or check other formats; save columns as arrays | `convert`, `check`, `source`, `export` | `dataset` |
 //! | Use `s3://`, `gs://` and `az://` | The same | `cloud` |
+//! | Store a struct as safetensors | `safetensors` | `safetensors` |
 //! | Exchange XLA literals | `xla` | `xla` |
 //! | Have fields of other crates' types | [`Adapter`], or a feature | `chrono`, `image-rs`, `jiff`, `nalgebra`, `uuid` |
 //! | Write a format of your own | [`codec`] | |
@@ -48,8 +50,12 @@ pub mod convert;
 #[cfg(feature = "dataset")]
 pub mod diff;
 #[cfg(feature = "dataset")]
+pub mod export;
+#[cfg(feature = "dataset")]
 pub mod source;
 
+#[cfg(feature = "safetensors")]
+pub use dtype_codec::safetensors;
 #[cfg(feature = "xla")]
 pub use dtype_codec::xla;
 pub use dtype_codec::{
@@ -77,7 +83,7 @@ pub use dtype_dataset::{
 pub use dtype_derive::Unischema;
 
 #[cfg(feature = "dataset")]
-pub use self::{check::check, convert::convert};
+pub use self::{check::check, convert::convert, export::export};
 
 /// What a codec is written with: the rule book, raw tensors and the typed fast path.
 pub mod codec {

@@ -8,17 +8,19 @@ use dtype::terminal::Escaped;
 use dtype::{Compression, Mode, Result, WriteOptions};
 
 use crate::input::{Input, SchemaArgs};
-use crate::terminal::{counted, show_progress};
+use crate::terminal::{counted, show_progress, warn};
 
 const EXAMPLES: &str = "\
 Examples:
   dtype convert 'repo/data/train-*' train
   dtype convert photos/ dataset/
   dtype convert 'rows/*.npz' dataset/ --append
+  dtype convert embeddings.npy dataset/ --unstack
+  dtype convert 'shards/*.tar' dataset/
   dtype convert rows.jsonl dataset/ --schema schema.json --zstd
   dtype convert dataset/ for-petastorm/ --petastorm";
 
-/// Write a dataset from another, .npz rows, an image folder or JSON Lines
+/// Write a dataset from Parquet, Arrow, arrays, images, WebDataset, JSON Lines or CSV
 ///
 /// Image files are copied as they are. A bad row is named, and then nothing is committed.
 #[derive(clap::Args)]
@@ -85,6 +87,10 @@ pub(crate) fn run(args: &Args, out: &mut dyn Write) -> Result<()> {
         Some(rows) => writeln!(out, "Wrote {} to {}", counted(rows, "row"), Escaped(&destination)),
         None => writeln!(out, "Wrote nothing, since {} has a commit with this key", Escaped(&destination)),
     };
+    let is_arrays = args.input.path.extension().is_some_and(|end| end == "npy" || end == "safetensors");
+    if rows == Some(1) && is_arrays && !args.input.unstack && options.schema.is_none() {
+        warn("the file became one row; --unstack makes a row of each entry along the first axis");
+    }
     // The rows are committed, and a failure now would invite a second run.
     _ = said.and_then(|()| out.flush());
     Ok(())

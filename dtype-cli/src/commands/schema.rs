@@ -21,7 +21,8 @@ Examples:
 
 /// Print the name, type and shape of each field
 ///
-/// An .npy is one field called `array`. Only headers and footers are read.
+/// An .npy is one field called `array`. JSON Lines, CSV and WebDataset are read whole; of the others only
+/// headers and footers.
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(crate) struct Args {
@@ -68,8 +69,8 @@ pub(crate) fn run(args: &Args, out: &mut dyn Write) -> Result<()> {
     }));
     write_table(&lines, out)?;
     let Extent { rows, files, bytes, .. } = source.extent();
-    let rows = counted(rows.unwrap_or(0), "row");
-    Ok(writeln!(out, "\n{rows}, {}, {}", counted(files, "file"), DecimalBytes(bytes))?)
+    let rows = rows.map_or(String::new(), |rows| counted(rows, "row") + ", ");
+    Ok(writeln!(out, "\n{rows}{}, {}", counted(files, "file"), DecimalBytes(bytes))?)
 }
 
 fn column_of(error: &Error) -> &str {
@@ -78,11 +79,12 @@ fn column_of(error: &Error) -> &str {
 
 fn add_lines(schema: &Schema, indent: usize, lines: &mut Vec<[String; 5]>) {
     for field in schema.fields() {
-        let codec = match (field.codec(), field.converts_to_rgb()) {
-            (Codec::Native, _) => String::new(),
-            (codec, false) => codec.to_string(),
-            (codec, true) => format!("{codec}, convert = rgb"),
-        };
+        let codec = [
+            (field.codec() != Codec::Native).then(|| field.codec().to_string()),
+            field.converts_to_rgb().then(|| "convert = rgb".into()),
+            field.is_upright().then(|| "upright".into()),
+        ];
+        let codec = Vec::from_iter(codec.into_iter().flatten()).join(", ");
         let constraints = Vec::from_iter(
             field
                 .is_finite()

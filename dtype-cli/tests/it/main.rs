@@ -7,6 +7,7 @@ mod daily;
 mod datasets;
 mod failures;
 mod folders;
+mod inference;
 mod json_lines;
 mod preview;
 mod schema;

@@ -15,7 +15,7 @@ use dtype_core::{
 use super::to_tensor;
 use crate::Limits;
 
-/// An existing PNG or JPEG file, which is written and read byte for byte.
+/// An existing image file, which is written and read byte for byte.
 ///
 /// `T` is what it decodes to, such as `Array3<u8>`. The file's header is checked against `T` and
 /// the field's `shape`. A bare `Encoded` takes a file of any size, depth and channel count.
@@ -39,7 +39,7 @@ pub struct Encoded<T = AnyImage> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum AnyImage {}
 
-/// What an [`Encoded`] can stand for: an owned array of `u8` or `u16`, or [`AnyImage`].
+/// What an [`Encoded`] can stand for: an owned array of pixels, or [`AnyImage`].
 #[diagnostic::on_unimplemented(
     message = "an image cannot be decoded to `{Self}`",
     note = "use an owned array such as `Encoded<Array3<u8>>`, or a bare `Encoded`"
@@ -76,7 +76,7 @@ impl<T: FieldType<'static>> ImageType for T {
 }
 
 impl<T: ImageType> Encoded<T> {
-    /// Takes the bytes of a PNG or JPEG file.
+    /// Takes the bytes of an image file.
     ///
     /// # Errors
     /// Fails as [`image::open`](super::open) does, and if the header does not fit `T`.
@@ -84,7 +84,7 @@ impl<T: ImageType> Encoded<T> {
         Self::from_image(super::open(bytes.into())?)
     }
 
-    /// Reads a PNG or JPEG file.
+    /// Reads an image file.
     ///
     /// # Errors
     /// Fails as [`new`](Self::new) does, and if the file cannot be read.
@@ -93,7 +93,7 @@ impl<T: ImageType> Encoded<T> {
         std::fs::read(path).map_err(Error::from).and_then(Self::new).in_file(path.display())
     }
 
-    /// The pixels as stored, within the default [`Limits`].
+    /// The pixels, within the default [`Limits`]. They are as stored, unless the file was read from an `upright` field.
     ///
     /// # Errors
     /// Fails if the file is damaged or its pixels are past the limits.
@@ -101,12 +101,12 @@ impl<T: ImageType> Encoded<T> {
         self.decode_with(&Limits::default())
     }
 
-    /// The pixels as stored, within `limits`.
+    /// The pixels, within `limits`.
     ///
     /// # Errors
     /// Fails as [`decode`](Self::decode) does.
     pub fn decode_with(&self, limits: &Limits) -> Result<T::Pixels> {
-        T::from_pixels(to_tensor(self.bytes(), self.header(), &self.shape, limits)?)
+        T::from_pixels(to_tensor(self.bytes(), self.header(), &self.shape, self.image.is_upright(), limits)?)
     }
 
     /// The pixels in 3 channels, as `convert = rgb` gives them: grey is repeated and alpha dropped.
@@ -114,8 +114,8 @@ impl<T: ImageType> Encoded<T> {
     /// # Errors
     /// Fails as [`decode`](Self::decode) does, and if `T` has no axis for the channels.
     pub fn decode_rgb(&self, limits: &Limits) -> Result<T::Pixels> {
-        let header = self.header();
-        T::from_pixels(to_tensor(self.bytes(), header, &[header.height, header.width, 3], limits)?)
+        let shape = [self.shape[0], self.shape[1], 3];
+        T::from_pixels(to_tensor(self.bytes(), self.header(), &shape, self.image.is_upright(), limits)?)
     }
 
     fn from_image(image: EncodedImage<'static>) -> Result<Self> {
@@ -123,7 +123,7 @@ impl<T: ImageType> Encoded<T> {
         if info.any_rank {
             info.shape = &[Axis::Any; 3][..image.header().shape().len()];
         }
-        let field = info.to_field();
+        let field = info.to_field().with_upright(image.is_upright());
         let shape = check_image(field.ty(), image.header(), &mut NamedAxes::default())?;
         Ok(Self { image, shape, pixels: PhantomData })
     }
@@ -165,7 +165,9 @@ impl<'a, T: ImageType> FieldType<'a> for Encoded<T> {
     };
 
     fn to_value(&self) -> Value<'_> {
-        EncodedImage::from_parts(*self.header(), self.bytes().into()).into()
+        EncodedImage::from_parts(*self.header(), self.bytes().into())
+            .with_upright(self.image.is_upright())
+            .into()
     }
 
     fn from_value(value: Value<'a>) -> Result<Self> {

@@ -1,4 +1,4 @@
-//! PNG and JPEG files, for programs that learn their types at run time.
+//! Image files, for programs that learn their types at run time.
 //!
 //! A struct's field needs none of this: it names a codec, or has the type [`Encoded`].
 //!
@@ -39,7 +39,7 @@ pub use {ops::ImageOps, preparer::ImagePreparer};
 use self::checked::{encode, to_tensor};
 use crate::Limits;
 
-/// What decoding an image file will give. It reads only the start of `bytes`.
+/// What decoding an image file will give. It reads no pixels.
 ///
 /// # Errors
 /// Fails on an unknown format or a damaged header.
@@ -47,7 +47,7 @@ pub fn header(bytes: &[u8]) -> Result<ImageHeader> {
     formats::header(bytes)
 }
 
-/// Reads the header of a PNG or JPEG file, and keeps the file as it is.
+/// Reads the header of a PNG, JPEG, WebP, GIF, BMP or TIFF file, and keeps the file as it is.
 ///
 /// # Errors
 /// Fails on any other format, a damaged header, or a file that lacks its end.
@@ -58,14 +58,16 @@ pub fn open<'a>(bytes: impl Into<Cow<'a, [u8]>>) -> Result<EncodedImage<'a>> {
     Ok(EncodedImage::from_parts(header, bytes))
 }
 
-/// The pixels as stored: `[height, width]` for grey, else `[height, width, channels]` in RGB order.
+/// The pixels: `[height, width]` for grey, else `[height, width, channels]` in RGB order. They are as stored, unless
+/// the image [is to be upright](EncodedImage::with_upright).
 ///
 /// # Errors
 /// Fails if the file is cut or damaged, or its pixels are past `limits`.
 pub fn pixels(image: &EncodedImage<'_>, limits: &Limits) -> Result<Tensor<'static>> {
     // Read again, since `EncodedImage::from_parts` takes any header.
     let header = header(image.bytes())?;
-    to_tensor(image.bytes(), &header, &header.shape(), limits)
+    let shape = if image.is_upright() { header.upright() } else { header }.shape();
+    to_tensor(image.bytes(), &header, &shape, image.is_upright(), limits)
 }
 
 /// Makes the file that a field with this codec would store for `pixels`.

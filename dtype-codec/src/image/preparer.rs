@@ -76,13 +76,13 @@ impl<'a> ImagePreparer<'a> {
         };
         if let Value::Encoded(file) = image {
             let header = super::header(file.bytes())?;
-            let shape = match ty.kind() {
-                Kind::Image => Dims::from_slice(&[header.height, header.width, 3]),
-                _ => check_image(ty, &header, &mut NamedAxes::default())?,
-            };
+            let mut shape = check_image(ty, &header, &mut NamedAxes::default())?;
+            if let Kind::Image = ty.kind() {
+                shape = Dims::from_slice(&[shape[0], shape[1], 3]);
+            }
             if header.dtype == DType::U8 {
                 decoded.resize(0);
-                decode_into(file.bytes(), &header, &shape, limits, decoded)?;
+                decode_into(file.bytes(), &header, &shape, ty.field().is_upright(), limits, decoded)?;
             }
             return prepare(header.dtype, &shape, decoded.bytes());
         }

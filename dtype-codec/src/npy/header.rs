@@ -15,7 +15,7 @@ pub const MAGIC: &[u8] = b"\x93NUMPY";
 pub(crate) const PREFIX_LEN: usize = 12;
 
 /// What an `.npy` file says of its data.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Header {
     pub(crate) descr: Descr,
     pub(super) fortran: bool,

@@ -24,6 +24,8 @@ mod header;
 mod load;
 mod packed;
 mod parse;
+#[cfg(feature = "arrays")]
+pub(crate) mod pieces;
 mod read;
 mod typed;
 mod write;
@@ -40,6 +42,9 @@ pub(crate) use write::{padded_size, write, write_tensor};
 use crate::budget::Budget;
 use crate::bytes::all_or_nothing;
 use crate::{Limits, file};
+
+/// Enough of a file for a header of ten thousand fields.
+pub(crate) const ARRAY_START: u64 = 256 << 10;
 
 /// Appends `value` to `out` as an `.npy` file.
 ///

@@ -58,7 +58,7 @@ pub(super) fn split(tensor: TensorView<'_>) -> Result<Option<(Vec<u8>, &[u8])>> 
 }
 
 #[inline]
-fn element_size(dtype: DType, width: usize) -> usize {
+pub(super) fn element_size(dtype: DType, width: usize) -> usize {
     match dtype {
         DType::Bytes => width,
         DType::Str | DType::Decimal { .. } => width.saturating_mul(4),
@@ -67,7 +67,7 @@ fn element_size(dtype: DType, width: usize) -> usize {
 }
 
 #[inline]
-fn write_typestr(out: &mut Vec<u8>, dtype: DType, width: usize) {
+pub(super) fn write_typestr(out: &mut Vec<u8>, dtype: DType, width: usize) {
     out.push(b'\'');
     match dtype.typestr() {
         Some(typestr) => out.extend_from_slice(typestr.as_bytes()),

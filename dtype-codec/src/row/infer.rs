@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 
-use dtype_core::raw::memory;
 use dtype_core::rules::{MAX_LIST_DEPTH, MAX_STRUCT_DEPTH};
 use dtype_core::{Axis, Codec, DType, Error, Field, ImageFormat, Kind, Locate, Result, Schema, Type, err};
 
@@ -11,6 +10,7 @@ use super::read::{array_header, for_each_item, read_mask};
 use super::tree::{self, Entry, File, Folder};
 use crate::budget::Budget;
 use crate::bytes::malformed;
+use crate::npy::ARRAY_START;
 use crate::{Limits, image, zip};
 
 /// [`infer_schema`](super::infer_schema) for several archives. Sizes that differ become wildcards,
@@ -21,12 +21,18 @@ pub struct SchemaInference {
     archives: usize,
     /// The only fields that are looked at, unless it is empty.
     names: Vec<String>,
+    left_out: Vec<String>,
 }
 
 impl SchemaInference {
     /// Looks only at the fields with these names, so that others may be unreadable.
     pub fn only(names: Vec<String>) -> Self {
         Self { names, ..Self::default() }
+    }
+
+    /// Does not look at the field with this name.
+    pub fn leave_out(&mut self, name: &str) {
+        self.left_out.push(name.into());
     }
 
     /// Adds one more archive. After an error, some of its members may have been added.
@@ -36,13 +42,8 @@ impl SchemaInference {
 
     /// [`add`](Self::add) for a file. Only the start of each large array is read.
     pub fn add_file(&mut self, file: &std::fs::File, limits: &Limits) -> Result<()> {
-        /// Room for a header of ten thousand fields.
-        const ARRAY_START: u64 = 256 << 10;
         let (len, pieces) = (file.metadata()?.len(), typed_arena::Arena::new());
-        let read = |offset: u64, count: u64| {
-            let piece = pieces.alloc(memory::try_zeroed(count as usize)?);
-            Ok(crate::file::read_at(file, offset, piece).map(|()| &piece[..])?)
-        };
+        let read = |offset, count| zip::read_piece(file, offset, count, &pieces);
         let most = |name: &[u8]| match Format::split(name) {
             Some((path, Format::Npy)) if !path.ends_with(LIST.as_bytes()) => ARRAY_START,
             Some((_, Format::Npy | Format::Image(_))) => u64::MAX,
@@ -57,7 +58,9 @@ impl SchemaInference {
         self.archives += 1;
         let (files, depth) = (tree::files(members)?, Depth::default());
         let mut entries = entries(Folder::root(&files), depth)?;
-        entries.retain(|(name, _)| self.names.is_empty() || self.names.contains(name));
+        entries.retain(|(name, _)| {
+            (self.names.is_empty() || self.names.contains(name)) && !self.left_out.contains(name)
+        });
         self.fields.add(entries, depth, budget)
     }
 
@@ -257,7 +260,8 @@ fn file_field(file: &File<'_>, budget: &mut Budget<'_>) -> Result<Field> {
             let shape = header.shape().into_iter().collect();
             // A JPEG file does not tell the quality that a `jpeg` codec needs.
             let codec = if header.format == ImageFormat::Png { Codec::Png } else { Codec::Image };
-            Ok(Field::tensor("", header.dtype, shape).with_codec(codec))
+            let field = Field::tensor("", header.dtype, shape).with_codec(codec);
+            Ok(if field.check_declaration().is_ok() { field } else { Field::image("") })
         }
         Format::Bytes => Ok(Field::scalar("", DType::Bytes)),
     }

@@ -1,8 +1,8 @@
 //! Rows as `.npz` archives, with one member a field.
 
 mod infer;
-mod names;
-mod read;
+pub(crate) mod names;
+pub(crate) mod read;
 mod tree;
 mod write;
 

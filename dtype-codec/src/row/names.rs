@@ -24,6 +24,10 @@ impl Format {
             Self::Npy => ".npy",
             Self::Image(ImageFormat::Png) => ".png",
             Self::Image(ImageFormat::Jpeg) => ".jpg",
+            Self::Image(ImageFormat::WebP) => ".webp",
+            Self::Image(ImageFormat::Gif) => ".gif",
+            Self::Image(ImageFormat::Bmp) => ".bmp",
+            Self::Image(ImageFormat::Tiff) => ".tiff",
             Self::Bytes => ".bin",
         }
     }
@@ -31,15 +35,16 @@ impl Format {
     /// A path without its extension, if that is one of ours.
     #[inline]
     pub(super) fn split(path: &[u8]) -> Option<(&[u8], Self)> {
-        [Self::Npy, Self::Image(ImageFormat::Png), Self::Image(ImageFormat::Jpeg), Self::Bytes]
+        [Self::Npy, Self::Bytes]
             .into_iter()
+            .chain(ImageFormat::ALL.map(Self::Image))
             .find_map(|format| Some((path.strip_suffix(format.extension().as_bytes())?, format)))
     }
 }
 
 /// `name` with `%XX` escapes for anything that has a special meaning in a path, to NumPy or in a row.
 #[inline]
-pub(super) fn escape(name: &str) -> Cow<'_, str> {
+pub(crate) fn escape(name: &str) -> Cow<'_, str> {
     let is_ordinary = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'_';
     match name {
         "" => "%".into(),
@@ -52,7 +57,11 @@ fn escape_rare(name: &str) -> String {
     // Escape any name of only dots and spaces: Windows trims those, so it could act as `.` or `..` when extracted.
     let reserved_at = match Format::split(name.as_bytes()) {
         _ if name == LIST || name == STRUCT || name.trim_matches(['.', ' ']).is_empty() => Some(0),
-        split => split.map(|(stem, _)| stem.len()),
+        // Stored rows have only these extensions escaped.
+        Some((stem, Format::Npy | Format::Bytes | Format::Image(ImageFormat::Png | ImageFormat::Jpeg))) => {
+            Some(stem.len())
+        }
+        _ => None,
     };
     let mut escaped = String::new();
     for (at, c) in name.char_indices() {

@@ -180,7 +180,7 @@ fn read_large_array<'a, 's>(
 }
 
 /// The header of an `.npy` member, without reading its data.
-pub(super) fn array_header(member: &Member<'_>, budget: &mut Budget<'_>) -> Result<Header> {
+pub(crate) fn array_header(member: &Member<'_>, budget: &mut Budget<'_>) -> Result<Header> {
     let len = Header::len_of(&member.start(npy::PREFIX_LEN)?, member.len as u64, budget.limits)?;
     if len > 1 << 16 && member.is_deflated()? {
         budget.charge_bytes(len)?;

@@ -5,7 +5,7 @@ use dtype_core::{Codec, DType, Kind, Locate, Result, Schema, Type, Value};
 
 use super::names::{Format, LIST, STRUCT, escape};
 use crate::bytes::append;
-use crate::{cell, npy, zip};
+use crate::{cell, image, npy, zip};
 
 pub(super) struct Writer<'o> {
     zip: zip::Writer<'o>,
@@ -67,7 +67,8 @@ impl<'o> Writer<'o> {
                     self.member(Format::Npy, codec == Codec::Npz, |out| npy::write(ty, value, out))
                 }
                 (Codec::Png | Codec::Jpeg { .. } | Codec::Image, _) => {
-                    let format = codec.image_format().expect("the codec is an image codec");
+                    let format =
+                        image::checked::written_format(codec, ty.field().dtype().unwrap_or(DType::U8))?;
                     self.member(Format::Image(format), false, |out| cell::encode(ty, value, out))
                 }
             },

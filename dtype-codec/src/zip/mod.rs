@@ -4,7 +4,7 @@ mod content;
 mod read;
 mod write;
 
-pub(crate) use read::{Member, members, read_members};
+pub(crate) use read::{Member, members, read_members, read_piece};
 pub(crate) use write::Writer;
 
 const LOCAL_HEADER: &[u8; 4] = b"PK\x03\x04";

@@ -27,6 +27,14 @@ pub(crate) struct Member<'a> {
     end: u64,
 }
 
+#[cfg(feature = "arrays")]
+impl Member<'_> {
+    /// Where its stored bytes lie in the archive, and the CRC of its content.
+    pub(crate) fn place(&self) -> (std::ops::Range<u64>, u32) {
+        (self.end - self.stored_len as u64..self.end, self.crc)
+    }
+}
+
 /// The little-endian number of `N` bytes at `at`.
 #[inline]
 fn number<const N: usize>(record: &[u8], at: usize) -> u64 {
@@ -52,6 +60,17 @@ pub(crate) fn members(bytes: &[u8]) -> Result<Vec<Member<'_>>> {
         |offset, len| Ok(&bytes[offset as usize..][..len as usize]),
         |_| u64::MAX,
     )
+}
+
+/// `count` bytes of an archive in a file, for [`read_members`].
+pub(crate) fn read_piece<'a>(
+    file: &std::fs::File,
+    offset: u64,
+    count: u64,
+    pieces: &'a typed_arena::Arena<Vec<u8>>,
+) -> Result<&'a [u8]> {
+    let piece = pieces.alloc(dtype_core::raw::memory::try_zeroed(count as usize)?);
+    Ok(crate::file::read_at(file, offset, piece).map(|()| &piece[..])?)
 }
 
 /// [`members`] for an archive of `len` bytes. `read(offset, len)` is called only for ranges within the archive. `most`

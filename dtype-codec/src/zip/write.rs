@@ -29,11 +29,13 @@ pub(crate) struct Writer<'o> {
     start: usize,
     directory: Vec<u8>,
     count: u64,
+    /// How many bytes of the archive have left `out`.
+    flushed: u64,
 }
 
 impl<'o> Writer<'o> {
     pub(crate) fn new(out: &'o mut Vec<u8>) -> Self {
-        Self { start: out.len(), out, directory: Vec::with_capacity(1024), count: 0 }
+        Self { start: out.len(), out, directory: Vec::with_capacity(1024), count: 0, flushed: 0 }
     }
 
     /// How many members there are so far.
@@ -48,6 +50,39 @@ impl<'o> Writer<'o> {
         deflate: bool,
         write: impl FnOnce(&mut Vec<u8>) -> Result<()>,
     ) -> Result<()> {
+        self.add_headers(name, deflate, |out| {
+            let start = out.len();
+            if deflate {
+                let mut content = Vec::new();
+                write(&mut content)?;
+                compress(&content, out)?;
+                return Ok((
+                    [out.len() - start, content.len()].map(|len| len as u64),
+                    libdeflater::crc32(&content),
+                ));
+            }
+            write(out)?;
+            Ok(([(out.len() - start) as u64; 2], libdeflater::crc32(&out[start..])))
+        })
+    }
+
+    /// Takes all bytes up to the content of a stored member, which the caller then writes after them.
+    #[cfg(feature = "arrays")]
+    pub(crate) fn start_member(&mut self, name: &str, len: u64, crc: u32) -> Result<Vec<u8>> {
+        self.add_headers(name, false, |_| Ok(([len; 2], crc)))?;
+        let bytes = self.out.split_off(self.start);
+        self.flushed += bytes.len() as u64 + len;
+        Ok(bytes)
+    }
+
+    /// `content` appends the member's bytes, and gives their stored and plain size and their CRC.
+    #[inline]
+    fn add_headers(
+        &mut self,
+        name: &str,
+        deflate: bool,
+        content: impl FnOnce(&mut Vec<u8>) -> Result<([u64; 2], u32)>,
+    ) -> Result<()> {
         let name_len = u16::try_from(name.len()).map_err(|_| {
             err!(Limit, "expected a member name of at most 65535 bytes, found {}", name.len())
         })?;
@@ -56,21 +91,13 @@ impl<'o> Writer<'o> {
         out.extend_from_slice(&[0; LOCAL_HEADER_LEN]);
         out.extend_from_slice(name.as_bytes());
         let extra_at = out.len();
-        let unaligned = extra_at - self.start;
+        let unaligned = extra_at - self.start + (self.flushed % ALIGNMENT as u64) as usize;
         if !deflate && !unaligned.is_multiple_of(ALIGNMENT) {
             pad(out, (unaligned + PADDING_FIELD_LEN).next_multiple_of(ALIGNMENT) - unaligned);
         }
         let data_at = out.len();
-        let (len, crc) = if deflate {
-            let mut content = Vec::new();
-            write(&mut content)?;
-            compress(&content, out)?;
-            (content.len() as u64, libdeflater::crc32(&content))
-        } else {
-            write(out)?;
-            ((out.len() - data_at) as u64, libdeflater::crc32(&out[data_at..]))
-        };
-        let (stored_len, offset) = ((out.len() - data_at) as u64, (header_at - self.start) as u64);
+        let (([stored_len, len], crc), offset) =
+            (content(out)?, (header_at - self.start) as u64 + self.flushed);
 
         let mut extra_len = data_at - extra_at;
         let mut sizes = [stored_len, len];
@@ -117,8 +144,8 @@ impl<'o> Writer<'o> {
     }
 
     pub(crate) fn finish(self) -> Result<()> {
-        let Self { out, start, mut directory, count } = self;
-        let (offset, len) = ((out.len() - start) as u64, directory.len() as u64);
+        let Self { out, start, mut directory, count, flushed } = self;
+        let (offset, len) = ((out.len() - start) as u64 + flushed, directory.len() as u64);
         if count >= u16::MAX.into() || offset.max(len) >= SEE_ZIP64 {
             let (record_len, disks) = (44u64, 0u64);
             directory.extend_from_slice(END_64);

@@ -167,7 +167,14 @@ fn a_cut_file_is_refused_and_adds_nothing_to_a_batch() {
         let header = dtype_codec::image::header(&whole).unwrap();
         let mut batch = Buffer::from(vec![7]);
         let mut append = |bytes: &[u8]| {
-            dtype_codec::cell::decode_image_into(bytes, &header, &[20, 30, 3], &Limits::default(), &mut batch)
+            dtype_codec::cell::decode_image_into(
+                bytes,
+                &header,
+                &[20, 30, 3],
+                false,
+                &Limits::default(),
+                &mut batch,
+            )
         };
         for len in 0..whole.len() {
             assert_eq!(image::open(&whole[..len]).unwrap_err().kind(), ErrorKind::Format);

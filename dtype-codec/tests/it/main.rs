@@ -8,6 +8,7 @@ mod json;
 mod npy;
 mod row_properties;
 mod rows;
+mod safetensors;
 mod single_fields;
 mod structured;
 #[cfg(feature = "xla")]

@@ -120,7 +120,13 @@ fn admits(axis: &Axis, size: usize) -> bool {
 /// Fails unless an image file fits `ty`. Returns the shape that its pixels take in that field.
 pub fn check_image<'s>(ty: Type<'s>, header: &ImageHeader, named: &mut NamedAxes<'s>) -> Result<Dims> {
     let field = ty.field();
-    let channels = if field.converts_to_rgb() { 3 } else { header.channels };
+    let header = &if field.is_upright() { header.upright() } else { *header };
+    let channels = match field.shape().axes() {
+        _ if field.converts_to_rgb() => 3,
+        [_, _] | [_, _, Axis::Fixed(1)] if header.has_palette => 1,
+        [_, _, _] if header.has_palette => header.channels.max(3),
+        _ => header.channels,
+    };
     let mut shape = ImageHeader { channels, ..*header }.shape();
     if shape.len() < field.shape().len() {
         shape.push(1);
@@ -147,7 +153,7 @@ pub fn check_encoded<'s>(ty: Type<'s>, header: &ImageHeader, named: &mut NamedAx
     if codec == Codec::Image || codec.image_format() == Some(header.format) {
         return Ok(());
     }
-    Err(err!(DType, "expected a {} file, found {header}; `codec = image` takes both", codec.name()))
+    Err(err!(DType, "expected a {} file, found {header}; `codec = image` takes any format", codec.name()))
 }
 
 /// Fails unless the elements of a tensor that passed [`check_tensor`] are valid, and fit its constraints and its codec.

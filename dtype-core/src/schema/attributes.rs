@@ -15,6 +15,8 @@ pub struct Attributes {
     pub codec: Codec,
     /// `convert = rgb`
     pub to_rgb: bool,
+    /// `upright`
+    pub is_upright: bool,
     /// Reading yields the codec's file, as for `Encoded`.
     pub encoded: bool,
     pub(super) zone: Option<InlineName>,
@@ -26,6 +28,7 @@ impl Attributes {
     pub(super) const NONE: Self = Self {
         codec: Codec::Native,
         to_rgb: false,
+        is_upright: false,
         encoded: false,
         zone: None,
         constraints: Constraints::NONE,
@@ -63,6 +66,12 @@ impl Attributes {
             return Some(Fault::new(
                 Aspect::Convert,
                 "`convert = rgb` needs an image field of 3 channels; add `shape = [_, _, 3]` and an image codec",
+            ));
+        }
+        if self.is_upright && !self.codec.is_image() {
+            return Some(Fault::new(
+                Aspect::Upright,
+                "`upright` needs an image codec; add one, or remove `upright`",
             ));
         }
         if let Some(fault) = self.constraints.fault(dtype, self.codec.is_image()) {

@@ -26,7 +26,7 @@ pub enum Codec {
         /// From 1 to 100.
         quality: u8,
     },
-    /// A PNG or a JPEG, whichever each file is. Pixels are written as PNG.
+    /// An image file of any format. Pixels are written as PNG, or as TIFF if they are signed or floats.
     Image,
 }
 
@@ -36,7 +36,7 @@ impl Codec {
         self.image_format().is_some()
     }
 
-    /// The format in which pixels are written; `None` if this is no image codec.
+    /// The format in which `uint8` pixels are written; `None` if this is no image codec.
     pub const fn image_format(self) -> Option<ImageFormat> {
         match self {
             Self::Native | Self::Npy | Self::Npz => None,
@@ -79,6 +79,12 @@ impl Codec {
         let jpeg = matches!(self, Codec::Jpeg { .. });
         Some(match (dtype, shape) {
             (DType::U16, _) if jpeg => self.holds().text("uint8, not uint16; use `png` for 16-bit images"),
+            (DType::I16 | DType::I32 | DType::F32, _) if matches!(self, Self::Image) => {
+                return match shape {
+                    [_, _] | [_, _, Axis::Fixed(1)] => self.image_fault(DType::U16, shape),
+                    _ => Some(self.holds().text(dtype.base_name()).text(" only as [height, width]")),
+                };
+            }
             (DType::U8 | DType::U16, [Axis::Fixed(0), _, ..] | [_, Axis::Fixed(0), ..]) => {
                 self.holds().text("at least one pixel; a height or width of 0 never fits")
             }
@@ -98,7 +104,11 @@ impl Codec {
                 .text("; use `npz` for other tensors"),
             _ => self
                 .holds()
-                .text(if jpeg { "uint8, not " } else { "uint8 or uint16, not " })
+                .text(match self {
+                    Self::Jpeg { .. } => "uint8, not ",
+                    Self::Image => "uint8, uint16, int16, int32 or float32, not ",
+                    Self::Native | Self::Npy | Self::Npz | Self::Png => "uint8 or uint16, not ",
+                })
                 .text(dtype.base_name())
                 .text("; use `npz`, or convert the values yourself"),
         })

@@ -45,6 +45,12 @@ impl<const N: usize> Declared<N> {
         self.giving(Aspect::Convert)
     }
 
+    /// `upright`
+    pub const fn upright(mut self) -> Self {
+        self.info.attributes.is_upright = true;
+        self.giving(Aspect::Upright)
+    }
+
     /// `zone = "…"`
     pub const fn zone(mut self, zone: &str) -> Self {
         self.info.attributes.zone = Some(InlineName::new(zone));

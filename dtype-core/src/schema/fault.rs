@@ -13,6 +13,8 @@ pub enum Aspect {
     Codec,
     /// `convert = …`
     Convert,
+    /// `upright`
+    Upright,
     /// `zone = …`
     Zone,
     /// `default = …`

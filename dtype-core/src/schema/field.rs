@@ -153,6 +153,23 @@ impl Field {
         Self { lists, nullable: self.nullable << 1, ..self }
     }
 
+    /// As [`list`](Self::list), except that, as in the derive, numbers of a fixed shape become a tensor with one more axis.
+    #[must_use]
+    pub fn in_list(self, len: Axis) -> Self {
+        match self.ty().kind() {
+            Kind::Tensor { dtype, shape }
+                if !self.is_nullable()
+                    && self.codec() == Codec::Native
+                    && dtype.size().is_some()
+                    && shape.sizes().is_some() =>
+            {
+                Self::tensor(self.name(), dtype, std::iter::once(len).chain(shape.iter().copied()).collect())
+                    .with_zone(self.zone())
+            }
+            _ => self.list(len),
+        }
+    }
+
     /// The same name, lists and nulls around the item of `item`, with that field's attributes. The default
     /// stays only if it still fits.
     #[must_use]
@@ -200,6 +217,12 @@ impl Field {
     #[must_use]
     pub fn with_default(self, value: impl Into<Option<Value<'static>>>) -> Self {
         Self { default: value.into().map(|value| DefaultValue::Given(Arc::new(value))), ..self }
+    }
+
+    /// Sets whether decoding turns an image as its EXIF orientation says, as the attribute `upright` does.
+    #[must_use]
+    pub fn with_upright(self, is_upright: bool) -> Self {
+        Self { attributes: Attributes { is_upright, ..self.attributes }, ..self }
     }
 
     /// Lets grey and RGBA files into a 3-channel image field, as `convert = rgb` does.
@@ -272,6 +295,11 @@ impl Field {
     /// The item's codec.
     pub const fn codec(&self) -> Codec {
         self.attributes.codec
+    }
+
+    /// See [`with_upright`](Self::with_upright).
+    pub const fn is_upright(&self) -> bool {
+        self.attributes.is_upright
     }
 
     /// See [`convert_to_rgb`](Self::convert_to_rgb).
@@ -377,6 +405,9 @@ impl Display for Field {
         }
         if self.attributes.to_rgb {
             f.write_str(", convert = rgb")?;
+        }
+        if self.is_upright() {
+            f.write_str(", upright")?;
         }
         if self.is_finite() {
             f.write_str(", finite")?;

@@ -92,6 +92,8 @@ struct FieldSpec {
     quality: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     convert: Option<Convert>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    upright: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     encoded: Option<bool>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -147,6 +149,7 @@ impl FieldSpec {
             aliases: field.names().skip(1).map(String::from).collect(),
             is_enum: field.is_enum(),
             finite: field.is_finite(),
+            upright: field.is_upright(),
             ..Self::default()
         };
         if let Some(Bounds { start, end, excludes_end }) = field.range() {
@@ -173,7 +176,7 @@ impl FieldSpec {
     }
 
     fn build_named(mut self, name: &str) -> Result<Field> {
-        let mut field = self.item(name)?.with_zone(self.zone.as_deref());
+        let mut field = self.item(name)?.with_zone(self.zone.as_deref()).with_upright(self.upright);
         if let Some(codec) = self.codec()? {
             field = field.with_codec(codec);
         }

@@ -148,7 +148,7 @@ impl TypeInfo {
             && matches!((self.shape, self.lists), ([] | [_] | [_, _] | [_, _, _], [] | [_]))
             && matches!(
                 self.attributes,
-                Attributes { codec: Codec::Native, to_rgb: false, encoded: false, .. }
+                Attributes { codec: Codec::Native, to_rgb: false, is_upright: false, encoded: false, .. }
             )
             && !matches!(self.item, Item::Image | Item::Elements(DType::Decimal { .. }))
     }

@@ -163,8 +163,8 @@ fn agrees_as_text(number: &Number<'_>, stored: f64, shortest: f32) -> bool {
     let equals = |text: &str| Number::scan(text).is_some_and(|other| other.significant() == given);
     let mut buffer = zmij::Buffer::new();
     // Accept the shortest text, which at a power of two may not be the nearest. Trailing zeros would claim more
-    // precision, so they rule this out.
-    let is_padded = given.len() < number.digits();
+    // precision, so they rule this out, except in a whole number, which Polars spells out and ends with `.0`.
+    let is_padded = given.len() < number.digits() && !number.text.ends_with(".0");
     if !is_padded && (equals(buffer.format_finite(shortest)) || equals(buffer.format_finite(stored))) {
         return true;
     }
@@ -177,4 +177,30 @@ fn agrees_as_text(number: &Number<'_>, stored: f64, shortest: f32) -> bool {
     equals(&printed(number.digits()))
         || Number::scan(&printed(150))
             .is_some_and(|exact| exact.significant().ties_to(&given, number.digits()))
+}
+
+/// Whether the nearest `f64` keeps every digit of `number`, or has it as its shortest text.
+#[inline]
+pub(super) fn survives_f64(number: &Number<'_>) -> bool {
+    if number.mantissa < 10u64.pow(15) && number.last_place.unsigned_abs() < 290 {
+        return true;
+    }
+    let stored = number.nearest().abs();
+    if number.is_integer {
+        return holds_integer(number, number.nearest());
+    }
+    // As in `is_within_half_a_digit`.
+    if let Some((places, fives)) = as_fraction(number)
+        && let shift @ 1..=64 = 1075 - (stored.to_bits() >> 52) as i32 - places as i32
+    {
+        let scaled = u128::from(stored.to_bits() & ((1 << 52) - 1) | 1 << 52) * u128::from(fives);
+        if scaled.abs_diff(u128::from(number.mantissa) << shift) <= 1 << (shift - 1) {
+            return true;
+        }
+    }
+    let given = number.significant();
+    let equals = |text: &str| Number::scan(text).is_some_and(|other| other.significant() == given);
+    stored.is_finite()
+        && (equals(zmij::Buffer::new().format_finite(stored))
+            || equals(&format!("{stored:.*e}", number.digits().clamp(1, 800) - 1)))
 }

@@ -2,15 +2,16 @@
 
 use smallvec::{SmallVec, smallvec};
 
-use super::empty_axes;
 use super::scan::Scanner;
 use super::verbatim::Verbatim;
+use super::{Observed, empty_axes};
 use crate::error::excerpt;
 use crate::rules::{NamedAxes, check_value, unexpected};
 use crate::typed::Sink;
 use crate::value::{Buffer, Data, Dims};
 use crate::{
-    Axis, DType, Error, ErrorKind, Kind, Locate, Result, Rounding, Schema, Shape, Tensor, Type, Value, err,
+    Axis, DType, Error, ErrorKind, Field, Kind, Locate, Result, Rounding, Schema, Shape, Tensor, Type, Value,
+    err,
 };
 
 /// Reads the default of a field in a schema.
@@ -27,6 +28,7 @@ pub struct Parser<'a> {
     pub(super) is_zoned: bool,
     /// The current struct has a named axis after an empty one, so that axis' size is not known yet.
     pub(super) has_open_axis: bool,
+    skips_other_keys: bool,
 }
 
 /// A tensor that is being read.
@@ -49,7 +51,14 @@ impl<'a> Parser<'a> {
             in_default: false,
             is_zoned: false,
             has_open_axis: false,
+            skips_other_keys: false,
         }
+    }
+
+    /// Passes over the keys that are no fields, which are else an error.
+    #[must_use]
+    pub fn skipping_other_keys(self) -> Self {
+        Self { skips_other_keys: true, ..self }
     }
 
     /// Reads all of the text as a checked struct.
@@ -129,10 +138,15 @@ impl<'a> Parser<'a> {
         let fields = schema.fields();
         let mut given: SmallVec<[bool; 64]> = smallvec![false; fields.len()];
         let (given, mut count, mut next) = (&mut given[..], 0, 0);
-        while self.scanner.has_item(count, b'}')? {
+        let mut skipped = 0;
+        while self.scanner.has_item(count + skipped, b'}')? {
             let index = match fields.get(next) {
                 Some(field) if self.scanner.eat_key(field.name()) => next,
-                _ => self.key(schema)?,
+                _ if let Some(index) = self.key(schema)? => index,
+                _ => {
+                    skipped += 1;
+                    continue;
+                }
             };
             if std::mem::replace(&mut given[index], true) {
                 Err(err!(Format, "this key is given twice"))
@@ -145,11 +159,14 @@ impl<'a> Parser<'a> {
         Ok((0..fields.len()).filter(|&index| !given[index]).take(fields.len() - count).collect())
     }
 
-    /// The position of the field that the next key names.
-    fn key(&mut self, schema: &Schema) -> Result<usize> {
+    /// The position of the field that the next key names. `None` if the key and its value were skipped.
+    fn key(&mut self, schema: &Schema) -> Result<Option<usize>> {
         let key = self.scanner.string()?.ok_or_else(|| self.scanner.syntax("a key in double quotes"))?;
         self.scanner.expect(b':')?;
-        schema.require_any(&key)
+        if self.skips_other_keys && !schema.fields().iter().flat_map(Field::names).any(|name| name == key) {
+            return Observed::default().value(&mut self.scanner, (0, 0), 0).map(|()| None);
+        }
+        schema.require_any(&key).map(Some)
     }
 
     /// Parses a struct after its opening brace.

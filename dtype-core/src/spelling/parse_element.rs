@@ -15,7 +15,7 @@ use crate::value::Buffer;
 use crate::{Complex, DType, Element, Error, ErrorKind, Result, Rounding, Scalar, TimeUnit, err};
 
 const OUT_OF_RANGE: &str = "which is out of its range";
-const NOT_FINITE: [(&str, f64); 3] =
+pub(super) const NOT_FINITE: [(&str, f64); 3] =
     [("NaN", f64::NAN), ("Infinity", f64::INFINITY), ("-Infinity", f64::NEG_INFINITY)];
 
 #[cold]

@@ -75,7 +75,7 @@ fn defaults_that_plain_json_would_change_round_trip() {
 
 #[test]
 fn no_image_file_comes_from_a_schema() {
-    let header = ImageHeader { format: ImageFormat::Png, dtype: DType::U8, height: 1, width: 2, channels: 3 };
+    let header = ImageHeader::new(ImageFormat::Png, DType::U8, [1, 2, 3]);
     let file = Value::from(EncodedImage::from_parts(header, vec![1, 2, 3].into()));
     assert!(!Schema::new("", [Field::image("x").with_default(file)]).unwrap().to_json().contains("default"));
     let claim =

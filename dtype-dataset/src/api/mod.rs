@@ -1,5 +1,6 @@
 //! What users call: datasets, readers, batches and writers.
 
+pub(crate) mod arrow_file;
 pub(crate) mod batch;
 pub(crate) mod dataset;
 pub(crate) mod edit;

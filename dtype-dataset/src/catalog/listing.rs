@@ -117,7 +117,8 @@ impl Listing {
             }
         }
         check_one_split(files.iter().map(|file| &*file.name), pattern).map_err(locate)?;
-        check_shards(files, |name, cause| wanted.refuse_gap(name, cause)).map_err(locate)?;
+        check_shards(files.iter().map(|file| &*file.name), |name, cause| wanted.refuse_gap(name, cause))
+            .map_err(locate)?;
         Ok(listing)
     }
 

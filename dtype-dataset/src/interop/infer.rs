@@ -1,6 +1,6 @@
 //! The narrowest field that is sure to hold every value of another tool's column.
 
-use dtype_core::rules::MAX_STRUCT_DEPTH;
+use dtype_core::rules::{MAX_RANK, MAX_STRUCT_DEPTH};
 use dtype_core::{Axis, Codec, DType, Error, ErrorKind, Field, Locate, Result, Schema, TimeUnit, err};
 use parquet::basic::Type as ParquetType;
 use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData};
@@ -8,9 +8,10 @@ use parquet::file::statistics::Statistics;
 use parquet::schema::types::ColumnDescriptor;
 use serde_json::Value as Json;
 
+use super::import::ArrowLeaf;
 use super::{huggingface, version_in};
 use crate::parquet::{INT96_MICROS, Leaf, Node, NodeKind, Physical, TensorExtension};
-use crate::schema::{in_list, is_known_zone, null_type};
+use crate::schema::{is_known_zone, null_type};
 
 /// What the statistics of some files prove about each of their leaf columns. The default proves nothing.
 #[derive(Default)]
@@ -21,11 +22,21 @@ struct LeafFacts {
     /// Whether each definition level may occur.
     levels: Vec<bool>,
     may_be_negative: bool,
+    /// How many values there are, and in how many rows or lists. It tells the rank of a list of sizes.
+    values_in_lists: [u64; 2],
     /// Spark's `INT96` timestamps count microseconds in UTC, and go beyond the range of nanoseconds.
     from_spark: bool,
     /// Spark wrote the column with its legacy calendar, which is Julian for old dates.
     old_calendar: bool,
 }
+
+const UNKNOWN: LeafFacts = LeafFacts {
+    levels: Vec::new(),
+    may_be_negative: true,
+    values_in_lists: [0; 2],
+    from_spark: false,
+    old_calendar: false,
+};
 
 impl Facts {
     pub(crate) fn of(metadata: &ParquetMetaData) -> Self {
@@ -41,22 +52,32 @@ impl Facts {
             let mut facts = LeafFacts {
                 levels: vec![false; column.max_def_level().max(0) as usize + 1],
                 may_be_negative: false,
+                values_in_lists: [0; 2],
                 from_spark,
                 old_calendar: from_spark && (spark_version < modern_since || note(legacy_key).is_some()),
             };
             let counted = CountedNulls::of(file.created_by().unwrap_or(""), column);
             let groups = metadata.row_groups().iter().filter(|group| group.num_rows() > 0);
-            groups.filter_map(|group| group.columns().get(index)).for_each(|chunk| facts.add(chunk, counted));
+            for group in groups {
+                group
+                    .columns()
+                    .get(index)
+                    .into_iter()
+                    .for_each(|chunk| facts.add(chunk, group.num_rows(), counted));
+            }
             facts
         });
         Self(leaves.collect())
     }
 
-    /// For Arrow arrays: for each leaf, whether each definition level occurs.
-    pub(crate) fn of_levels(leaves: impl Iterator<Item = Vec<bool>>) -> Self {
-        let facts =
-            |levels| LeafFacts { levels, may_be_negative: true, from_spark: false, old_calendar: false };
-        Self(leaves.map(facts).collect())
+    /// For Arrow arrays.
+    pub(crate) fn of_arrays(leaves: &[ArrowLeaf]) -> Self {
+        let facts = |leaf: &ArrowLeaf| LeafFacts {
+            levels: leaf.levels(),
+            values_in_lists: leaf.values_in_lists(),
+            ..UNKNOWN
+        };
+        Self(leaves.iter().map(facts).collect())
     }
 
     /// Adds the facts of more files with the same columns.
@@ -64,15 +85,16 @@ impl Facts {
         for (ours, theirs) in self.0.iter_mut().zip(other.0) {
             ours.levels.iter_mut().zip(theirs.levels).for_each(|(ours, theirs)| *ours |= theirs);
             ours.may_be_negative |= theirs.may_be_negative;
+            ours.values_in_lists =
+                [0, 1].map(|count| ours.values_in_lists[count].saturating_add(theirs.values_in_lists[count]));
             ours.from_spark &= theirs.from_spark;
             ours.old_calendar |= theirs.old_calendar;
         }
     }
 
     fn of_leaf(&self, leaf: &Leaf) -> &LeafFacts {
-        static UNKNOWN: LeafFacts =
-            LeafFacts { levels: Vec::new(), may_be_negative: true, from_spark: false, old_calendar: false };
-        self.0.get(leaf.column).unwrap_or(&UNKNOWN)
+        static NOTHING: LeafFacts = UNKNOWN;
+        self.0.get(leaf.column).unwrap_or(&NOTHING)
     }
 
     fn may_have(&self, leaf: &Leaf, def: u8) -> bool {
@@ -83,6 +105,14 @@ impl Facts {
         let mut possible = node.nullable;
         node.each_leaf(&mut |leaf| possible = possible && self.may_have(leaf, node.def - 1));
         possible
+    }
+
+    /// The length of each list of `node`, if they can all have the same.
+    fn list_len(&self, node: &Node) -> Option<usize> {
+        let NodeKind::List { item, .. } = &node.kind else { return None };
+        let NodeKind::Leaf(leaf) = &item.kind else { return None };
+        let [values, lists] = self.of_leaf(leaf).values_in_lists;
+        (values.checked_rem(lists)? == 0).then(|| (values / lists) as usize)
     }
 
     fn may_have_values(&self, node: &Node) -> bool {
@@ -124,7 +154,7 @@ impl CountedNulls {
 }
 
 impl LeafFacts {
-    fn add(&mut self, chunk: &ColumnChunkMetaData, counted: CountedNulls) {
+    fn add(&mut self, chunk: &ColumnChunkMetaData, rows: i64, counted: CountedNulls) {
         let (most, counts_all) = (self.levels.len() - 1, counted == CountedNulls::All);
         let nulls =
             chunk.statistics().and_then(Statistics::null_count_opt).filter(|_| counted != CountedNulls::None);
@@ -138,6 +168,13 @@ impl LeafFacts {
                 (_, Some(0)) => !counts_all && def + 1 < most,
                 _ => true,
             };
+        }
+        if chunk.column_descr().max_rep_level() == 1 {
+            // A null takes one level and one row.
+            let absent = chunk.statistics().and_then(Statistics::null_count_opt).unwrap_or(0);
+            for (sum, count) in self.values_in_lists.iter_mut().zip([chunk.num_values(), rows]) {
+                *sum = sum.saturating_add((count as u64).saturating_sub(absent));
+            }
         }
         let least = match chunk.statistics() {
             Some(Statistics::Int64(range)) => range.min_opt(),
@@ -159,11 +196,21 @@ pub(crate) fn column_field(node: &mut Node, features: &Json, facts: &Facts) -> R
 fn field(node: &mut Node, feature: &Json, facts: &Facts, structs: usize) -> Result<Field> {
     let mut nullable = facts.may_be_null(node);
     let name = node.name.clone();
-    let field = if let Some((leaf, shape)) = declared_tensor(node, feature) {
+    let field = if let Some((leaf, shape)) =
+        declared_tensor(node, feature).or_else(|| shaped_tensor(node, facts))
+    {
         zoned(Field::tensor(name, leaf.dtype, shape.into_iter().collect()), leaf)
     } else if let Some(image) = is_image(node, feature, facts).then(|| image_field(&name, feature)).flatten()
     {
-        image
+        if let NodeKind::Struct(members) = &mut node.kind {
+            for member in members {
+                if let NodeKind::Leaf(leaf) = &mut member.kind {
+                    leaf.is_grey_image = feature["mode"] == "L";
+                }
+            }
+        }
+        // Hugging Face applies EXIF's orientation.
+        image.with_upright(true)
     } else {
         match &mut node.kind {
             NodeKind::Unsupported(what) => {
@@ -185,7 +232,7 @@ fn field(node: &mut Node, feature: &Json, facts: &Facts, structs: usize) -> Resu
                 };
                 match huggingface::class_names(feature).filter(|_| leaf.dtype == DType::I64) {
                     Some(names) => {
-                        // Hugging Face marks an unlabelled row with -1.
+                        // Hugging Face marks an unlabelled row with -1, and a token to ignore with -100.
                         nullable |= facts.of_leaf(leaf).may_be_negative;
                         Field::label(name, names)
                     }
@@ -195,10 +242,8 @@ fn field(node: &mut Node, feature: &Json, facts: &Facts, structs: usize) -> Resu
             NodeKind::List { item, len, .. } => {
                 // A struct in the list is then named after the column, and not `element`.
                 item.name = name;
-                in_list(
-                    field(item, huggingface::item(feature), facts, structs)?,
-                    len.map_or(Axis::Any, Axis::Fixed),
-                )
+                field(item, huggingface::item(feature), facts, structs)?
+                    .in_list(len.map_or(Axis::Any, Axis::Fixed))
             }
             NodeKind::Struct(_) if structs == MAX_STRUCT_DEPTH => {
                 return Err(err!(Limit, "structs nest more than {MAX_STRUCT_DEPTH} deep"));
@@ -228,13 +273,23 @@ fn declared_tensor<'n>(node: &'n Node, feature: &Json) -> Option<(&'n Leaf, Vec<
         None if feature["_type"].as_str()?.starts_with("Array") => {
             axes(serde_json::from_value(feature["shape"].clone()).ok()?)
         }
-        None => return None,
+        None | Some(TensorExtension::Shaped(_)) => return None,
     };
     let lists = if matches!(tensor, Some(TensorExtension::Flat(_))) { 1 } else { shape.len() };
     let innermost = (0..lists).try_fold(node, |node, _| {
         if let NodeKind::List { item, .. } = &node.kind { Some(&**item) } else { None }
     })?;
     if let NodeKind::Leaf(leaf) = &innermost.kind { Some((leaf, shape)) } else { None }
+}
+
+/// The leaf and shape of a struct column that holds a tensor's elements and sizes.
+fn shaped_tensor<'n>(node: &'n Node, facts: &Facts) -> Option<(&'n Leaf, Vec<Axis>)> {
+    let (shaped, leaf) = node.shaped_tensor()?;
+    let found_rank = || facts.list_len(node.child(shaped.size_members[0])?).filter(|rank| *rank <= MAX_RANK);
+    let stored = shaped.stored.clone().or_else(|| Some(vec![None; found_rank()?]))?;
+    let axes =
+        shaped.permutation(stored.len()).into_iter().map(|axis| stored[axis].map_or(Axis::Any, Axis::Fixed));
+    Some((leaf, axes.collect()))
 }
 
 /// Whether to read a struct column as images. One with only paths stays a struct, so the paths can be read.

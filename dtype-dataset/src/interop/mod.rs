@@ -12,9 +12,9 @@ pub(crate) mod table_logs;
 
 use std::collections::HashMap;
 
-pub(crate) use arrow::{export, import};
+pub(crate) use arrow::{export, import, ipc};
 use arrow_schema::Field as ArrowField;
-use dtype_core::Schema;
+use dtype_core::{DType, Schema};
 pub(crate) use hive::Partitions;
 pub(crate) use huggingface::card::Card;
 pub(crate) use infer::{Facts, column_field};
@@ -22,18 +22,29 @@ pub(crate) use pandas::RangeIndex;
 use parquet::arrow::{ARROW_SCHEMA_META_KEY, encode_arrow_schema};
 use parquet::file::metadata::KeyValue;
 pub(crate) use petastorm::{PetastormSchema, storable_schema};
-pub(crate) use shards::check_shards;
+pub use shards::check_shards;
 pub(crate) use splits::check_one_split;
 pub(crate) use table_logs::check_no_log_above;
 
-use self::arrow::tensor_types::tensor_extension;
-use crate::parquet::{NodeKind, Physical};
+use self::arrow::tensor_types::{is_bfloat16, tensor_extension};
+use crate::parquet::{NodeKind, Physical, ShapedTensor, TensorExtension};
 use crate::schema::FileSchema;
 
-/// Adds what an extension type of Arrow, Hugging Face or pandas says of a column.
+/// Adds what an extension type of another tool says of a column.
 pub(crate) fn apply_extension(field: &ArrowField, column: &mut NodeKind) {
     match column {
-        NodeKind::List { tensor, .. } => *tensor = tensor_extension(field),
+        NodeKind::List { tensor, .. } => {
+            *tensor = tensor_extension(field).filter(|found| !matches!(found, TensorExtension::Shaped(_)))
+        }
+        NodeKind::Struct(members) => {
+            if let Some(shaped @ TensorExtension::Shaped(_)) = tensor_extension(field)
+                && let Some(data) = members.iter_mut().find(|member| member.name == ShapedTensor::DATA)
+                && let NodeKind::List { tensor, .. } = &mut data.kind
+            {
+                *tensor = Some(shaped)
+            }
+        }
+        NodeKind::Leaf(leaf) if is_bfloat16(field) => leaf.dtype = DType::BF16,
         NodeKind::Leaf(leaf) if leaf.physical == Physical::Int64 => {
             leaf.dtype = pandas::period_dtype(field).unwrap_or(leaf.dtype)
         }

@@ -4,8 +4,6 @@ use std::collections::BTreeMap;
 
 use dtype_core::{Result, err};
 
-use crate::store::Entry;
-
 pub(crate) struct Shard<'n> {
     name: &'n str,
     /// The name before the numbers, with its folders.
@@ -30,9 +28,15 @@ impl<'n> Shard<'n> {
 
 /// Refuses two shardings of the same rows, and calls `missing` with the name and a message for each absent shard.
 /// `missing` decides whether that is an error.
-pub(crate) fn check_shards(files: &[Entry], missing: impl Fn(&str, String) -> Result<()>) -> Result<()> {
+///
+/// # Errors
+/// Fails also if `missing` does.
+pub fn check_shards<'n>(
+    names: impl Iterator<Item = &'n str>,
+    missing: impl Fn(&str, String) -> Result<()>,
+) -> Result<()> {
     let mut sets = BTreeMap::<_, BTreeMap<_, Shard<'_>>>::new();
-    for shard in files.iter().filter_map(|file| Shard::of(&file.name)) {
+    for shard in names.filter_map(Shard::of) {
         let set = sets.entry(shard.prefix).or_default();
         if let Some(other) =
             set.get(&shard.number).or(set.values().next().filter(|other| other.count != shard.count))

@@ -195,8 +195,8 @@ fn decode_images(ty: Type<'_>, column: &mut ColumnData, limits: &Limits) -> Faul
             for slot in 0..column.len {
                 cell.clear();
                 if column.valid.get(slot).is_none_or(|is_valid| *is_valid) {
-                    let pixels =
-                        image::open(files.string(slot)).and_then(|file| image::pixels(&file, limits));
+                    let pixels = image::open(files.string(slot))
+                        .and_then(|file| image::pixels(&file.with_upright(ty.field().is_upright()), limits));
                     faults.extend(
                         pixels
                             .and_then(|pixels| npy::encode_tensor(&pixels, &mut cell))

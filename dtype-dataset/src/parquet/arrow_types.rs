@@ -21,14 +21,16 @@ impl Hints {
         let text = str::from_utf8(note?).ok()?;
         let bytes = BASE64_STANDARD.decode(text).ok()?;
         let message = if bytes.starts_with(&[0xff; 4]) { bytes.get(8..)? } else { &bytes };
-        // Many flatbuffer fields can share one long name or subtree, and parsing copies it for each. Bound the total.
-        let options = flatbuffers::VerifierOptions {
-            max_apparent_size: 16 * message.len() + (1 << 20),
-            ..Default::default()
-        };
-        let schema = arrow_ipc::root_as_message_with_opts(&options, message).ok()?.header_as_schema()?;
+        let schema = arrow_ipc::root_as_message_with_opts(&verifier_options(message), message)
+            .ok()?
+            .header_as_schema()?;
         Some(Self { schema: arrow_ipc::convert::try_fb_to_schema(schema).ok()?, note: note_of(text.into()) })
     }
+}
+
+/// Many flatbuffer fields can share one long name or subtree, and parsing copies it for each. This bounds the total.
+pub(crate) fn verifier_options(message: &[u8]) -> flatbuffers::VerifierOptions {
+    flatbuffers::VerifierOptions { max_apparent_size: 16 * message.len() + (1 << 20), ..Default::default() }
 }
 
 fn note_of(text: String) -> Vec<KeyValue> {

@@ -125,3 +125,27 @@ pub(crate) fn encode_bytes(mut values: &[u8], width: usize, out: &mut Vec<u8>) {
         }
     }
 }
+
+/// Levels in the obsolete `BIT_PACKED` encoding, which starts at each byte's highest bit, as one run of this encoding.
+pub(crate) fn from_bit_packed(packed: &[u8], width: usize, count: usize) -> Vec<u8> {
+    let mut out = Vec::new();
+    start_packed(&mut out, count);
+    let start = out.len();
+    out.resize(start + count.div_ceil(8) * width, 0);
+    for bit in (0..count * width).filter(|bit| packed[bit / 8] << (bit % 8) >= 0x80) {
+        let mirrored = bit - bit % width + (width - 1 - bit % width);
+        out[start + mirrored / 8] |= 1 << (mirrored % 8);
+    }
+    out
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn bit_packed_levels_are_read_as_in_the_specifications_example() {
+        let (mut levels, encoded) =
+            (Vec::new(), super::from_bit_packed(&[0b0000_0101, 0b0011_1001, 0b0111_0111], 3, 8));
+        super::decode_bytes(&encoded, 3, 8, &mut levels).unwrap();
+        assert_eq!(levels, [0, 1, 2, 3, 4, 5, 6, 7]);
+    }
+}

@@ -22,7 +22,7 @@ mod statistics;
 mod tensor_extension;
 mod thrift;
 
-pub(crate) use arrow_types::{Hints, PRIMITIVES, dtype_of};
+pub(crate) use arrow_types::{Hints, PRIMITIVES, dtype_of, verifier_options};
 pub(crate) use chunk::Chunk;
 pub(crate) use compression::Compressor;
 pub(crate) use decode::cells::{CellSpec, Cells, Flaw, ListLevel, count_present};
@@ -38,7 +38,7 @@ pub(crate) use footer_schema::MAX_DEPTH;
 pub(crate) use node::{INT96_MICROS, Leaf, NAT, Node, NodeKind, NullTime};
 pub(crate) use plain::{Physical, UNFIT_TIMESTAMP};
 pub(crate) use small_float::cast_exactly;
-pub(crate) use tensor_extension::{FlatTensor, TensorExtension};
+pub(crate) use tensor_extension::{FlatTensor, ShapedTensor, TensorExtension};
 
 /// The error for bytes that are not what the format says.
 #[cold]

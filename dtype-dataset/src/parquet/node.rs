@@ -7,7 +7,7 @@ use dtype_core::{DType, Name, TimeStep, TimeUnit};
 use parquet::basic::{Repetition, Type as ParquetType};
 use parquet::schema::types::{ColumnDescriptor, SchemaDescriptor};
 
-use super::{Hints, Physical, TensorExtension, arrow_types, dtype_of};
+use super::{Hints, Physical, ShapedTensor, TensorExtension, arrow_types, dtype_of};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Node {
@@ -36,6 +36,8 @@ pub(crate) struct Leaf {
     pub(crate) untyped: bool,
     /// It is read as its 16 bytes, or into a text field as its usual text.
     pub(crate) is_uuid: bool,
+    /// Hugging Face turns these image files grey, so a palette's indices are not their pixels.
+    pub(crate) is_grey_image: bool,
     /// The names that the values are indices of.
     pub(crate) labels: Option<Arc<[Name]>>,
     /// For each of `labels`, its index among the labels of all files. `None` if the indices are the same.
@@ -158,6 +160,19 @@ impl Node {
         children.iter().find(|child| child.name == name)
     }
 
+    /// For a struct that holds a tensor's elements and its shape: how it does, and the leaf of the elements.
+    pub(crate) fn shaped_tensor(&self) -> Option<(&ShapedTensor, &Leaf)> {
+        match &self.child(ShapedTensor::DATA)?.kind {
+            NodeKind::List { item, tensor: Some(TensorExtension::Shaped(shaped)), .. }
+                if let NodeKind::Leaf(leaf) = &item.kind
+                    && shaped.size_members.iter().all(|name| self.child(name).is_some()) =>
+            {
+                Some((shaped, leaf))
+            }
+            _ => None,
+        }
+    }
+
     /// Calls `visit` on every leaf below.
     pub(crate) fn each_leaf<'n>(&'n self, visit: &mut impl FnMut(&'n Leaf)) {
         match &self.kind {
@@ -238,6 +253,7 @@ impl Leaf {
             dtype,
             untyped: false,
             is_uuid: false,
+            is_grey_image: false,
             labels,
             renumbering,
             zone,

@@ -6,10 +6,32 @@ use dtype_core::{DType, Result, err};
 /// What an extension type says of a list.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum TensorExtension {
-    /// `arrow.fixed_shape_tensor`
+    /// All tensors have one shape, and are stored flat.
     Flat(FlatTensor),
     /// Hugging Face's `Array2D` to `Array5D`: a list for each axis.
     Nested(Vec<Option<usize>>),
+    /// The list is the member `data` of a struct, whose other members give each tensor's shape.
+    Shaped(ShapedTensor),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct ShapedTensor {
+    /// The members that hold the sizes: one list, or an integer for each axis.
+    pub(crate) size_members: &'static [&'static str],
+    /// The sizes that all tensors have as stored. `None` if the type does not tell the rank.
+    pub(crate) stored: Option<Vec<Option<usize>>>,
+    /// As in [`FlatTensor`]. Empty if the axes are stored in order.
+    pub(crate) permutation: Vec<usize>,
+}
+
+impl ShapedTensor {
+    /// The member that holds the elements.
+    pub(crate) const DATA: &str = "data";
+
+    /// For each axis of a tensor of this rank, the stored axis that it is.
+    pub(crate) fn permutation(&self, rank: usize) -> Vec<usize> {
+        if self.permutation.is_empty() { (0..rank).collect() } else { self.permutation.clone() }
+    }
 }
 
 /// A tensor stored as one flat list of shape `stored`. The tensor's axis `i` is the stored axis `permutation[i]`.

@@ -2,7 +2,7 @@
 
 use arrow_array::RecordBatch;
 use dtype_codec::Limits;
-use dtype_core::{Locate, Result, Schema};
+use dtype_core::{Field, Locate, Result, Schema};
 
 use super::assemble::{Assembler, filled};
 use super::bind::{Binding, filler};
@@ -52,13 +52,18 @@ pub(crate) fn read(schema: &Schema, batch: &RecordBatch) -> Result<Table> {
 
 /// The narrowest schema that holds the rows of `batch`.
 pub(crate) fn infer(batch: &RecordBatch) -> Result<Schema> {
+    Schema::new("Row", fields(batch).into_iter().collect::<Result<Vec<_>>>()?)
+}
+
+/// For each column, the narrowest field that holds it, or why there is none.
+pub(crate) fn fields(batch: &RecordBatch) -> Vec<Result<Field>> {
     let arrow = batch.schema();
     let features = huggingface::features(arrow.metadata().get(huggingface::KEY).map(String::as_bytes));
     let fields = arrow.fields().iter().zip(batch.columns()).map(|(field, array)| {
         let mut leaves = Vec::new();
         let mut node = import::column(field, array, &mut leaves);
-        let facts = Facts::of_levels(leaves.iter().map(|leaf| leaf.levels()));
+        let facts = Facts::of_arrays(&leaves);
         column_field(&mut node, &features, &facts).in_field(field.name())
     });
-    Schema::new("Row", fields.collect::<Result<Vec<_>>>()?)
+    fields.collect()
 }

@@ -40,6 +40,10 @@ impl Assembler<'_> {
     }
 
     fn column(&mut self, bound: &Bound, ty: Type<'_>, faults: &mut Faults) -> Result<ColumnData> {
+        if let Parts::Shaped(shaped) = &bound.parts {
+            let members = self.column(&shaped.bound, shaped.members.ty(), faults)?;
+            return shaped.tensors(&members, ty, faults);
+        }
         let (len, valid) = validity(&self.leaves[bound.leaf].cells, bound.place, ty, faults);
         let mut column = ColumnData { len, valid, body: Body::Struct(Vec::new()) };
         column.body = match (&bound.parts, ty.kind()) {

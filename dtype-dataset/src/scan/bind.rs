@@ -5,6 +5,7 @@ use dtype_core::{
     Axis, DType, Error, ErrorKind, Field, Kind, Locate, Result, Schema, TimeStep, TimeUnit, Type, Value,
 };
 
+use super::shaped::Shaped;
 use crate::parquet::{
     CellSpec, FlatTensor, INT96_MICROS, Leaf, LeafReader, ListLevel, Node, NodeKind, Physical,
     TensorExtension,
@@ -29,6 +30,7 @@ pub(super) enum Parts {
     Cells {
         reshape: Option<FlatTensor>,
     },
+    Shaped(Box<Shaped>),
     List(Box<Bound>),
     Struct(Vec<Member>),
     /// A column of Arrow's null type.
@@ -79,7 +81,11 @@ impl Binding {
             _ if node.is_untyped() => self.add_witness(ty, node, place, column).map(|()| Parts::Nulls)?,
             (
                 Kind::List { item: ty, .. },
-                NodeKind::List { item, tensor: None | Some(TensorExtension::Nested(_)), .. },
+                NodeKind::List {
+                    item,
+                    tensor: None | Some(TensorExtension::Nested(_) | TensorExtension::Shaped(_)),
+                    ..
+                },
             ) => {
                 let inside = Place { rep: place.rep + 1, slot_def: node.def + 1, ..place };
                 Parts::List(Box::new(self.bind(ty, item, inside, column)?))
@@ -97,6 +103,15 @@ impl Binding {
                 Parts::Struct(members)
             }
             (Kind::List { .. } | Kind::Struct(_), _) => return Err(other_nesting(ty)),
+            (Kind::Tensor { dtype, shape }, _) if let Some((layout, _)) = node.shaped_tensor() => {
+                let members = Shaped::members(layout, dtype, ty.is_nullable())?;
+                let bound = self.bind(members.ty(), node, around, column)?;
+                Parts::Shaped(Box::new(Shaped {
+                    members,
+                    bound,
+                    permutation: layout.permutation(shape.len()),
+                }))
+            }
             _ => self.bind_cells(ty, node, place, column).ok_or_else(|| other_nesting(ty))?,
         };
         Ok(Bound { place, leaf, parts })

@@ -1,5 +1,6 @@
 //! From the elements that a leaf holds to those that the field wants, exactly or not at all.
 
+use dtype_codec::image;
 use dtype_core::rules::{check_null, unexpected};
 use dtype_core::unit::Days;
 use dtype_core::{DType, Datetime, ErrorKind, Kind, Name, Result, Rounding, Scalar, Type, err};
@@ -38,6 +39,15 @@ pub(super) fn to_type(
         for label in labels {
             *label = usize::try_from(*label).ok().and_then(|own| numbers.get(own).copied()).unwrap_or(*label);
         }
+    }
+    if leaf.is_grey_image && ty.field().dtype() == Some(DType::Bytes) && leaf.dtype == DType::Bytes {
+        let has_palette =
+            |slot: &usize| image::header(tensors.values.string(*slot)).is_ok_and(|file| file.has_palette);
+        let error = err!(
+            Unsupported,
+            "the image has a palette, and dtype does not turn colours grey as its mode \"L\" asks"
+        );
+        faults.extend((0..column.len).filter(has_palette).map(|slot| (slot, error.clone())));
     }
     match ty.kind() {
         Kind::Label(names) => tensors = to_labels(tensors, leaf, ty, names, column, pool, faults),
@@ -137,7 +147,7 @@ fn join_halves(tensors: &mut Tensors, dtype: DType) {
     }
 }
 
-/// The position of a stored label. `None` for a null, for -1, which Hugging Face uses for one,
+/// The position of a stored label. `None` for a null, for a negative number, which Hugging Face uses for one,
 /// and for a fault.
 fn label_name(
     index: i64,
@@ -150,9 +160,13 @@ fn label_name(
     let position = usize::try_from(index).ok().filter(|position| *position < names.len());
     if position.is_none() && column.is_valid(slot) {
         column.set_null(slot);
-        let error = if index == -1 && ty.field().shape().is_empty() {
+        let error = if index < 0 && ty.field().shape().is_empty() {
             check_null(ty).err().map(|error| {
-                unexpected(error.kind(), ty, "-1, which marks a row without a label; make the field optional")
+                unexpected(
+                    error.kind(),
+                    ty,
+                    format_args!("{index}, which marks a row without a label; make the field optional"),
+                )
             })
         } else {
             Some(unexpected(

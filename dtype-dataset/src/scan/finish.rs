@@ -37,19 +37,21 @@ impl Finisher<'_> {
         table: &mut Table,
         faults: &mut Faults,
     ) -> Result<()> {
-        self.columns(&fit.decoded, &fit.stored, &mut table.columns, faults)?;
+        self.columns(schema, &fit.decoded, &fit.stored, &mut table.columns, faults)?;
         check_all_elements(schema, &table.columns, faults)
     }
 
     fn columns(
         &self,
+        wanted: &Schema,
         schema: &Schema,
         stored: &Schema,
         columns: &mut [ColumnData],
         faults: &mut Faults,
     ) -> Result<()> {
-        for ((field, stored), column) in schema.fields().iter().zip(stored.fields()).zip(&mut *columns) {
-            in_field(field.name(), faults, |faults| self.column(field.ty(), stored, column, faults))?;
+        for (index, (field, column)) in schema.fields().iter().zip(&mut *columns).enumerate() {
+            let forms = [wanted, stored].map(|form| &form.fields()[index]);
+            in_field(field.name(), faults, |faults| self.column(field.ty(), forms, column, faults))?;
         }
         let sharing: Vec<_> =
             schema.fields().iter().zip(&*columns).filter(|(field, _)| has_named_axis(field.ty())).collect();
@@ -75,19 +77,19 @@ impl Finisher<'_> {
     fn column(
         &self,
         ty: Type<'_>,
-        stored: &Field,
+        forms @ [wanted, stored]: [&Field; 2],
         column: &mut ColumnData,
         faults: &mut Faults,
     ) -> Result<()> {
-        match (ty.kind(), &mut column.body, stored.item().kind()) {
+        match (ty.kind(), &mut column.body, forms.map(|form| form.item().kind())) {
             (Kind::List { item, .. }, Body::List { offsets, items }, _) => {
                 let mut found = Faults::new();
-                let result = self.column(item, stored, items, &mut found);
+                let result = self.column(item, forms, items, &mut found);
                 lift_to_list(found, offsets, faults);
                 result?
             }
-            (Kind::Struct(schema), Body::Struct(columns), Kind::Struct(stored)) => {
-                self.columns(schema, stored, columns, faults)?
+            (Kind::Struct(schema), Body::Struct(columns), [Kind::Struct(wanted), Kind::Struct(stored)]) => {
+                self.columns(wanted, schema, stored, columns, faults)?
             }
             _ if !is_encoded(ty.field(), stored) => {}
             _ if ty.field().stays_encoded() => {
@@ -105,7 +107,10 @@ impl Finisher<'_> {
                 let decoded = self.decode(ty, column, faults)?;
                 let cells = &mut std::mem::replace(column, decoded);
                 let mut files = std::mem::replace(&mut cells.tensors_mut().values, Values::new(DType::Bytes));
-                if ty.field().codec().is_image() {
+                // A file that was turned would give other pixels in a field that does not turn it.
+                if ty.field().codec().is_image()
+                    && (wanted.is_upright() || !ty.field().is_upright() || !has_turned(&files))
+                {
                     column.tensors_mut().files = Some(Box::new(files));
                 } else {
                     self.pool.give(&mut files);
@@ -147,7 +152,14 @@ impl Finisher<'_> {
             let decoded = match images.next() {
                 Some(image) => image.and_then(|(header, shape)| {
                     let pixels = &mut column.tensors_mut().values.bytes;
-                    cell::decode_image_into(files.string(slot), &header, &shape, self.limits, pixels)?;
+                    cell::decode_image_into(
+                        files.string(slot),
+                        &header,
+                        &shape,
+                        ty.field().is_upright(),
+                        self.limits,
+                        pixels,
+                    )?;
                     column.tensors_mut().end_cell(&shape);
                     column.end_slot(true);
                     Ok(())
@@ -173,6 +185,10 @@ impl Finisher<'_> {
         }
         Ok(column)
     }
+}
+
+fn has_turned(files: &Values) -> bool {
+    (0..files.len()).any(|slot| image::header(files.string(slot)).is_ok_and(|header| header.orientation != 1))
 }
 
 /// Asks the rule book about the elements of each tensor that has more rules than its dtype and shape, and about each enum.

@@ -9,6 +9,7 @@ mod assemble;
 mod bind;
 mod convert;
 mod finish;
+mod shaped;
 mod unstored;
 
 use std::ops::Range;

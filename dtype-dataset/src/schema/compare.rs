@@ -126,7 +126,13 @@ fn present(found: &Field, wanted: &Field, need: Need) -> Result<FieldFit> {
 pub(super) fn is_stored_alike(left: Type<'_>, right: Type<'_>) -> bool {
     let storage = |ty: Type<'_>| {
         let field = ty.field();
-        (ty.is_nullable(), field.codec().name(), field.converts_to_rgb(), field.zone().is_some())
+        (
+            ty.is_nullable(),
+            field.codec().name(),
+            field.converts_to_rgb(),
+            field.is_upright(),
+            field.zone().is_some(),
+        )
     };
     storage(left) == storage(right)
         && match (left.kind(), right.kind()) {

@@ -2,7 +2,7 @@
 
 use dtype_core::{Axis, Field, Kind, Locate, Result, Schema, err};
 
-use super::{in_list, is_null_type, merge, null_type};
+use super::{is_null_type, merge, null_type};
 
 /// The field of a null, whose real type [`common`] takes from the other field.
 pub fn null() -> Field {
@@ -18,7 +18,7 @@ pub fn list(items: impl IntoIterator<Item = Result<Field>>) -> Result<Field> {
     for (index, item) in items.into_iter().enumerate() {
         all = item.and_then(|item| common(&all, &item)).at_index(index)?;
     }
-    Ok(in_list(all, Axis::Any))
+    Ok(all.in_list(Axis::Any))
 }
 
 /// A field that holds the values of both: sizes that differ become wildcards, and numbers get a wider dtype.

@@ -18,6 +18,7 @@ fn merge_types(left: Type<'_>, right: Type<'_>) -> Option<Field> {
     let same_codec = left.field().codec() == right.field().codec()
         && left.field().converts_to_rgb() == right.field().converts_to_rgb();
     let field = match (left.kind(), right.kind()) {
+        _ if same_codec && left.field().is_upright() != right.field().is_upright() => return None,
         _ if is_null_type(left) && !is_null_type(right) => merge_types(right, right)?,
         _ if is_null_type(right) && !is_null_type(left) => merge_types(left, left)?,
         (Kind::List { len, item }, Kind::List { len: other_len, item: other }) => {
@@ -29,7 +30,7 @@ fn merge_types(left: Type<'_>, right: Type<'_>) -> Option<Field> {
             let (other_len, inner) = shape.split_first()?;
             let other =
                 Field::tensor("", dtype, inner.iter().copied().collect()).with_zone(right.field().zone());
-            in_list(merge_types(item, other.ty())?, axis(len, other_len))
+            merge_types(item, other.ty())?.in_list(axis(len, other_len))
         }
         (Kind::Tensor { .. }, Kind::List { .. }) => return merge_types(right, left),
         (Kind::Tensor { dtype, shape }, Kind::Tensor { dtype: other_dtype, shape: other })
@@ -72,6 +73,7 @@ fn merge_types(left: Type<'_>, right: Type<'_>) -> Option<Field> {
         }
         _ => return None,
     };
+    let field = field.with_upright(left.field().is_upright() || right.field().is_upright());
     Some(if left.is_nullable() || right.is_nullable() { field.nullable() } else { field })
 }
 
@@ -125,20 +127,4 @@ pub(crate) fn wider(left: DType, right: DType) -> Option<DType> {
         Some(ladder[rung(left)?.max(rung(right)?)])
     };
     if left == right { Some(left) } else { LADDERS.into_iter().find_map(on_ladder) }
-}
-
-/// A list of `item`. As in the derive, a list of fixed-shape numeric items is a tensor with one more axis.
-pub(crate) fn in_list(item: Field, len: Axis) -> Field {
-    match item.ty().kind() {
-        Kind::Tensor { dtype, shape }
-            if !item.is_nullable()
-                && item.codec() == Codec::Native
-                && dtype.size().is_some()
-                && shape.sizes().is_some() =>
-        {
-            Field::tensor(item.name(), dtype, std::iter::once(len).chain(shape.iter().copied()).collect())
-                .with_zone(item.zone())
-        }
-        _ => item.list(len),
-    }
 }

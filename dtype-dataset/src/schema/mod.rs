@@ -14,7 +14,7 @@ mod times;
 pub(crate) use aliases::as_named_in;
 pub(crate) use compare::{Fit, Need, Remap, compare};
 use dtype_core::{Field, Kind, Type};
-pub(crate) use merge::{in_list, is_integer, merge, wider};
+pub(crate) use merge::{is_integer, merge, wider};
 pub(crate) use stored::{FileSchema, arrow_type, needs_feature, stored_axes};
 pub(crate) use times::{check_zones, is_known_zone, is_time, stored_time};
 

@@ -4,6 +4,7 @@ use dtype_core::raw::can_cast;
 use dtype_core::{Axis, Codec, DType, Error, ErrorKind, Field, Kind, Result, Schema, err};
 
 use super::{is_integer, is_null_type, stored_axes};
+use crate::parquet::ShapedTensor;
 
 /// The `stored` and `decoded` forms of `wanted`, if `found` can be read as it. Values are still checked on reading.
 ///
@@ -32,6 +33,12 @@ pub(super) fn readable_item(wanted: &Field, found: &Field, ours: bool) -> Result
             if wanted.codec().is_image() && parts.field("bytes").is_some_and(is_bytes) =>
         {
             from_bytes(wanted.clone())
+        }
+        // Another tool's struct of a tensor's elements and sizes can be read as either. Binding tells whether it is one.
+        (Kind::Struct(parts), Kind::Tensor { .. }) | (Kind::Tensor { .. }, Kind::Struct(parts))
+            if !ours && parts.field(ShapedTensor::DATA).is_some() =>
+        {
+            same_lists().map(unchanged)
         }
         _ if is_bytes(found) && wanted.codec() != Codec::Native => from_bytes(wanted.clone()),
         _ if is_bytes(wanted) && found.codec() != Codec::Native && found.dtype() != Some(DType::Bytes) => {
@@ -83,7 +90,7 @@ fn with_found_codec(wanted: &Field, found: &Field) -> Result<Field, ErrorKind> {
     if dtypes.is_some_and(|(wanted, found)| wanted != found) || wanted.stays_encoded() && !is_image {
         return Err(ErrorKind::DType);
     }
-    // A grey image fits with or without a channel axis, and `convert = rgb` takes any number of channels.
+    // A grey or palette image fits with or without a channel axis, and `convert = rgb` takes any number of channels.
     let ignores_channels =
         is_image && (wanted.converts_to_rgb() || wanted.shape().len() != found.shape().len());
     let [axes, found_axes] = [wanted, found]
@@ -95,6 +102,7 @@ fn with_found_codec(wanted: &Field, found: &Field) -> Result<Field, ErrorKind> {
     if let Some(dtype) = wanted.dtype().filter(|_| !wanted.stays_encoded()) {
         let codec = if is_image { Codec::Image } else { found.codec() };
         decoded = wanted.with_item(Field::tensor("", dtype, wanted.shape().clone()).with_codec(codec));
+        decoded = decoded.with_upright(is_image && (wanted.is_upright() || found.is_upright()));
     }
     if is_image
         && matches!(wanted.shape().axes(), [_, _, Axis::Fixed(3)])

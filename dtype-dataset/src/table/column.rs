@@ -187,7 +187,7 @@ impl ColumnData {
                 Value::Label(tensors.values.typed::<i64>()[slot] as usize)
             }
             (Body::Tensors(tensors), _) if ty.field().stays_encoded() => {
-                image_value(tensors.values.string(slot))?
+                image_value(ty, tensors.values.string(slot))?
             }
             (Body::Tensors(tensors), _) => {
                 let (dtype, data) =
@@ -338,10 +338,10 @@ pub(crate) fn encoded_cell(ty: Type<'_>, value: &Value<'_>) -> Result<Value<'sta
 }
 
 /// The cell of an image that stays encoded. Where a reader was told to decode it, it is an `.npy` of the pixels.
-pub(crate) fn image_value(cell: &[u8]) -> Result<Value<'_>> {
+pub(crate) fn image_value<'c>(ty: Type<'_>, cell: &'c [u8]) -> Result<Value<'c>> {
     if cell.starts_with(b"\x93NUMPY") {
         return dtype_codec::npy::decode_value(cell, &dtype_codec::Limits::default())
             .map(|(_, pixels)| pixels);
     }
-    dtype_codec::image::open(cell).map(Value::from)
+    dtype_codec::image::open(cell).map(|file| file.with_upright(ty.field().is_upright()).into())
 }

@@ -107,6 +107,14 @@ impl Forms {
             (Value::Label(index), Kind::Label(names)) if self.is_petastorm => {
                 Ok(Some(names[*index].to_string().into()))
             }
+            (Value::Encoded(file), Kind::Tensor { shape, .. })
+                if shape.len() == 2 && self.is_petastorm && file.header().has_palette =>
+            {
+                Err(dtype_core::err!(
+                    Unsupported,
+                    "Petastorm would give this palette's colours in place of its indices; write the pixels"
+                ))
+            }
             (Value::Encoded(_), _) => Ok(None),
             _ if ty.field().codec().is_image() && self.is_petastorm => encoded_cell(ty, value).map(Some),
             _ => staged_cell(ty, value),

@@ -140,6 +140,7 @@ impl Target<'_> {
         let codec =
             attrs.codec.as_ref().map(|codec| &codec.value).map(|codec| quote!(.codec(#dtype::Codec::#codec)));
         let convert = attrs.convert.as_ref().map(|_| quote!(.convert()));
+        let upright = attrs.upright.as_ref().map(|_| quote!(.upright()));
         let zone = attrs.zone.as_ref().map(|zone| &zone.value).map(|zone| quote!(.zone(#zone)));
         let value = attrs.default.as_ref().and_then(|default| default.value.as_ref());
         let default = value.map(|_| quote!(.default_value()));
@@ -150,7 +151,7 @@ impl Target<'_> {
                 (self.bound(range.start.as_deref(), true), self.bound(range.end.as_deref(), is_closed));
             quote!(.range(#start, #end))
         });
-        let settings = quote!(#codec #convert #zone #default #finite #range);
+        let settings = quote!(#codec #convert #upright #zone #default #finite #range);
         (axes.is_some() || !settings.is_empty())
             .then(|| quote!(&#dtype::__private::Declared::<#rank>::new(#info, #shape) #settings))
     }
@@ -174,6 +175,7 @@ impl Target<'_> {
             (quote!(Shape), attrs.shape.as_ref().map(|given| &given.tokens)),
             (quote!(Codec), attrs.codec.as_ref().map(|given| &given.tokens)),
             (quote!(Convert), attrs.convert.as_ref().map(|given| &given.tokens)),
+            (quote!(Upright), attrs.upright.as_ref().map(|given| &given.tokens)),
             (quote!(Zone), attrs.zone.as_ref().map(|given| &given.tokens)),
             (quote!(Finite), attrs.finite.as_ref().map(|given| &given.tokens)),
             (quote!(Range), attrs.range.as_ref().map(|given| &given.tokens)),

@@ -32,12 +32,13 @@ from ._marks import (
     Shape,
     Skip,
     Variant,
+    Upright,
     Zone,
 )
 from ._native import VERSION as __version__
 from ._schema import Field, Schema
 from ._selection import Reader, mix
-from ._sources import Report, check, convert
+from ._sources import Report, check, convert, export
 from ._writer import Writer, write
 
 __all__ = [
@@ -69,6 +70,7 @@ __all__ = [
     "Skip",
     "Struct",
     "Variant",
+    "Upright",
     "Writer",
     "Zone",
     "__version__",
@@ -83,6 +85,7 @@ __all__ = [
     "encode",
     "encode_field",
     "evolve",
+    "export",
     "mix",
     "open",
     "schema",

@@ -89,6 +89,14 @@ class Rgb(Mark):
 
 
 @dataclass(frozen=True)
+class Upright(Mark):
+    """Turns an image as its EXIF orientation says when it is decoded."""
+
+    def spec(self) -> dict[str, Any]:
+        return {"upright": True}
+
+
+@dataclass(frozen=True)
 class Zone(Mark):
     """The time zone of a time, such as `"America/New_York"`. Its ticks count in UTC."""
 

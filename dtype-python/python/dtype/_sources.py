@@ -1,7 +1,6 @@
-"""Converting and checking any format that the command reads."""
+"""Converting, exporting and checking any format that the command reads."""
 
 import os
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Unpack
@@ -20,8 +19,10 @@ def convert(
     schema: type[Any] | Schema | None = None,
     *,
     columns: Sequence[str] = (),
+    query: str | None = None,
     format: str | None = None,
     skip_other_files: bool = False,
+    unstack: bool = False,
     rounding: Literal["exact", "nearest"] = "exact",
     limits: Limits | None = None,
     mode: Mode = "create",
@@ -30,12 +31,42 @@ def convert(
 ) -> int | None:
     """Does what `dtype convert` does, and gives the number of rows; `None` if a commit had the `key` already."""
     writing = native_options(mode, options)
-    reading = writing | {"limits": limits}, (format, skip_other_files, rounding)
+    reading = writing | {"limits": limits}, choices(format, skip_other_files, unstack, rounding, query)
     fields = None if schema is None else schema_of(schema)._native, columns
-    rows, skipped = _native.convert((source, destination), fields, key, reading, writing)
-    for file in skipped:
-        warnings.warn(f"{file}, and is left out", stacklevel=2)
-    return rows
+    return _native.convert((source, destination), fields, key, reading, writing)
+
+
+def export(
+    source: str | os.PathLike[str],
+    destination: str | os.PathLike[str],
+    *,
+    columns: Sequence[str] = (),
+    query: str | None = None,
+    replace: bool = False,
+    format: str | None = None,
+    skip_other_files: bool = False,
+    unstack: bool = False,
+    allow_gaps: bool = False,
+    retry_for: float | None = None,
+    limits: Limits | None = None,
+) -> int:
+    """Does what `dtype export` does: saves columns in an `.npz` or a safetensors file. Gives the number of rows."""
+    reading = {"allow_gaps": allow_gaps, "retry_for": retry_for, "limits": limits}
+    chosen = choices(format, skip_other_files, unstack, "exact", query)
+    return _native.export((source, destination), columns, replace, (reading, chosen))
+
+
+def choices(
+    format: str | None, skip_other_files: bool, unstack: bool, rounding: str, query: str | None
+) -> dict[str, Any]:
+    """What the native module takes of how a source is opened."""
+    return {
+        "format": format,
+        "skip_other_files": skip_other_files,
+        "unstack": unstack,
+        "rounding": rounding,
+        "query": query,
+    }
 
 
 @dataclass(frozen=True)
@@ -62,6 +93,7 @@ def check(
     *,
     format: str | None = None,
     skip_other_files: bool = False,
+    unstack: bool = False,
     allow_gaps: bool = False,
     retry_for: float | None = None,
     limits: Limits | None = None,
@@ -69,6 +101,6 @@ def check(
     """Does what `dtype check` does: reads every row, and lists all that is wrong."""
     reading = (
         {"allow_gaps": allow_gaps, "retry_for": retry_for, "limits": limits},
-        (format, skip_other_files, "exact"),
+        choices(format, skip_other_files, unstack, "exact", None),
     )
     return Report(*_native.check(source, None if schema is None else schema_of(schema)._native, reading))

@@ -70,7 +70,9 @@ impl Checker<'_> {
         source.skipped().iter().for_each(|file| (self.tell)(Event::Skipped(file)));
         let (schema, left_out) = match given {
             // As `convert` reads it, so that both refuse the same rows.
-            Some(schema) => (images::kept_as_files(schema, &source.rows.stored_form(schema)?)?, Vec::new()),
+            Some(schema) => {
+                (images::kept_as_files(schema, &source.rows.stored_form(schema)?, true)?, Vec::new())
+            }
             None => {
                 source.unsupported().iter().for_each(|error| self.report.add_violation(error.clone()));
                 source.rows.schema_of_readable_files()?

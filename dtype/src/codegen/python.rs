@@ -105,6 +105,7 @@ impl Source {
         if !matches!(ty.kind(), Kind::List { .. }) {
             marks.extend(codec(field));
             marks.extend(field.converts_to_rgb().then(|| "dt.Rgb()".into()));
+            marks.extend(field.is_upright().then(|| "dt.Upright()".into()));
             marks.extend(field.zone().map(|zone| format!("dt.Zone({})", quoted(zone))));
             marks.extend(field.is_finite().then(|| "dt.Finite()".into()));
             marks.extend(field.range().map(|range| {

@@ -86,6 +86,7 @@ impl Source {
                 (!axes.is_empty()).then(|| format!("shape = [{}]", axes.join(", "))),
                 (!has_usual_codec).then(|| format!("codec = {}", field.codec())),
                 field.converts_to_rgb().then(|| "convert = rgb".into()),
+                field.is_upright().then(|| "upright".into()),
                 field.zone().map(|zone| format!("zone = {zone:?}")),
                 field.is_finite().then(|| "finite".into()),
                 field.range().map(|range| format!("range = {range}")),

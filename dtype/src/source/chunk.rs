@@ -1,5 +1,6 @@
 //! Runs of rows, and where each row is from.
 
+use std::ops::Range;
 use std::path::Path;
 
 use crate::{Batch, BatchBuilder, DType, Dataset, Dynamic, Error, Field, Kind, Result, Schema, Type, Value};
@@ -50,6 +51,10 @@ pub enum Origin<'s> {
     File(&'s Path),
     /// A line of a file, counted from 1.
     Line(&'s Path, u64),
+    /// A row of a file, counted from 0.
+    RowOfFile(&'s Path, u64),
+    /// The sample with this key in a shard.
+    Sample(&'s Path, &'s str),
     /// A row of a dataset, counted from 0 through all its files.
     Row(&'s Dataset, usize),
 }
@@ -60,7 +65,65 @@ impl Origin<'_> {
         match self {
             Self::File(path) => error.in_file(path.display()),
             Self::Line(path, line) => error.in_file(path.display()).at_line(line),
+            Self::RowOfFile(path, row) => error.in_file(path.display()).in_row(row),
+            Self::Sample(path, key) => error.in_file(format_args!("{}, sample {key}", path.display())),
             Self::Row(dataset, row) => dataset.locate(error, row),
+        }
+    }
+}
+
+/// What is left of a file that cannot be read on, as one bad row.
+struct Unreadable<'s>(Error, Origin<'s>);
+
+pub(super) fn unreadable(error: Error, origin: Origin<'_>) -> Box<dyn Chunk + '_> {
+    Box::new(Unreadable(error, origin))
+}
+
+impl Chunk for Unreadable<'_> {
+    fn bytes(&self) -> usize {
+        0
+    }
+
+    fn visit(&self, visit: &mut Visit<'_>) -> Result<()> {
+        visit(Err(self.0.clone()), self.1)
+    }
+}
+
+/// The chunks of each of `files` in turn. `open` gives a function that cuts the next chunk. An error ends its file.
+pub(super) fn chunks_of<'s, F: 's, C>(
+    files: impl Iterator<Item = (&'s Path, F)> + Send + 's,
+    open: impl Fn(F) -> Result<C> + Send + 's,
+) -> Chunks<'s>
+where
+    C: FnMut() -> Result<Option<Box<dyn Chunk + 's>>> + Send + 's,
+{
+    Box::new(files.flat_map(move |(path, file)| {
+        let mut state = Some(open(file));
+        std::iter::from_fn(move || match state.take()?.and_then(|mut next| Ok((next()?, next))) {
+            Ok((chunk, next)) => {
+                state = Some(Ok(next));
+                chunk.map(Ok)
+            }
+            Err(error) => Some(Ok(unreadable(error, Origin::File(path)))),
+        })
+    }))
+}
+
+/// [`Chunk::visit`] for `rows` that are held by column. Where `read` refuses them, halves are tried, down to the bad row.
+pub(super) fn visit_columns<'s>(
+    rows: Range<usize>,
+    read: &dyn Fn(Range<usize>) -> Result<Batch<Dynamic>>,
+    origin: &dyn Fn(usize) -> Origin<'s>,
+    visit: &mut Visit<'_>,
+) -> Result<()> {
+    match read(rows.clone()) {
+        Ok(batch) => rows.enumerate().try_for_each(|(index, row)| visit(batch.value(index), origin(row))),
+        Err(error) if rows.len() <= 1 => visit(Err(error), origin(rows.start)),
+        Err(_) => {
+            let middle = rows.start + rows.len() / 2;
+            [rows.start..middle, middle..rows.end]
+                .into_iter()
+                .try_for_each(|half| visit_columns(half, read, origin, visit))
         }
     }
 }

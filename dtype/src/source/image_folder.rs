@@ -1,156 +1,303 @@
-//! A folder of images, with the subfolders as labels.
+//! A folder of images, with the subfolders as labels, and with the captions or tables beside them.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::HashSet;
+use std::iter;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use dtype_dataset::listing::{Location, several_splits, split_words};
-use walkdir::{DirEntry, WalkDir};
+use dtype_dataset::listing::Location;
 
-use super::chunk::Chunks;
-use super::files::{Files, RowFormat};
-use super::format::RowSource;
-use super::open::Format;
-use super::{Extent, location};
-use crate::{DType, Field, Kind, Locate, Result, Schema, Value, err, image};
-
-/// How far above the root a split's folder may be, as in `train/images`.
-const FOLDERS_ABOVE: usize = 2;
+use super::chunk::{CHUNK_BYTES, Chunk, Chunks, Origin, Visit, least_row_bytes};
+use super::files::{Files, RowFile};
+use super::format::{Found, RowSource};
+use super::image_labels::{Labels, text_of};
+use super::image_tables::{FILE_NAME, Tables, image_field_of, is_table};
+use super::{Extent, Options, text};
+use crate::{DType, Error, Field, Kind, Limits, Locate, Result, Schema, Value, err, image};
 
 pub(super) struct ImageFolder {
     root: PathBuf,
     files: Files,
-    /// The label of each folder that holds some of `files`.
-    labels: BTreeMap<PathBuf, Option<String>>,
-    /// The labels of this split and of those beside it, so that all number them alike.
-    all_labels: BTreeSet<String>,
+    labels: Labels,
+    /// The `.txt` files that are named as an image.
+    captions: HashSet<PathBuf>,
+    tables: Option<Tables>,
+    found: Found,
+    limits: Limits,
+}
+
+/// Where the values of a field come from.
+#[derive(Clone, Copy, PartialEq)]
+enum Part {
+    Image,
+    Label,
+    Path,
+    Caption,
+    /// The table's column at this position, among those that are read.
+    Column(usize),
+    /// The image that this column names.
+    NamedImage(usize),
+    Absent,
+}
+
+/// The files of `others` that belong to `images`: the captions, and the tables.
+pub(super) fn take_companions(images: &Files, others: &mut Vec<PathBuf>) -> (HashSet<PathBuf>, Vec<PathBuf>) {
+    let may_be_caption = others.iter().any(|path| path.extension().is_some_and(|end| end == "txt"));
+    let names: HashSet<_> = images.0.iter().filter(|_| may_be_caption).map(caption_of).collect();
+    let captions = others.extract_if(.., |path| names.contains(path)).collect();
+    (captions, others.extract_if(.., |path| is_table(path)).collect())
+}
+
+fn caption_of(image: &RowFile) -> PathBuf {
+    image.path.with_extension("txt")
 }
 
 impl ImageFolder {
-    pub(super) fn new(location: &Location, files: Files) -> Result<Self> {
+    /// Adds to `lacking` an error for each image without its row, which is left out, or without its caption.
+    pub(super) fn new(
+        location: &Location,
+        files: Files,
+        (captions, tables): (HashSet<PathBuf>, Vec<PathBuf>),
+        options: &Options,
+        lacking: &mut Vec<Error>,
+    ) -> Result<Self> {
         let root = if location.root.is_dir() {
             &location.root
         } else {
             location.root.parent().unwrap_or(&location.root)
         };
-        let absolute_root = std::path::absolute(root.join("."))?;
-        let (mut labels, mut globs) = (BTreeMap::new(), BTreeMap::new());
-        let (mut siblings, mut splits) = (BTreeMap::new(), BTreeSet::new());
-        for folder in BTreeSet::from_iter(files.0.iter().filter_map(|file| file.path.parent())) {
-            let inner = Path::new(text_of(folder.strip_prefix(root).unwrap_or(folder), folder)?);
-            let (path, height) = (absolute_root.join(inner), inner.iter().count());
-            let candidates =
-                path.ancestors().take(height + 1 + FOLDERS_ABOVE).filter(|_| location.root.is_dir());
-            let is_split = |folder: &&Path| {
-                !siblings.entry(folder.to_path_buf()).or_insert_with(|| splits_beside(folder)).is_empty()
+        let labels = Labels::new(location, root, &files)?;
+        let (tables, unnamed) =
+            (!tables.is_empty()).then(|| Tables::open(&tables, &files, options)).transpose()?.unzip();
+        lacking.extend(unnamed.into_iter().flatten());
+        let before = lacking.len();
+        let uncaptioned =
+            files.0.iter().filter(|image| !captions.is_empty() && !captions.contains(&caption_of(image)));
+        lacking.extend(
+            uncaptioned
+                .map(|image| err!(Missing, "this caption is missing").in_file(caption_of(image).display())),
+        );
+
+        let nullable_if = |is_nullable, field: Field| if is_nullable { field.nullable() } else { field };
+        let table = tables.as_ref().map(|tables| &tables.found);
+        let is_free = |name| table.is_none_or(|table| table.schema.field(name).is_none());
+        // Beside a table or captions, a lone subfolder is only where the images lie.
+        let has_labels =
+            labels.all.len() > usize::from(table.is_some() || !captions.is_empty()) && is_free("label");
+        let own = [
+            Some(Field::image("image")),
+            has_labels.then(|| {
+                nullable_if(
+                    labels.of_folder.values().any(Option::is_none),
+                    Field::label("label", &labels.all),
+                )
+            }),
+            Some(Field::scalar(if is_free("path") { "path" } else { FILE_NAME }, DType::Str)),
+            (!captions.is_empty()).then(|| {
+                nullable_if(
+                    lacking.len() > before,
+                    Field::scalar(if is_free("text") { "text" } else { "txt" }, DType::Str),
+                )
+            }),
+        ];
+        let given = table
+            .into_iter()
+            .flat_map(|table| table.schema.fields())
+            .filter(|field| field.name() != FILE_NAME);
+        let given = given.map(|field| match image_field_of(field.name()) {
+            _ if field.name() == "image" => {
+                Err(err!(Unsupported, "the images have this name; rename the column").in_field("image"))
+            }
+            Some(name) => Ok(nullable_if(field.is_nullable(), Field::image(name))),
+            None => Ok(field.clone()),
+        });
+        let unsupported = table.into_iter().flat_map(|table| &table.unsupported).cloned().map(Err);
+        let rows = table.map_or(Some(files.0.len() as u64), |table| table.rows);
+        let found = Found::new(own.into_iter().flatten().map(Ok).chain(given).chain(unsupported), rows)?;
+        Ok(Self { root: root.into(), files, labels, captions, tables, found, limits: options.limits })
+    }
+
+    /// The part of each field, and the schema that the tables are read as. Its first field names the image.
+    fn parts(&self, schema: &Schema) -> Result<(Vec<Part>, Schema)> {
+        let (mut read, columns) = (
+            vec![Field::scalar(FILE_NAME, DType::Str)],
+            self.tables.as_ref().map(|tables| &tables.found.schema),
+        );
+        let column = |name: &str| columns.and_then(|columns| columns.field(name));
+        let mut part = |field: &Field| {
+            let names = column(&format!("{}_file_name", field.name()));
+            let (part, wanted): (fn(_) -> _, _) = match field.name() {
+                "image" => return Part::Image,
+                FILE_NAME if columns.is_some() => return Part::Path,
+                _ if let Some(names) = names => (Part::NamedImage, names),
+                _ if field.names().any(|name| column(name).is_some()) => (Part::Column, field),
+                "label" => return Part::Label,
+                "path" => return Part::Path,
+                "text" | "txt" if !self.captions.is_empty() => return Part::Caption,
+                _ => return Part::Absent,
             };
-            let split = candidates.filter(is_split).last();
-            if let Some(split) = split {
-                let glob = split.strip_prefix(&absolute_root).unwrap_or("".as_ref()).join("*");
-                globs.insert(name_of(split).to_owned(), glob.display().to_string());
-                splits.insert(split.to_owned());
+            read.push(wanted.clone());
+            part(read.len() - 1)
+        };
+        let parts = schema.fields().iter().map(&mut part).collect();
+        Ok((parts, Schema::new("", read)?))
+    }
+
+    /// The rows of all tables, with their images.
+    fn joined<'s>(
+        &'s self,
+        tables: &'s Tables,
+        schema: Schema,
+    ) -> impl Iterator<Item = Result<Entry>> + Send + 's {
+        let schema = Arc::new(schema);
+        tables.tables.iter().flat_map(move |(folder, source)| {
+            let schema = schema.clone();
+            let chunks = source
+                .rows
+                .chunks(schema.clone(), u64::MAX)
+                .unwrap_or_else(|error| Box::new(iter::once(Err(error))));
+            chunks.flat_map(move |chunk| {
+                let mut entries = Vec::new();
+                let mut join = |row: Result<Value<'_>>, origin: Origin<'_>| {
+                    let entry = row.and_then(|row| {
+                        Ok(Entry { images: tables.images_of(folder, &schema, &row)?, row: row.into_owned() })
+                    });
+                    entries.push(entry.map_err(|error| origin.locate(error)));
+                    Ok(())
+                };
+                let failure = chunk.and_then(|chunk| chunk.visit(&mut join)).err();
+                entries.into_iter().chain(failure.map(Err))
+            })
+        })
+    }
+
+    fn image(&self, position: usize) -> Result<Value<'static>> {
+        let file = &self.files.0[position];
+        self.limits.check_decoded("the file", file.size())?;
+        file.bytes()
+            .and_then(|bytes| image::open(bytes.into_owned()))
+            .map(Value::from)
+            .map_err(|error| file.locate(error))
+    }
+
+    fn caption(&self, path: &Path) -> Result<String> {
+        self.limits.check_decoded("the caption", path.metadata()?.len())?;
+        let bytes = std::fs::read(path)?;
+        Ok(text::utf8(&bytes)?.trim_start_matches('\u{feff}').trim_end_matches(['\r', '\n']).into())
+    }
+
+    fn value<'e>(&'e self, field: &Field, part: Part, entry: &'e Entry) -> Result<Value<'e>> {
+        let file = &self.files.0[entry.image()];
+        let label = || file.path.parent().and_then(|folder| self.labels.of_folder.get(folder)?.as_deref());
+        match (part, &entry.row) {
+            (Part::Image, _) => self.image(entry.image()),
+            (Part::NamedImage(column), _) if let Some(position) = entry.images[column] => {
+                self.image(position)
             }
-            labels.insert(folder.to_owned(), label_of(inner, split));
-        }
-        if globs.len() > 1 && globs.keys().any(|split| !location.pattern().unwrap_or("").contains(&**split)) {
-            return Err(several_splits(globs.into_values()).in_file(root.display()));
-        }
-        let own = BTreeSet::from_iter(labels.values().flatten().cloned());
-        let mut all_labels = own.clone();
-        for split in splits.iter().filter(|_| !own.is_empty()) {
-            for sibling in &siblings[split] {
-                let theirs = labels_beside(&absolute_root, split, sibling);
-                // A lone folder that is no class of ours, such as `test/unknown`, holds unlabelled images.
-                all_labels.extend(Some(theirs).filter(|theirs| theirs.len() > 1).into_iter().flatten());
+            (Part::Column(column), Value::Struct(values)) => Ok(values[column].borrowed()),
+            (Part::Path, _) => {
+                text_of(file.path.strip_prefix(&self.root).unwrap_or(&file.path), &file.path).map(Value::from)
             }
+            (Part::Label, _) if let Some(label) = label() => {
+                if let Kind::Label(_) = field.ty().kind() {
+                    field.ty().label(label)
+                } else {
+                    Ok(label.into())
+                }
+            }
+            (Part::Caption, _) if let Some(path) = self.captions.get(&caption_of(file)) => {
+                self.caption(path).map(Value::from).in_file(path.display())
+            }
+            _ => field.when_absent(),
         }
-        Ok(Self { root: root.into(), files, labels, all_labels })
     }
 }
 
-fn text_of<'p>(part: &'p Path, whole: &Path) -> Result<&'p str> {
-    part.to_str()
-        .ok_or_else(|| err!(Unsupported, "the name is not UTF-8; rename it").in_file(whole.display()))
+/// What one row is made from.
+struct Entry {
+    /// For each value of `row`, the position of the image that it names. The first is the row's own.
+    images: Vec<Option<usize>>,
+    /// The row of the table, if there is one.
+    row: Value<'static>,
 }
 
-fn name_of(path: &Path) -> &str {
-    path.file_name().and_then(|name| name.to_str()).unwrap_or("")
-}
-
-/// The label of the folder `inner` below the root: its path, less the name of its `split`.
-fn label_of(inner: &Path, split: Option<&Path>) -> Option<String> {
-    let parts = inner.iter().filter(|part| Some(*part) != split.and_then(Path::file_name));
-    Some(Vec::from_iter(parts.map(|part| part.to_string_lossy())).join("/")).filter(|label| !label.is_empty())
-}
-
-/// The labels that `sibling` would have if it were opened as `split` is at `root`.
-fn labels_beside(root: &Path, split: &Path, sibling: &Path) -> BTreeSet<String> {
-    let renamed = |part| if part == name_of(split) { name_of(sibling).as_ref() } else { part };
-    let (start, root) = match root.strip_prefix(split) {
-        Ok(below) => (sibling.join(PathBuf::from_iter(below.iter().map(renamed))), None),
-        Err(_) => (sibling.to_owned(), Some(root)),
-    };
-    let walk = WalkDir::new(&start).follow_links(true).into_iter();
-    let entries = walk.filter_entry(|entry| !location::is_ignored(entry.file_name())).flatten();
-    let images = entries.filter(|entry| Format::of_name(entry.path()) == Some(Format::Images));
-    let label = |image: DirEntry| {
-        label_of(image.path().strip_prefix(root.unwrap_or(&start)).ok()?.parent()?, Some(sibling))
-    };
-    images.filter_map(label).collect()
-}
-
-/// The folders beside `folder`, itself included, whose names differ from its own only in a word such as
-/// `train` or `set`. None unless there are several, since a class may be called `train` too.
-fn splits_beside(folder: &Path) -> Vec<PathBuf> {
-    let rest_of_name = |path: &Path| {
-        let name = name_of(path);
-        let (start, word) = split_words(name).last()?;
-        let rest = [&name[..start], &name[start + word.len()..]].concat().to_lowercase();
-        let rest = rest.replace(|c: char| !c.is_alphanumeric(), "");
-        Some(if ["set", "data", "dataset", "images", "split"].contains(&&*rest) {
-            String::new()
-        } else {
-            rest
-        })
-    };
-    let Some(own) = rest_of_name(folder) else { return Vec::new() };
-    let beside =
-        folder.with_file_name("").read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
-    let splits =
-        Vec::from_iter(beside.filter(|path| rest_of_name(path).as_ref() == Some(&own) && path.is_dir()));
-    if splits.len() > 1 { splits } else { Vec::new() }
+impl Entry {
+    fn image(&self) -> usize {
+        self.images[0].expect("each row names an image")
+    }
 }
 
 impl RowSource for ImageFolder {
-    fn schema(&self) -> Result<Schema> {
-        let label = (!self.all_labels.is_empty()).then(|| Field::label("label", &self.all_labels));
-        let label = label
-            .map(|label| if self.labels.values().any(Option::is_none) { label.nullable() } else { label });
-        let fields = [Some(Field::image("image")), label, Some(Field::scalar("path", DType::Str))];
-        Schema::new("Row", fields.into_iter().flatten())
+    fn found(&self) -> Result<&Found> {
+        Ok(&self.found)
     }
 
     fn extent(&self) -> Extent {
-        self.files.extent()
+        self.files.extent(self.found.rows)
     }
 
-    fn chunks<'s>(&'s self, schema: &'s Schema, limit: u64) -> Result<Chunks<'s>> {
-        Ok(self.files.chunks(self, schema, limit))
+    fn chunks(&self, schema: Arc<Schema>, limit: u64) -> Result<Chunks<'_>> {
+        let ((parts, read), least) = (self.parts(&schema)?, least_row_bytes(&schema).max(CHUNK_BYTES / 16));
+        let entries: Box<dyn Iterator<Item = _> + Send> = match &self.tables {
+            Some(tables) => Box::new(self.joined(tables, read)),
+            None => Box::new(
+                (0..self.files.0.len())
+                    .map(|image| Ok(Entry { images: vec![Some(image)], row: Value::Null })),
+            ),
+        };
+        let (mut entries, parts) =
+            (entries.take(limit.try_into().unwrap_or(usize::MAX)), Arc::<[Part]>::from(parts));
+        Ok(Box::new(iter::from_fn(move || {
+            let mut rows = Rows {
+                folder: self,
+                entries: Vec::new(),
+                bytes: 0,
+                parts: parts.clone(),
+                schema: schema.clone(),
+            };
+            while rows.bytes < CHUNK_BYTES
+                && let Some(entry) = entries.next()
+            {
+                let images = entry.iter().flat_map(|entry: &Entry| &entry.images).flatten();
+                rows.bytes += least.max(images.map(|image| self.files.0[*image].size() as usize).sum());
+                rows.entries.push(entry);
+            }
+            (!rows.entries.is_empty()).then(|| Ok(Box::new(rows) as _))
+        })))
+    }
+
+    fn stored_form(&self, _: &Schema) -> Result<Schema> {
+        Ok(self.found.schema.clone())
     }
 }
 
-impl RowFormat for ImageFolder {
-    fn row<'a>(&self, schema: &Schema, path: &Path, bytes: &'a [u8]) -> Result<Value<'a>> {
-        let label = path.parent().and_then(|folder| self.labels.get(folder)?.as_deref());
-        let path = text_of(path.strip_prefix(&self.root).unwrap_or(path), path)?;
-        let value = |field: &Field| match (field.name(), label, field.ty().kind()) {
-            ("image", ..) => image::open(bytes).map(Value::from),
-            ("path", ..) => Ok(path.to_owned().into()),
-            ("label", Some(label), Kind::Label(_)) => field.ty().label(label),
-            ("label", Some(label), _) => Ok(label.to_owned().into()),
-            _ => field.when_absent(),
-        };
-        let values = schema.fields().iter().map(|field| value(field).in_field(field.name()));
-        let row = Value::Struct(values.collect::<Result<_>>()?);
-        schema.check(&row).map(|()| row)
+struct Rows<'s> {
+    folder: &'s ImageFolder,
+    entries: Vec<Result<Entry>>,
+    bytes: usize,
+    parts: Arc<[Part]>,
+    schema: Arc<Schema>,
+}
+
+impl Chunk for Rows<'_> {
+    fn bytes(&self) -> usize {
+        self.bytes
+    }
+
+    fn visit(&self, visit: &mut Visit<'_>) -> Result<()> {
+        self.entries.iter().try_for_each(|entry| {
+            let entry = match entry {
+                Ok(entry) => entry,
+                Err(error) => return visit(Err(error.clone()), Origin::File(&self.folder.root)),
+            };
+            let fields = self.schema.fields().iter().zip(&*self.parts);
+            let values =
+                fields.map(|(field, part)| self.folder.value(field, *part, entry).in_field(field.name()));
+            let row = values.collect::<Result<_>>().map(Value::Struct);
+            visit(
+                row.and_then(|row| self.schema.check(&row).map(|()| row)),
+                Origin::File(&self.folder.files.0[entry.image()].path),
+            )
+        })
     }
 }

@@ -4,25 +4,30 @@ use dtype_codec::cell;
 use dtype_core::rules::NamedAxes;
 use dtype_core::walk::{any_field, change_row, map_fields};
 
-use crate::{DType, Dataset, Field, Kind, Limits, Result, Schema, Value, err, image};
+use super::format::RowSource;
+use crate::{DType, Field, Kind, Limits, Result, Schema, Value, err, image};
 
 /// Whether reading `field` yields image files, at any depth.
 pub(crate) fn holds_files(field: &Field) -> bool {
     any_field(std::slice::from_ref(field), &Field::stays_encoded)
 }
 
-/// `wanted`, reading as files the images that a source of the schema `stored` holds as files.
-pub(crate) fn kept_as_files(wanted: &Schema, stored: &Schema) -> Result<Schema> {
+/// `wanted`, reading as files the images that a source of the schema `stored` holds as files. With
+/// `inherits_upright`, those that the source turns upright stay so, and thus keep their pixels.
+pub(crate) fn kept_as_files(wanted: &Schema, stored: &Schema, inherits_upright: bool) -> Result<Schema> {
     let keep = |field: &Field| {
         let Some(found) = stored.field(field.name()) else { return Ok(field.clone()) };
         Ok(match (field.item().kind(), found.item().kind()) {
             (Kind::Struct(wanted), Kind::Struct(stored)) => {
-                field.with_item(Field::structure("", kept_as_files(wanted, stored)?))
+                field.with_item(Field::structure("", kept_as_files(wanted, stored, inherits_upright)?))
             }
             _ if field.codec().is_image()
                 && (found.codec().is_image() || found.dtype() == Some(DType::Bytes)) =>
             {
-                field.clone().keep_encoded(true)
+                field
+                    .clone()
+                    .keep_encoded(true)
+                    .with_upright(field.is_upright() || inherits_upright && found.is_upright())
             }
             _ => field.clone(),
         })
@@ -30,8 +35,8 @@ pub(crate) fn kept_as_files(wanted: &Schema, stored: &Schema) -> Result<Schema> 
     Schema::new(wanted.name(), wanted.fields().iter().map(keep).collect::<Result<Vec<_>>>()?)
 }
 
-/// `schema` with a struct of `bytes` and `path` for each image file, in the columns that `dataset` stores so.
-pub(crate) fn with_paths(dataset: &Dataset, schema: &Schema) -> Result<Schema> {
+/// `schema` with a struct of `bytes` and `path` for each image file, in the columns that `source` stores so.
+pub(crate) fn with_paths(source: &dyn RowSource, schema: &Schema) -> Result<Schema> {
     let parts =
         [Field::scalar("bytes", DType::Bytes).nullable(), Field::scalar("path", DType::Str).nullable()];
     let parts = Field::structure("", Schema::new("", parts)?);
@@ -40,9 +45,7 @@ pub(crate) fn with_paths(dataset: &Dataset, schema: &Schema) -> Result<Schema> {
         let split = map_fields(&alone, &|field| {
             if field.stays_encoded() { field.with_item(parts.clone()) } else { field.clone() }
         })?;
-        let is_stored = holds_files(field)
-            && dataset.schema().field(field.name()).is_some()
-            && dataset.read_with(&split).is_ok();
+        let is_stored = holds_files(field) && source.has_column(&split);
         Ok(if is_stored { split } else { alone }.fields()[0].clone())
     };
     Schema::new(schema.name(), schema.fields().iter().map(column).collect::<Result<Vec<_>>>()?)
@@ -64,7 +67,10 @@ pub(crate) fn decode_all(schema: &Schema, row: &mut Value<'_>, limits: &Limits) 
     change_row(schema, row, &|ty, value| {
         let Value::Encoded(file) = value else { return Ok(None) };
         Ok(Some(match ty.kind() {
-            Kind::Image => image::pixels(file, limits)?.into(),
+            Kind::Image => {
+                image::pixels(&image::open(file.bytes())?.with_upright(ty.field().is_upright()), limits)?
+                    .into()
+            }
             // The field decides on the channels.
             _ => {
                 let field = ty.field().clone().keep_encoded(false);

@@ -3,40 +3,47 @@
 use std::io::{BufRead, BufReader, Read};
 use std::iter;
 use std::path::Path;
+use std::sync::Arc;
 
 use dtype_core::raw::memory;
+use dtype_core::spelling::{Observed, Parser};
 
-use super::chunk::{CHUNK_BYTES, Chunk, Chunks, Origin, Visit, least_row_bytes};
+use super::chunk::{CHUNK_BYTES, Chunk, Chunks, Origin, Visit, chunks_of, least_row_bytes};
 use super::files::{Files, RowFile};
-use super::format::RowSource;
+use super::format::{Found, Inference, RowSource};
 use super::{Extent, text};
-use crate::{Batch, BatchBuilder, Dynamic, Error, ErrorKind, Limits, Result, Rounding, Schema, json};
+use crate::{Batch, BatchBuilder, Dynamic, Error, Limits, Result, Rounding, Schema, Value, err, json};
 
 pub(super) struct JsonLines {
     pub(super) files: Files,
     pub(super) rounding: Rounding,
     pub(super) limits: Limits,
+    pub(super) inference: Inference,
 }
 
 impl RowSource for JsonLines {
-    fn schema(&self) -> Result<Schema> {
-        let message = r#"JSON Lines have no schema; `convert` and `check` take one as the option `schema`, such as {"fields": [{"name": "id", "dtype": "int64"}]}"#;
-        Err(Error::new(ErrorKind::Usage, message))
+    fn found(&self) -> Result<&Found> {
+        self.inference.get(|| self.infer().map_err(|error| self.files.locate(error)))
     }
 
     fn extent(&self) -> Extent {
-        Extent { rows: None, ..self.files.extent() }
+        self.files.extent(self.inference.rows())
     }
 
-    fn chunks<'s>(&'s self, schema: &'s Schema, _: u64) -> Result<Chunks<'s>> {
-        let chunks = move |file: &'s RowFile| match self.cut(file, schema) {
-            Ok(chunks) => chunks,
-            Err(error) => Box::new(iter::once(Ok(Unreadable::chunk(error, Origin::File(&file.path))))),
-        };
-        Ok(Box::new(self.files.0.iter().flat_map(chunks)))
+    fn chunks(&self, schema: Arc<Schema>, _: u64) -> Result<Chunks<'_>> {
+        let skips_other_keys = self.inference.is_narrowed_by(&schema);
+        Ok(chunks_of(self.files.numbered(), move |(number, file)| {
+            let (mut cut, schema) =
+                (self.cut(number, file, least_row_bytes(&schema), false)?, schema.clone());
+            let chunk = move |lines| {
+                Box::new(Rows { lines, schema: schema.clone(), rounding: self.rounding, skips_other_keys })
+                    as _
+            };
+            Ok(move || Ok(cut()?.map(&chunk)))
+        }))
     }
 
-    fn needs_schema(&self) -> bool {
+    fn is_untyped(&self) -> bool {
         true
     }
 
@@ -47,13 +54,44 @@ impl RowSource for JsonLines {
 }
 
 impl JsonLines {
-    fn cut<'s>(&'s self, file: &'s RowFile, schema: &'s Schema) -> Result<Chunks<'s>> {
-        let mut reader = BufReader::with_capacity(CHUNK_BYTES, file.stream()?);
+    fn infer(&self) -> Result<Found> {
+        let look = |lines: Lines<'_>| {
+            let mut own = Observed::default();
+            for (line, number) in lines.lines() {
+                let added = text::utf8(line).and_then(|line| own.add_row(line, (lines.file, number)));
+                added.map_err(|error| with_hint(error, line).at_line(number))?;
+            }
+            Ok(own)
+        };
+        let mut all = Observed::default();
+        let join = |own| {
+            all.merge(own);
+            Ok(())
+        };
+        self.files.survey(|number, file| self.cut(number, file, 1, true), &look, join)?;
+        if all.count() == 0 {
+            return Err(err!(Missing, "found no rows, and so no columns; give the option `schema`"));
+        }
+        let columns = all.members(&|place| self.files.describe("line", place))?;
+        Found::new(
+            columns.into_iter().map(|column| column.map_err(|error| self.files.locate(error))),
+            Some(all.count()),
+        )
+    }
+
+    /// A function that gives the next run of lines, each of which counts as at least `least` bytes.
+    fn cut<'s>(
+        &'s self,
+        number: usize,
+        file: &'s RowFile,
+        least: usize,
+        is_read_again: bool,
+    ) -> Result<impl FnMut() -> Result<Option<Lines<'s>>> + Send + use<'s>> {
+        let mut reader = BufReader::with_capacity(CHUNK_BYTES, file.stream(is_read_again)?);
         text::refuse_utf16(reader.fill_buf()?)?;
-        let (least, mut first) = (least_row_bytes(schema), 1);
         // A line that cannot be read ends the file, behind the lines before it.
-        let (mut ended, mut failure) = (false, None);
-        let mut next = move || {
+        let (mut first, mut ended, mut failure) = (1, false, None::<Error>);
+        Ok(move || {
             let (mut text, mut ends) = (Vec::with_capacity(2 * CHUNK_BYTES), Vec::new());
             let mut bytes = 0;
             while bytes < CHUNK_BYTES && !ended {
@@ -66,32 +104,12 @@ impl JsonLines {
                 }
             }
             if ends.is_empty() {
-                return failure.take().map(|error| Unreadable::chunk(error, Origin::Line(&file.path, first)));
+                return failure.take().map_or(Ok(None), |error| Err(error.at_line(first)));
             }
-            let lines = Lines { text, ends, bytes, first, path: &file.path, schema, rounding: self.rounding };
+            let lines = Lines { text, ends, bytes, first, file: number, path: &file.path };
             first += lines.ends.len() as u64;
-            Some(Box::new(lines) as _)
-        };
-        Ok(Box::new(iter::from_fn(move || next().map(Ok))))
-    }
-}
-
-/// The rest of a file, as one bad row.
-struct Unreadable<'s>(Error, Origin<'s>);
-
-impl<'s> Unreadable<'s> {
-    fn chunk(error: Error, origin: Origin<'s>) -> Box<dyn Chunk + 's> {
-        Box::new(Self(error, origin))
-    }
-}
-
-impl Chunk for Unreadable<'_> {
-    fn bytes(&self) -> usize {
-        0
-    }
-
-    fn visit(&self, visit: &mut Visit<'_>) -> Result<()> {
-        visit(Err(self.0.clone()), self.1)
+            Ok(Some(lines))
+        })
     }
 }
 
@@ -115,49 +133,69 @@ struct Lines<'s> {
     bytes: usize,
     /// The number of the first line.
     first: u64,
+    /// The number of the file.
+    file: usize,
     path: &'s Path,
-    schema: &'s Schema,
-    rounding: Rounding,
 }
 
 impl Lines<'_> {
-    /// The lines that are not blank.
-    fn lines(&self) -> impl Iterator<Item = (&[u8], Origin<'_>)> {
+    /// The lines that are not blank, with their numbers.
+    fn lines(&self) -> impl Iterator<Item = (&[u8], u64)> {
         let starts = iter::once(&0).chain(&self.ends);
         let lines = starts.zip(&self.ends).zip(self.first..).map(|((&start, &end), number)| {
             let line = &self.text[start..end];
             // Files that were joined have a byte order mark on any line.
-            (
-                line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii_end(),
-                Origin::Line(self.path, number),
-            )
+            (line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii_end(), number)
         });
         lines.filter(|(line, _)| !line.is_empty())
     }
 }
 
-impl Chunk for Lines<'_> {
+struct Rows<'s> {
+    lines: Lines<'s>,
+    schema: Arc<Schema>,
+    rounding: Rounding,
+    skips_other_keys: bool,
+}
+
+impl Rows<'_> {
+    fn parse<'l>(&self, line: &'l str) -> Result<Value<'l>> {
+        if self.skips_other_keys {
+            return Parser::new(line, self.rounding).skipping_other_keys().whole_struct(&self.schema);
+        }
+        json::parse_row(&self.schema, line, self.rounding)
+    }
+}
+
+impl Chunk for Rows<'_> {
     fn bytes(&self) -> usize {
-        self.bytes
+        self.lines.bytes
     }
 
     fn visit(&self, visit: &mut Visit<'_>) -> Result<()> {
-        self.lines().try_for_each(|(line, origin)| {
-            let row = text::utf8(line).and_then(|line| json::parse_row(self.schema, line, self.rounding));
-            visit(row.map_err(|error| with_hint(error, line)), origin)
+        self.lines.lines().try_for_each(|(line, number)| {
+            let row = text::utf8(line).and_then(|line| self.parse(line));
+            visit(row.map_err(|error| with_hint(error, line)), Origin::Line(self.lines.path, number))
         })
     }
 
     fn to_batch(&self, schema: &Schema) -> Result<Batch<Dynamic>> {
         const SAMPLE: usize = 8;
-        let mut builder = BatchBuilder::new(schema);
-        for (index, (line, origin)) in self.lines().enumerate() {
+        let (mut builder, Lines { text, ends, path, .. }) = (BatchBuilder::new(schema), &self.lines);
+        for (index, (line, number)) in self.lines.lines().enumerate() {
             if index == SAMPLE {
-                builder.reserve(self.ends.len().min(SAMPLE * self.text.len() / self.ends[SAMPLE] * 2));
+                builder.reserve(ends.len().min(SAMPLE * text.len() / ends[SAMPLE] * 2));
             }
+            let push = |line| {
+                if self.skips_other_keys {
+                    builder.push(&self.parse(line)?)
+                } else {
+                    builder.push_json(line, self.rounding)
+                }
+            };
             text::utf8(line)
-                .and_then(|line| builder.push_json(line, self.rounding))
-                .map_err(|error| origin.locate(with_hint(error, line)))?;
+                .and_then(push)
+                .map_err(|error| Origin::Line(path, number).locate(with_hint(error, line)))?;
         }
         Ok(builder.finish())
     }

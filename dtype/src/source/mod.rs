@@ -1,4 +1,4 @@
-//! Rows from any format that dtype reads: Parquet, `.npy` and `.npz` files, image folders and JSON Lines.
+//! Rows from any format that dtype reads: Parquet, Arrow, arrays, image folders, WebDataset, JSON Lines and CSV.
 //!
 //! ```
 //! use dtype::source::Source;
@@ -13,10 +13,16 @@
 //! # Ok::<(), dtype::Error>(())
 //! ```
 
+mod arrays;
+mod arrow;
 mod chunk;
+mod csv;
+mod detect;
 mod files;
 pub(crate) mod format;
 mod image_folder;
+mod image_labels;
+mod image_tables;
 pub(crate) mod images;
 mod json_lines;
 mod location;
@@ -25,9 +31,11 @@ mod open;
 mod parquet;
 mod print;
 mod text;
+mod webdataset;
 
 use std::ops::ControlFlow;
 use std::path::Path;
+use std::sync::Arc;
 
 use dtype_codec::Limits;
 use dtype_core::{Error, Result, Schema};
@@ -35,9 +43,10 @@ use dtype_dataset::exec::{Job, in_order};
 use dtype_dataset::{Dataset, Statistics};
 
 pub use self::chunk::{Chunk, Origin};
+pub use self::detect::Format;
 use self::format::RowSource;
 pub use self::location::refuse_overlap;
-pub use self::open::{Format, Options};
+pub use self::open::Options;
 use self::parquet::Parquet;
 pub use self::text::read_schema;
 
@@ -85,15 +94,15 @@ impl Source {
     }
 
     pub(crate) fn of_dataset(dataset: Dataset, limits: Limits) -> Self {
-        Self { rows: Box::new(Parquet { dataset, condition: None }), limits, skipped: Vec::new() }
+        Self { rows: Box::new(Parquet::new(dataset, None)), limits, skipped: Vec::new() }
     }
 
     /// A schema that holds all rows. It lacks the [`unsupported`](Self::unsupported) columns.
     ///
     /// # Errors
-    /// Fails if the files disagree, and for JSON Lines, which have no schema.
+    /// Fails if the files disagree. JSON Lines, CSV and WebDataset are read whole for this, once, and a bad row fails it.
     pub fn schema(&self) -> Result<Schema> {
-        self.rows.schema()
+        Ok(self.rows.found()?.schema.clone())
     }
 
     /// The schema of these columns in this order, or of all if none is named. A text that is not the name
@@ -108,7 +117,7 @@ impl Source {
 
     /// Why each column that no field can hold is left out.
     pub fn unsupported(&self) -> &[Error] {
-        self.rows.unsupported()
+        self.rows.found().map_or(&[], |found| &found.unsupported)
     }
 
     /// The files that [`Options::skip_other_files`] has left out.
@@ -162,7 +171,7 @@ impl Source {
         work: impl Fn(Box<dyn Chunk + 's>) -> T + Sync,
         consume: impl FnMut(T) -> Result<ControlFlow<()>>,
     ) -> Result<()> {
-        let (chunks, work) = (self.rows.chunks(schema, limit)?, &work);
+        let (chunks, work) = (self.rows.chunks(Arc::new(schema.clone()), limit)?, &work);
         let jobs = chunks.map(|chunk| Job {
             bytes: chunk.as_ref().map_or(0, |chunk| chunk.bytes()),
             run: Box::new(move || chunk.map(work)),

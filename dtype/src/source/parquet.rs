@@ -1,20 +1,31 @@
 //! A Parquet dataset from any writer.
 
+use std::sync::Arc;
+
 use dtype_dataset::paths;
 
 use super::Extent;
 use super::chunk::{CHUNK_BYTES, Chunk, Chunks, Origin, Visit, bytes_of};
-use super::format::{RowSource, column_names, selected};
-use crate::{Batch, Dataset, Dynamic, Error, Reader, Result, Schema};
+use super::format::{Found, RowSource, column_names, selected};
+use crate::{Batch, Dataset, Dynamic, Reader, Result, Schema};
 
 pub(crate) struct Parquet {
-    pub(crate) dataset: Dataset,
-    pub(crate) condition: Option<String>,
+    dataset: Dataset,
+    condition: Option<String>,
+    found: Found,
+}
+
+impl Parquet {
+    pub(super) fn new(dataset: Dataset, condition: Option<String>) -> Self {
+        let found =
+            Found { schema: dataset.schema().clone(), unsupported: dataset.unsupported().into(), rows: None };
+        Self { dataset, condition, found }
+    }
 }
 
 impl RowSource for Parquet {
-    fn schema(&self) -> Result<Schema> {
-        Ok(self.dataset.schema().clone())
+    fn found(&self) -> Result<&Found> {
+        Ok(&self.found)
     }
 
     fn extent(&self) -> Extent {
@@ -23,10 +34,10 @@ impl RowSource for Parquet {
         Extent { rows, files: files.len() as u64, bytes: files.map(|(_, size)| size).sum() }
     }
 
-    fn chunks<'s>(&'s self, schema: &'s Schema, limit: u64) -> Result<Chunks<'s>> {
+    fn chunks(&self, schema: Arc<Schema>, limit: u64) -> Result<Chunks<'_>> {
         /// The first row may be far smaller than the others.
         const MOST_ROWS: usize = 2048;
-        let all = self.dataset.read_with(schema)?;
+        let all = self.dataset.read_with(&schema)?;
         let chosen = self.condition.as_ref().map(|condition| all.query(condition)).transpose()?;
         let mut runs = chosen.as_ref().unwrap_or(&all).scan(limit.try_into().unwrap_or(usize::MAX));
         let (mut rest, mut first) = (None::<Batch<Dynamic>>, 0);
@@ -48,12 +59,13 @@ impl RowSource for Parquet {
         })))
     }
 
-    fn unsupported(&self) -> &[Error] {
-        self.dataset.unsupported()
+    fn stored_form(&self, _: &Schema) -> Result<Schema> {
+        Ok(self.found.schema.clone())
     }
 
-    fn stored_form(&self, _: &Schema) -> Result<Schema> {
-        self.schema()
+    fn has_column(&self, alone: &Schema) -> bool {
+        alone.fields().iter().all(|field| self.found.schema.field(field.name()).is_some())
+            && self.dataset.read_with(alone).is_ok()
     }
 
     fn select(&self, columns: &[String]) -> Result<Schema> {
@@ -63,7 +75,7 @@ impl RowSource for Parquet {
             Some(found) if found.iter().any(|path| path.len() > 1) => {
                 paths::select(schema.name(), &Vec::from_iter(found.iter().map(Vec::as_slice)))
             }
-            _ => selected(schema, self.unsupported(), columns),
+            _ => selected(schema, &self.found.unsupported, columns),
         }
     }
 

@@ -1,87 +1,140 @@
 //! Tells the file formats apart, and holds what they share.
 
+#[cfg(feature = "image-formats")]
+mod bmp;
+mod exif;
+#[cfg(feature = "image-formats")]
+mod gif;
 mod jpeg;
 mod png;
+mod samples;
+#[cfg(feature = "image-formats")]
+mod tiff;
+#[cfg(feature = "image-formats")]
+mod webp;
 
 use std::fmt::Display;
 
-use dtype_core::raw::{Elements, TensorView};
+use dtype_core::raw::{Elements, TensorView, memory};
 use dtype_core::{Codec, Error, ErrorKind, ImageFormat, ImageHeader, Result, err};
 
 use crate::bytes::malformed;
 
-pub(super) fn header(bytes: &[u8]) -> Result<ImageHeader> {
-    match bytes {
-        [0xff, 0xd8, ..] => jpeg::header(bytes),
-        _ if bytes.starts_with(png::SIGNATURE) => png::header(bytes),
-        _ => Err(other_format(bytes)),
+/// What each file format implements.
+trait FileFormat {
+    fn header(&self, bytes: &[u8]) -> Result<ImageHeader>;
+
+    /// Fails if the file is cut off before the end of its pixels.
+    fn check_end(&self, bytes: &[u8]) -> Result<()>;
+
+    /// The format's best compression, where it has a useful bound.
+    fn most_pixels_a_byte(&self) -> usize {
+        usize::MAX
+    }
+
+    /// Fills `out` with pixels of `channels` channels: the header's count, 3, or 1 for a palette's indices.
+    fn decode(&self, bytes: &[u8], header: &ImageHeader, channels: usize, out: &mut [u8]) -> Result<()>;
+
+    /// Appends a file of `samples`, which are in C order.
+    fn encode(&self, header: &ImageHeader, _samples: &[u8], _codec: Codec, _out: &mut Vec<u8>) -> Result<()> {
+        Err(err!(Unsupported, "cannot write {header}"))
     }
 }
 
-/// Fails unless the file goes on to its end marker.
-pub(super) fn check_end(bytes: &[u8], header: &ImageHeader) -> Result<()> {
-    match header.format {
-        ImageFormat::Jpeg => jpeg::check_end(bytes),
-        ImageFormat::Png => png::check_end(bytes),
+fn implementation(format: ImageFormat) -> Result<&'static dyn FileFormat> {
+    Ok(match format {
+        ImageFormat::Png => &png::Png,
+        ImageFormat::Jpeg => &jpeg::Jpeg,
+        #[cfg(feature = "image-formats")]
+        ImageFormat::WebP => &webp::WebP,
+        #[cfg(feature = "image-formats")]
+        ImageFormat::Gif => &gif::Gif,
+        #[cfg(feature = "image-formats")]
+        ImageFormat::Bmp => &bmp::Bmp,
+        #[cfg(feature = "image-formats")]
+        ImageFormat::Tiff => &tiff::Tiff,
+        #[cfg(not(feature = "image-formats"))]
+        _ => {
+            return Err(err!(
+                Unsupported,
+                "{format} needs dtype's `image-formats` feature, which this build lacks"
+            ));
+        }
+    })
+}
+
+pub(super) fn header(bytes: &[u8]) -> Result<ImageHeader> {
+    let format = ImageFormat::of_start(bytes).ok_or_else(|| other_format(bytes))?;
+    let header = implementation(format)?.header(bytes)?;
+    if header.height == 0 || header.width == 0 {
+        return Err(damaged(format, "its header gives a side of 0 pixels"));
     }
+    Ok(header)
+}
+
+pub(super) fn check_end(bytes: &[u8], header: &ImageHeader) -> Result<()> {
+    implementation(header.format)?.check_end(bytes)
 }
 
 /// Fails if the file is cut, or too short for its pixels even at the format's best compression.
 pub(super) fn check_length(bytes: &[u8], header: &ImageHeader) -> Result<()> {
-    check_end(bytes, header)?;
-    let most_pixels_a_byte = match header.format {
-        ImageFormat::Jpeg => jpeg::MOST_PIXELS_A_BYTE,
-        ImageFormat::Png => png::MOST_PIXELS_A_BYTE,
-    };
-    if header.height.saturating_mul(header.width) / most_pixels_a_byte <= bytes.len() {
+    let format = implementation(header.format)?;
+    format.check_end(bytes)?;
+    if header.height.saturating_mul(header.width) / format.most_pixels_a_byte() <= bytes.len() {
         return Ok(());
     }
     Err(malformed(format_args!("{header} cannot fit in the file's {} bytes", bytes.len())))
 }
 
 /// `pixels` are in C order.
-pub(super) fn encode(codec: Codec, pixels: TensorView<'_>, out: &mut Vec<u8>) -> Result<()> {
+pub(super) fn encode(
+    codec: Codec,
+    format: ImageFormat,
+    pixels: TensorView<'_>,
+    out: &mut Vec<u8>,
+) -> Result<()> {
     let (&[height, width, ref channels @ ..], Elements::Raw(samples)) = (pixels.shape, pixels.elements)
     else {
         return Err(err!(Usage, "only pixels can be stored as an image"));
     };
-    let channels = channels.first().copied().unwrap_or(1);
-    let header = |format| ImageHeader { format, dtype: pixels.dtype, height, width, channels };
-    match codec {
-        Codec::Jpeg { quality } => jpeg::encode(&header(ImageFormat::Jpeg), samples, quality, out),
-        Codec::Native | Codec::Npy | Codec::Npz => Err(err!(Usage, "`{codec}` is no image codec")),
-        Codec::Png | Codec::Image => png::encode(&header(ImageFormat::Png), samples, out),
-    }
+    let header =
+        ImageHeader::new(format, pixels.dtype, [height, width, channels.first().copied().unwrap_or(1)]);
+    implementation(format)?.encode(&header, samples, codec, out)
 }
 
-/// Fills `out` with pixels of `channels` channels, which is the header's count or 3.
-pub(super) fn decode(bytes: &[u8], header: &ImageHeader, channels: usize, out: &mut [u8]) -> Result<()> {
-    match header.format {
-        ImageFormat::Jpeg => jpeg::decode(bytes, channels, out),
-        ImageFormat::Png => png::decode(bytes, header, channels, out),
+/// See [`FileFormat::decode`].
+pub(super) fn decode(
+    bytes: &[u8],
+    header: &ImageHeader,
+    channels: usize,
+    upright: bool,
+    out: &mut [u8],
+) -> Result<()> {
+    let format = implementation(header.format)?;
+    if !upright || header.orientation == 1 {
+        return format.decode(bytes, header, channels, out);
     }
+    let mut stored = memory::try_zeroed(out.len())?;
+    format.decode(bytes, header, channels, &mut stored)?;
+    samples::turn_upright(header, &stored, out);
+    Ok(())
 }
 
 #[cold]
-fn damaged(format: &str, cause: impl Display) -> Error {
+fn damaged(format: ImageFormat, cause: impl Display) -> Error {
     let cause = cause.to_string();
     malformed(format_args!("the {format} is damaged: {}", cause.trim().trim_matches('"')))
 }
 
 #[cold]
-fn cut(format: &str, bytes: &[u8]) -> Error {
+fn cut(format: ImageFormat, bytes: &[u8]) -> Error {
     malformed(format_args!("the {format} is cut off after {} bytes", bytes.len()))
 }
 
-/// The error for a file that is neither PNG nor JPEG. It names the format, since such files are often called `.jpg`.
+/// The error for a file that we do not read. It names the format, since such files are often called `.jpg`.
 #[cold]
 fn other_format(bytes: &[u8]) -> Error {
     const SIGNATURES: &[(usize, &[u8], &str)] = &[
-        (8, b"WEBP", "WebP"),
-        (0, b"GIF8", "GIF"),
-        (0, b"BM", "BMP"),
-        (0, b"II*\0", "TIFF"),
-        (0, b"MM\0*", "TIFF"),
         (4, b"ftypavi", "AVIF"),
         (4, b"ftyphei", "HEIC"),
         (4, b"ftypmif", "HEIF"),
@@ -100,5 +153,5 @@ fn other_format(bytes: &[u8]) -> Error {
             format!("bytes that start with `{}`", bytes[..bytes.len().min(16)].escape_ascii()),
         ),
     };
-    Error::new(kind, format!("expected a PNG or JPEG file, found {found}"))
+    Error::new(kind, format!("expected a PNG, JPEG, WebP, GIF, BMP or TIFF file, found {found}"))
 }

@@ -26,8 +26,8 @@ impl<T, L> Batch<T, L> {
 
 impl<T: Unischema> Batch<T> {
     /// A copy of an Arrow record batch. Columns are matched by name, and as with another tool's
-    /// Parquet, a column may have a wider type or shape if each of its values fits exactly. List views
-    /// and `Decimal256` are refused.
+    /// Parquet, a column may have a wider type or shape if each of its values fits exactly. `Decimal256`
+    /// is refused.
     ///
     /// # Errors
     /// Fails at the first row that does not fit.

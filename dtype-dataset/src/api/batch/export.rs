@@ -316,7 +316,7 @@ impl Exporter {
             _ if values.dtype == DType::Str => Ok(Value::from(values.text(index).to_owned())),
             bytes if !ty.field().stays_encoded() => Ok(Value::Bytes(bytes.to_vec().into())),
             [] => Ok(Value::Null),
-            file => image_value(file).map(Value::into_owned),
+            file => image_value(ty, file).map(Value::into_owned),
         };
         batches
             .into_iter()

@@ -4,11 +4,12 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
-use arrow_array::{Array, ArrayRef};
+use arrow_array::{Array, ArrayRef, GenericListViewArray, OffsetSizeTrait, UInt64Array};
 use arrow_buffer::NullBuffer;
 use arrow_schema::{DataType, Field as ArrowField};
 use dtype_core::{DType, Result};
 
+use super::tensor_types::is_bfloat16;
 use crate::interop::apply_extension;
 use crate::parquet::{Cells, Leaf, LeafReader, LeafRows, MAX_DEPTH, NAT, Node, NodeKind, Physical, dtype_of};
 use crate::schema::is_time;
@@ -55,6 +56,11 @@ fn node(field: &ArrowField, array: &ArrayRef, mut steps: Vec<Step>, leaves: &mut
                 Some((item, lists.values().clone(), None)),
             )
         }
+        DataType::ListView(item) | DataType::LargeListView(item) => {
+            let gathered =
+                array.as_list_view_opt::<i32>().map_or_else(|| gather(array.as_list_view::<i64>()), gather);
+            gathered.map(|(offsets, items)| (offsets, (item, items, None))).unzip()
+        }
         DataType::FixedSizeList(item, len) => {
             let offsets = (0..=array.len()).map(|slot| slot * *len as usize).collect();
             (Some(offsets), Some((item, array.as_fixed_size_list().values().clone(), Some(*len as usize))))
@@ -81,7 +87,7 @@ fn node(field: &ArrowField, array: &ArrayRef, mut steps: Vec<Step>, leaves: &mut
                 members.map(|(field, array)| node(field, array, steps.clone(), leaves)).collect(),
             )
         }
-        _ if let Some(values) = values_of(array) => {
+        _ if let Some(values) = values_of(field, array) => {
             let physical = if values.size == 8 { Physical::Int64 } else { Physical::ByteArray };
             let mut leaf = Leaf::plain(leaves.len(), physical, values.dtype);
             leaf.untyped = *array.data_type() == DataType::Null;
@@ -100,9 +106,27 @@ fn node(field: &ArrowField, array: &ArrayRef, mut steps: Vec<Step>, leaves: &mut
     Node { name: field.name().clone(), nullable: true, def, kind }
 }
 
+/// The offsets and items that a list view would have as a list.
+fn gather<O: OffsetSizeTrait>(lists: &GenericListViewArray<O>) -> Option<(Arc<[usize]>, ArrayRef)> {
+    let (mut offsets, mut indices) = (vec![0], Vec::new());
+    for (slot, (start, len)) in lists.offsets().iter().zip(lists.sizes()).enumerate() {
+        let (start, len) = (start.as_usize() as u64, if lists.is_valid(slot) { len.as_usize() } else { 0 });
+        // Lists may overlap, and so have far more items than the array holds.
+        indices.try_reserve(len).ok().filter(|()| indices.len() + len <= 1 << 31)?;
+        indices.extend(start..start + len as u64);
+        offsets.push(indices.len());
+    }
+    Some((offsets.into(), arrow_select::take::take(lists.values(), &UInt64Array::from(indices), None).ok()?))
+}
+
 /// The elements of a leaf array; `None` if its type has no dtype.
-fn values_of(array: &ArrayRef) -> Option<Values> {
+fn values_of(field: &ArrowField, array: &ArrayRef) -> Option<Values> {
     let (data_type, data) = (array.data_type(), array.to_data());
+    if is_bfloat16(field) {
+        let mut values = Values::new(DType::BF16);
+        values.bytes.extend(&array.as_fixed_size_binary().value_data()[..2 * array.len()]);
+        return Some(values);
+    }
     let mut values =
         Values::new(if *data_type == DataType::Null { DType::I32 } else { dtype_of(data_type)? });
     let string = |slot: usize| match data_type {
@@ -152,6 +176,13 @@ impl ArrowLeaf {
             levels[usize::from(*def) - 1] = nulls.as_ref().is_some_and(|nulls| nulls.null_count() > 0);
         }
         levels
+    }
+
+    /// How many slots it has, and how many of the lists right around them are not empty.
+    pub(crate) fn values_in_lists(&self) -> [u64; 2] {
+        let offsets = self.steps.iter().rev().find_map(|step| step.offsets.as_deref()).unwrap_or_default();
+        [self.values.len(), offsets.windows(2).filter(|ends| ends[0] < ends[1]).count()]
+            .map(|count| count as u64)
     }
 
     /// The leaf's `rows`, as `reader` would decode them from pages.

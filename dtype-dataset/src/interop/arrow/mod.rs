@@ -2,4 +2,5 @@
 
 pub(crate) mod export;
 pub(crate) mod import;
+pub(crate) mod ipc;
 pub(crate) mod tensor_types;

@@ -86,11 +86,16 @@ fn survives_a_column(dtype: DType, is_nullable: bool) -> bool {
 
 fn image_codec(field: &Field, shape: &Shape) -> Result<Codec, String> {
     let is_grey_or_rgb = matches!(shape.axes(), [_, _] | [_, _, Axis::Fixed(3)]);
+    let is_unsigned = matches!(field.dtype(), Some(DType::U8 | DType::U16));
     match (field.codec(), field.stays_encoded()) {
         (_, true) if field.converts_to_rgb() => {
             Err("files that need `convert = rgb`; write their decoded pixels instead".into())
         }
-        (Codec::Image, false) => Ok(if is_grey_or_rgb { Codec::Png } else { Codec::Npz }),
+        _ if field.is_upright() => {
+            Err("an `upright` image; give a schema that decodes it and lacks that attribute".into())
+        }
+        (_, true) if !is_unsigned => Err("TIFF files; write their decoded pixels instead".into()),
+        (Codec::Image, false) => Ok(if is_grey_or_rgb && is_unsigned { Codec::Png } else { Codec::Npz }),
         (codec, _) if is_grey_or_rgb => Ok(codec),
         _ => Err(format!("an image of shape {shape}, only [_, _] or [_, _, 3]; store its pixels with `npz`")),
     }

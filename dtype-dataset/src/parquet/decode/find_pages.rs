@@ -39,8 +39,8 @@ pub(crate) fn index(chunk: &ChunkSource<'_>, spec: &CellSpec) -> Result<PageInde
                     chunk.limits.check_inflated("a page", bytes.end - bytes.start, header.count.into())?;
                     DataPage {
                         count: header.count as usize,
-                        rep_levels: &encoded,
-                        def_levels: &[],
+                        rep_levels: (&encoded).into(),
+                        def_levels: Default::default(),
                         values: &[],
                     }
                     .append_rep_levels(spec, &mut rep_levels)?;

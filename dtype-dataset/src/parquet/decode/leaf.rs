@@ -308,7 +308,7 @@ impl LeafReader {
         let repeats = !spec.lists.is_empty() && entry.sealed_numbers.is_empty();
         let known = repeats.then(|| last().clone()).flatten().filter(|known| {
             (known.layout, known.count, &*known.rep_levels, &*known.def_levels)
-                == (chunk.layout, data.count, data.rep_levels, data.def_levels)
+                == (chunk.layout, data.count, &data.rep_levels, &data.def_levels)
         });
         let mut finish = |cells: &Cells, is_stored: &[bool]| {
             if cells.rows() != rows {

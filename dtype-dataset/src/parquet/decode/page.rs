@@ -1,5 +1,7 @@
 //! One page: its checksums, its parts, and its values.
 
+use std::borrow::Cow;
+
 use dtype_codec::Limits;
 use dtype_core::{DType, Error, Result, Value, err};
 
@@ -20,8 +22,8 @@ pub(crate) struct RawPage<'a> {
 /// The decompressed parts of a data page.
 pub(crate) struct DataPage<'a> {
     pub(crate) count: usize,
-    pub(crate) rep_levels: &'a [u8],
-    pub(crate) def_levels: &'a [u8],
+    pub(crate) rep_levels: Cow<'a, [u8]>,
+    pub(crate) def_levels: Cow<'a, [u8]>,
     pub(crate) values: &'a [u8],
 }
 
@@ -71,12 +73,14 @@ impl<'a> RawPage<'a> {
             PageKind::DataV1 { definition_encoding, repetition_encoding } => {
                 let mut values = self.decompress(codec, limits, scratch)?;
                 let mut section = |highest: u8, encoding: u32| match (highest, encoding) {
-                    (0, _) => Ok(&[][..]),
+                    (0, _) => Ok(Cow::default()),
                     (_, encoding::RLE) => {
-                        take_u32(&mut values).and_then(|len| take(&mut values, len as usize))
+                        take_u32(&mut values).and_then(|len| take(&mut values, len as usize)).map(Cow::from)
                     }
                     (_, encoding::BIT_PACKED) => {
-                        Err(unsupported("levels in the obsolete BIT_PACKED encoding"))
+                        let width = highest.ilog2() as usize + 1;
+                        take(&mut values, (count * width).div_ceil(8))
+                            .map(|packed| hybrid::from_bit_packed(packed, width, count).into())
                     }
                     _ => Err(damaged("levels have an unknown encoding")),
                 };
@@ -95,7 +99,7 @@ impl<'a> RawPage<'a> {
                 self.check_size(len, limits)?;
                 let codec = if compressed { codec } else { PageCodec::UNCOMPRESSED };
                 let values = decompress(codec, stored, len, scratch)?;
-                Ok(DataPage { count, rep_levels, def_levels, values })
+                Ok(DataPage { count, rep_levels: rep_levels.into(), def_levels: def_levels.into(), values })
             }
             _ => Err(damaged("a data page is missing")),
         }
@@ -139,17 +143,19 @@ impl DataPage<'_> {
     pub(crate) fn append_rep_levels(&self, spec: &CellSpec, out: &mut Vec<u8>) -> Result<()> {
         match spec.max_rep() {
             0 => Ok(()),
-            highest => hybrid::decode_bytes(self.rep_levels, bits::width_of(highest.into()), self.count, out),
+            highest => {
+                hybrid::decode_bytes(&self.rep_levels, bits::width_of(highest.into()), self.count, out)
+            }
         }
     }
 
     /// Whether every entry has a value, judged without decoding: the definition levels are one run of `max_def`.
     pub(crate) fn is_dense(&self, spec: &CellSpec) -> bool {
-        spec.max_def == 0 || hybrid::single_value(self.def_levels, self.count) == Some(spec.max_def)
+        spec.max_def == 0 || hybrid::single_value(&self.def_levels, self.count) == Some(spec.max_def)
     }
 
     pub(crate) fn append_def_levels(&self, spec: &CellSpec, out: &mut Vec<u8>) -> Result<()> {
-        hybrid::decode_bytes(self.def_levels, bits::width_of(spec.max_def.into()), self.count, out)
+        hybrid::decode_bytes(&self.def_levels, bits::width_of(spec.max_def.into()), self.count, out)
     }
 }
 

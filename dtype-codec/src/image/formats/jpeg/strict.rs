@@ -7,13 +7,13 @@ use std::borrow::Cow;
 
 use dtype_core::Result;
 
-use super::{START_OF_IMAGE, START_OF_SCAN, Segment, damaged, segments};
+use super::{FORMAT, START_OF_IMAGE, START_OF_SCAN, Segment, damaged, segments};
 
 const BASELINE_FRAME: u8 = 0xc0;
 const PROGRESSIVE_FRAME: u8 = 0xc2;
 const RESTART_INTERVAL: u8 = 0xdd;
 /// Byte-stuffed 1 bits to put after a scan. No Huffman code is all ones, so a truncated scan fails on reaching them.
-const GUARD: &[u8] = [[0xff, 0]; 16].as_flattened();
+pub(super) const GUARD: &[u8] = [[0xff, 0]; 16].as_flattened();
 
 /// Whether one scan holds the whole image, and nothing lies between the headers.
 fn is_plain(bytes: &[u8]) -> bool {
@@ -59,7 +59,7 @@ pub(super) fn prepare(bytes: &[u8]) -> Result<Cow<'_, [u8]>> {
         }
     }
     let is_whole = progress.finished[..progress.components.len()].iter().all(|found| *found == u64::MAX);
-    if is_whole { Ok(copy.into()) } else { Err(damaged("JPEG", "it lacks some of its scans")) }
+    if is_whole { Ok(copy.into()) } else { Err(damaged(FORMAT, "it lacks some of its scans")) }
 }
 
 /// What the scans of a frame have delivered.
@@ -113,7 +113,7 @@ impl Progress<'_> {
         if self.interval > 0 && 1 + restarts() < units.div_ceil(self.interval)
             || self.is_raw_bits(header) && lacks_bits()
         {
-            return Err(damaged("JPEG", "a scan ends early"));
+            return Err(damaged(FORMAT, "a scan ends early"));
         }
         Ok(())
     }

@@ -1,0 +1,178 @@
+//! What the text of a cell stands for.
+
+use std::borrow::Cow;
+
+use dtype_core::spelling::{NumberRange, Parser, fit_number};
+
+use crate::{DType, Field, Kind, Result, Rounding, Value, err};
+
+/// How tools write a null in a column of numbers. In a column of text, these are text.
+fn is_null_word(cell: &str) -> bool {
+    matches!(cell, "" | "NA" | "N/A" | "n/a" | "#N/A" | "NULL" | "null" | "\\N")
+}
+
+fn as_bool(cell: &str) -> Option<bool> {
+    match cell {
+        "true" | "True" | "TRUE" => Some(true),
+        "false" | "False" | "FALSE" => Some(false),
+        _ => None,
+    }
+}
+
+fn as_not_finite(cell: &str) -> Option<&'static str> {
+    match cell {
+        "NaN" | "nan" => Some("NaN"),
+        "inf" | "Inf" | "Infinity" => Some("Infinity"),
+        "-inf" | "-Inf" | "-Infinity" => Some("-Infinity"),
+        _ => None,
+    }
+}
+
+/// Spreadsheets separate cells by semicolons where the comma is the decimal mark. There a point may group thousands.
+fn has_decimal_comma(delimiter: u8) -> bool {
+    delimiter == b';'
+}
+
+/// Whether `cell` is as `1.234`.
+fn may_be_grouped(cell: &str) -> bool {
+    let parts = cell.trim_start_matches('-').split_once('.');
+    parts.is_some_and(|(whole, rest)| {
+        matches!(whole.as_bytes(), [b'1'..=b'9', ..]) && whole.len() <= 3 && rest.len() == 3
+    })
+}
+
+/// A number as JSON spells it.
+fn as_json(cell: &str, delimiter: u8) -> Cow<'_, str> {
+    match cell.as_bytes() {
+        [b'.', ..] | [b'-', b'.', ..] => cell.replacen('.', "0.", 1).into(),
+        _ if has_decimal_comma(delimiter) && cell.contains(',') => cell.replacen(',', ".", 1).into(),
+        _ => cell.into(),
+    }
+}
+
+/// What the cells of one column have in common.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Column {
+    has_empty: bool,
+    has_null_word: bool,
+    has_bool: bool,
+    has_text: bool,
+    has_number: bool,
+    numbers: NumberRange,
+    /// Where a point may group thousands: one looks so, and one cannot be that.
+    has_grouping_point: bool,
+    has_decimal_point: bool,
+    has_decimal_comma: bool,
+}
+
+impl Column {
+    pub(super) fn add(&mut self, cell: &str, delimiter: u8) {
+        self.has_empty |= cell.is_empty();
+        if self.has_text {
+            return;
+        }
+        let cell = cell.trim_ascii();
+        if self.numbers.add_text(&as_json(cell, delimiter)) {
+            self.has_number = true;
+            if has_decimal_comma(delimiter) {
+                self.has_grouping_point |= may_be_grouped(cell);
+                self.has_decimal_point |= cell.contains('.') && !may_be_grouped(cell);
+                self.has_decimal_comma |= cell.contains(',');
+            }
+        } else if is_null_word(cell) {
+            self.has_null_word = true;
+        } else if as_bool(cell).is_some() {
+            self.has_bool = true;
+        } else if as_not_finite(cell).is_some() {
+            self.numbers.add_not_finite();
+        } else {
+            self.has_text = true;
+        }
+    }
+
+    /// For the rows of a file that lacks the column.
+    pub(super) fn add_absent(&mut self) {
+        (self.has_empty, self.has_null_word) = (true, true);
+    }
+
+    pub(super) fn merge(&mut self, other: Self) {
+        self.has_empty |= other.has_empty;
+        self.has_null_word |= other.has_null_word;
+        self.has_bool |= other.has_bool;
+        self.has_text |= other.has_text;
+        self.has_number |= other.has_number;
+        self.numbers.merge(other.numbers);
+        self.has_grouping_point |= other.has_grouping_point;
+        self.has_decimal_point |= other.has_decimal_point;
+        self.has_decimal_comma |= other.has_decimal_comma;
+    }
+
+    /// Text, unless another dtype holds every cell beyond doubt.
+    pub(super) fn field(&self, name: &str) -> Field {
+        let has_point = self.has_grouping_point || self.has_decimal_point;
+        let is_doubtful = has_point && (self.has_decimal_comma || !self.has_decimal_point);
+        let dtype = match (self.has_bool, self.has_number) {
+            _ if self.has_text || is_doubtful => None,
+            (true, false) => Some(DType::Bool).filter(|_| self.numbers.dtype() == Some(DType::I64)),
+            (false, true) => self.numbers.dtype(),
+            _ => None,
+        };
+        let field = Field::scalar(name, dtype.unwrap_or(DType::Str));
+        if self.has_empty || dtype.is_some() && self.has_null_word { field.nullable() } else { field }
+    }
+}
+
+/// The value of `cell` in `field`. A tensor, a list or a struct is spelled as in JSON.
+pub(super) fn value<'c>(
+    field: &Field,
+    cell: &'c str,
+    delimiter: u8,
+    rounding: Rounding,
+) -> Result<Value<'c>> {
+    let (ty, trimmed) = (field.ty(), cell.trim_ascii());
+    let parse = |text: &str| Parser::new(text, rounding).whole_value(ty).map(Value::into_owned);
+    let dtype = match ty.kind() {
+        Kind::Tensor { dtype, shape } if shape.is_empty() => Some(dtype),
+        _ => None,
+    };
+    match (dtype, ty.kind()) {
+        (Some(DType::Str), _) => {
+            Ok(if cell.is_empty() && ty.is_nullable() { Value::Null } else { cell.into() })
+        }
+        (_, Kind::Label(_)) if let Ok(label) = ty.label(cell) => Ok(label),
+        _ if is_null_word(trimmed) => {
+            field.when_absent().map_err(|_| err!(Null, "expected {ty}, found the cell {cell:?}"))
+        }
+        (_, Kind::Label(_)) => ty.label(trimmed),
+        (Some(DType::Bool), _) => {
+            let truth = as_bool(trimmed)
+                .or(["0", "1"].iter().position(|digit| *digit == trimmed).map(|bit| bit == 1));
+            truth.map(Value::from).ok_or_else(|| err!(DType, "expected true or false, found {cell:?}"))
+        }
+        (Some(DType::Bytes | DType::Datetime(_)), _) => parse(&serde_json::Value::from(trimmed).to_string()),
+        (Some(DType::Timedelta(_)), _) => {
+            parse(trimmed).or_else(|_| parse(&serde_json::Value::from(trimmed).to_string()))
+        }
+        (Some(dtype), _)
+            if has_decimal_comma(delimiter)
+                && may_be_grouped(trimmed)
+                && fit_number("0.5", dtype, Rounding::Exact).is_err() =>
+        {
+            Err(err!(
+                Value,
+                "expected {dtype}, found {trimmed}, whose point may group thousands; save it without the point"
+            ))
+        }
+        (Some(dtype), _) => {
+            let number = as_not_finite(trimmed).map_or_else(|| as_json(trimmed, delimiter), Cow::from);
+            fit_number(&number, dtype, rounding).map(Value::Scalar).map_err(|error| {
+                if NumberRange::default().add_text(&number) {
+                    error
+                } else {
+                    err!(DType, "expected {dtype}, found {cell:?}")
+                }
+            })
+        }
+        (None, _) => parse(trimmed),
+    }
+}
