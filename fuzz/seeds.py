@@ -1,5 +1,6 @@
 """Writes the first inputs of each fuzz target to `corpus/TARGET/`."""
 
+import gzip
 import hashlib
 import io
 import itertools
@@ -16,6 +17,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+import safetensors.numpy
+import webdataset
 from PIL import Image
 
 HERE = Path(__file__).parent
@@ -139,6 +142,42 @@ def images() -> Iterator[bytes]:
     yield saved(Image.fromarray(np.eye(5, dtype=np.uint16)).save, "PNG")
     for mode, progressive, restart in itertools.product(["L", "RGB", "CMYK"], [False, True], [0, 1]):
         yield saved(photo.convert(mode).save, "JPEG", progressive=progressive, restart_marker_blocks=restart)
+    exif = Image.Exif()
+    exif[0x112] = 6
+    for format, mode in itertools.product(["BMP", "GIF", "TIFF", "WEBP"], ["1", "P", "RGB", "RGBA"]):
+        yield saved(photo.convert(mode).save, format, exif=exif, lossless=mode == "P")
+    for compression, mode in [("tiff_lzw", "F"), ("packbits", "CMYK"), ("tiff_adobe_deflate", "I"), ("group4", "1")]:
+        yield saved(photo.convert(mode).save, "TIFF", compression=compression)
+
+
+def stacked_arrays() -> Iterator[bytes]:
+    yield from arrays()
+    yield saved(np.savez_compressed, x=np.eye(3).T, name=np.array(["a", "b", "c"]))
+    yield safetensors.numpy.save({"x": np.eye(3, dtype=np.float16), "y": np.ones(3, bool)})
+
+
+def arrow_files() -> Iterator[bytes]:
+    columns = {"x": [[1.5], None], "word": pa.array(["a", "b"]).dictionary_encode(), "s": [{"on": True}, None]}
+    table = pa.table(columns | {"t": pa.FixedShapeTensorArray.from_numpy_ndarray(np.ones((2, 1, 2)))})
+    for start, compression in itertools.product([pa.ipc.new_file, pa.ipc.new_stream], [None, "lz4", "zstd"]):
+        file = io.BytesIO()
+        with start(file, table.schema, options=pa.ipc.IpcWriteOptions(compression=compression)) as writer:
+            writer.write_table(table)
+        yield file.getvalue()
+
+
+def tables() -> Iterator[bytes]:
+    for text in ['id,x,text\n1,0.5,"a,""b"""\n-2,NA,\n', "sep=;\r\n;x;ok\r\n0;1,5e3;TRUE\r\n", "a\tb\n1.25\tinf"]:
+        yield from (text.encode(encoding) for encoding in ["utf-8", "utf-16"])
+
+
+def shards() -> Iterator[bytes]:
+    members = {"json": {"a": [1, None]}, "cls": 3, "txt": "a", "npy": np.eye(2), "png": Image.new("L", (1, 1))}
+    file = io.BytesIO()
+    with webdataset.TarWriter(file) as writer:
+        for key in ["a", "long" * 30]:
+            writer.write({"__key__": key, **members})
+    yield from [file.getvalue(), gzip.compress(file.getvalue())]
 
 
 def literals() -> Iterator[bytes]:
@@ -167,6 +206,7 @@ def conditions() -> Iterator[bytes]:
 
 TARGETS = {"npy": arrays, "pages": parquet_files, "pickle": pickles, "schema_json": schemas, "thrift": thrift}
 TARGETS |= {"condition": conditions, "image": images, "row_json": rows, "xla": literals}
+TARGETS |= {"arrays": stacked_arrays, "arrow": arrow_files, "csv": tables, "json_lines": rows, "webdataset": shards}
 for target, seeds in TARGETS.items():
     folder = HERE / "corpus" / target
     folder.mkdir(parents=True, exist_ok=True)

@@ -86,7 +86,7 @@ def samples(folder, name="%d.tar"):
                     "txt": f"caption {row}",
                     "json": {"width": row + 0.5 * (row == 4), "tags": ["a"] * row},
                     "npy": np.full((row, 2), row, "i2"),
-                    "mp3": b"\xff\xfb",
+                    "bin": b"\xff\xfb",
                 }
             )
     return folder
@@ -97,11 +97,11 @@ def test_webdataset_is_decoded_as_hugging_face_decodes_it(dtype, tmp_path, name)
     folder = samples(tmp_path / "shards", name)
     theirs = datasets.load_dataset("webdataset", data_files=sorted(map(str, folder.iterdir())), split="train", streaming=True)
     ours = converted(dtype, folder)
-    for row, other in zip(ours, theirs.remove_columns("mp3"), strict=True):
+    for row, other in zip(ours, theirs, strict=True):
         assert all(row[name] == other[name] for name in ("__key__", "cls", "txt"))
         assert row["seg.png"] == np.array(other["seg.png"]).tolist() and row["npy"] == np.array(other["npy"]).tolist()
     assert ours[4]["json"] == {"width": 4.5, "tags": ["a"] * 4}
-    assert types_of(dtype, folder).items() >= {"npy": "int16[_, 2]", "mp3": "bytes", "cls": "int64"}.items()
+    assert types_of(dtype, folder).items() >= {"npy": "int16[_, 2]", "bin": "bytes", "cls": "int64"}.items()
 
 
 def test_a_shard_that_is_cut_or_out_of_order_is_refused_and_joined_ones_are_read(dtype, tmp_path):

@@ -2,7 +2,6 @@
 
 use proc_macro2::{Span, TokenStream};
 use syn::ext::IdentExt;
-
 use syn::{Data, DeriveInput, Error, Fields, Ident, Index, Member, Result, Type, Visibility};
 
 use crate::attr::{self, Attrs};

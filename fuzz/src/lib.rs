@@ -15,3 +15,13 @@ pub fn open(bytes: &[u8]) -> Option<(dtype_dataset::Dataset, tempfile::NamedTemp
     std::fs::write(&file, bytes).unwrap();
     Some((dtype_dataset::Dataset::open_with(&file, &limits()).ok()?, file))
 }
+
+/// Infers the schema of `bytes` as a source of rows, and reads some of them. `None` if there is no schema.
+pub fn read_source(bytes: &[u8], format: dtype::source::Format, unstack: bool) -> Option<dtype::Result<()>> {
+    let file = tempfile::NamedTempFile::with_prefix("fuzz").unwrap();
+    std::fs::write(&file, bytes).unwrap();
+    let mut options = dtype::source::Options::default();
+    (options.format, options.unstack, options.limits) = (Some(format), unstack, limits());
+    let source = options.open(&file).ok()?;
+    Some(source.write_json_lines(&source.schema().ok()?, 500, &mut std::io::sink()))
+}

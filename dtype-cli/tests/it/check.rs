@@ -139,5 +139,5 @@ fn a_file_of_no_known_format_is_not_taken_for_parquet() {
     let folder = Folder::new();
     folder.write("notes.txt", b"some notes");
     let message = &report(&folder, &["notes.txt"])["damage"][0]["first"][0]["message"];
-    assert!(message.as_str().unwrap().contains("an image or JSON Lines"), "{message}");
+    assert!(message.as_str().unwrap().contains("expected a format of rows"), "{message}");
 }

@@ -77,12 +77,12 @@ fn other_files_are_never_dropped_in_silence() {
     let file = png(array![[1u8]]);
     folder.write("pets/cat/a.png", &file);
     folder.write("pets/cat/b.png", &file);
-    folder.write("pets/cat/c.gif", b"GIF89a");
-    assert!(folder.failure(1, &["convert", "pets", "out"]).starts_with("error: pets/cat/c.gif: "));
+    folder.write("pets/cat/c.svg", b"<svg/>");
+    assert!(folder.failure(1, &["convert", "pets", "out"]).starts_with("error: pets/cat/c.svg: "));
     let output = folder.command(&["convert", "pets", "out", "--skip-other-files"]).output().unwrap();
-    assert!(output.status.success() && output.stderr.starts_with(b"warning: pets/cat/c.gif: "), "{output:?}");
+    assert!(output.status.success() && output.stderr.starts_with(b"warning: pets/cat/c.svg: "), "{output:?}");
 
-    folder.write("pets/metadata.parquet", &folder.read(&folder.scans(1)[0]));
+    folder.write("pets/table.parquet", &folder.read(&folder.scans(1)[0]));
     assert!(folder.failure(1, &["convert", "pets", "table"]).contains("--from"));
     assert_eq!(folder.output(&["convert", "pets", "table", "--from", "parquet"]), "Wrote 1 row to table\n");
 

@@ -93,7 +93,7 @@ fn a_schema_gives_cells_any_type() {
 fn json_gets_the_shapes_and_keys_of_all_its_rows() {
     for (lines, ty) in [
         (r#"{"x": [[1, 2]]} {"x": [[3, 4.5], [5, 6]]}"#, "float64[_, 2]"),
-        (r#"{"y": 1} {"x": ["a"]} {"x": []}"#, "optional list of str"),
+        (r#"{"y": 1} {"x": ["a"]} {"x": []}"#, "optional list[_] of str"),
         (r#"{"x": null}"#, "optional str"),
         (r#"{"x": "NaN"} {"x": "a"}"#, "str"),
     ] {

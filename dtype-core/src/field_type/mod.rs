@@ -20,7 +20,6 @@ pub use field_ref::FieldRef;
 use ndarray::Dimension;
 
 use crate::typed::{Record, Sink, Source, TypeInfo};
-
 use crate::{Error, Result, Schema, Tensor, Value};
 
 /// A struct that is a row. Derive it; the derive's documentation lists types and attributes.

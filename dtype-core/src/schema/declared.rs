@@ -15,7 +15,7 @@ pub struct Declared<const N: usize> {
     /// The axes of `shape`, with each `_` replaced by the type's own axis.
     merged: [Axis; N],
     /// A bit for each [`Aspect`] that has an attribute.
-    given: u8,
+    given: u16,
 }
 
 impl<const N: usize> Declared<N> {

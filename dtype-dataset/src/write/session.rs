@@ -6,7 +6,6 @@ use std::path::Path;
 use std::sync::Arc;
 
 use dtype_codec::Limits;
-
 use dtype_core::terminal::Escaped;
 use dtype_core::walk::any_field;
 use dtype_core::{Error, ErrorKind, Result, Schema, Unischema, Value, err};

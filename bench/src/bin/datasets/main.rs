@@ -26,6 +26,11 @@ fn main() -> Result<()> {
         ["table", "peer", ref job @ ..] => rust_peers::run(job),
         ["table", ref job @ ..] => typed::<Record>(job),
         ["dynamic", ref job @ ..] => dynamic::run(job),
+        ["convert", source, target, ref flags @ ..] => {
+            let mut options = dtype::convert::Options::default();
+            options.source.unstack = flags.contains(&"--unstack");
+            time_once(|| dtype::convert(source, target, &options, |_| ()).map(|_| 0))
+        }
         _ => panic!("unknown row type in {args:?}"),
     }
 }

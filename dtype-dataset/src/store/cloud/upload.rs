@@ -1,11 +1,10 @@
 //! A data file that streams to an object store, and appears when its upload is completed.
 
-use dtype_core::ErrorKind;
 use std::collections::VecDeque;
 use std::mem;
 
 use dtype_core::raw::memory;
-use dtype_core::{Error, Result};
+use dtype_core::{Error, ErrorKind, Result};
 use object_store::path::Path;
 use object_store::{MultipartUpload, ObjectStoreExt};
 

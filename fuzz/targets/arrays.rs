@@ -1,0 +1,9 @@
+//! An `.npy`, `.npz` or safetensors file, read along its first axis.
+
+#![no_main]
+
+use dtype::source::Format;
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    let _ = dtype_fuzz::read_source(bytes, Format::Numpy, true);
+});
