@@ -67,6 +67,7 @@ def test_a_file_under_any_name_has_pillows_pixels_and_is_copied_whole(dtype, tmp
         ((), {"tile": (16, 16), "compression": "zlib"}),
         ((3,), {"photometric": "rgb", "bigtiff": True}),
         ((3,), {"photometric": "rgb", "planarconfig": "separate"}),
+        ((5,), {"photometric": "rgb", "planarconfig": "contig", "extrasamples": ["unspecified"] * 2}),
         ((7,), {"photometric": "minisblack", "planarconfig": "contig"}),
     ],
 )
@@ -188,3 +189,15 @@ def test_convert_lists_every_unreadable_file(dtype, photos):
         (photos / "images" / name).write_text("<html>Not found</html>")
     said = dtype("convert", photos, photos.with_name("out"), status=1).stderr
     assert all(name in said for name in names) and not photos.with_name("out").exists()
+
+
+@pytest.mark.parametrize("kind", ["u2", "f4"])
+def test_measurements_whose_zero_is_white_keep_their_values(dtype, tmp_path, kind):
+    tifffile.imwrite(tmp_path / "a.tif", pixels := PIXELS[..., 0].astype(kind), photometric="miniswhite")
+    np.testing.assert_array_equal(rows_of(dtype, tmp_path / "a.tif")[0]["image"], pixels)
+
+
+def test_a_table_finds_an_image_whose_accent_is_spelled_otherwise(dtype, tmp_path):
+    image("L").save(tmp_path / "cafe\u0301.png")
+    (tmp_path / "metadata.csv").write_text("file_name,x\ncaf\u00e9.png,7\n")
+    assert rows_of(dtype, tmp_path, "-c", "x") == [{"x": 7}]

@@ -185,3 +185,26 @@ def test_columns_are_exported_as_arrays_that_numpy_loads(dtype, tmp_path):
     assert "line 1, `gap`" in dtype("export", path, out, "--replace", "-c", "gap", status=1).stderr
     assert "line 10000, `ragged`" in dtype("export", path, out, "--replace", "-c", "ragged", status=1).stderr
     assert out.read_bytes() == before and len(list(tmp_path.iterdir())) == 2
+
+
+@pytest.mark.parametrize("format", ["csv", "json"])
+def test_duckdbs_partitions_keep_their_columns(dtype, tmp_path, format):
+    duck(tmp_path / "parts", f"format {format}, partition_by (ok)")
+    rows = sorted(rows_of(dtype, tmp_path / "parts", "-c", "id,ok"), key=lambda row: row["id"])
+    assert [row["ok"] == "true" for row in rows] == TABLE["ok"].to_pylist()
+
+
+def test_rows_of_only_nulls_are_rows(dtype, tmp_path):
+    for frame in [pl.DataFrame({"x": [None, 1, None, 2]}), pl.DataFrame({"x": [None, 1], "y": [None, 2]})]:
+        frame.write_csv(tmp_path / "a.csv")
+        assert rows_of(dtype, tmp_path / "a.csv") == frame.to_dicts()
+
+
+def test_feather_keeps_a_named_range_index_and_refuses_a_repeated_name(dtype, tmp_path):
+    frame = pd.DataFrame({"x": [1, 2, 3]}, pd.RangeIndex(10, 16, 2, name="step"))
+    frame.to_feather(path := tmp_path / "a.feather", chunksize=2)
+    assert rows_of(dtype, path) == frame.reset_index().to_dict("records")
+    with pa.ipc.new_file(path, (table := pa.table([[1], [2], [3]], ["a", "a", "b"])).schema) as writer:
+        writer.write(table)
+    assert "several columns" in dtype("cat", path, status=1).stderr
+    assert rows_of(dtype, path, "-c", "b") == [{"b": 3}]

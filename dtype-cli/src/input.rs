@@ -27,6 +27,13 @@ pub(crate) struct Input {
     /// Take a dataset even if some of its files are missing
     #[arg(long)]
     allow_gaps: bool,
+    #[command(flatten)]
+    access: Access,
+}
+
+/// How files are reached and how much is taken from them.
+#[derive(clap::Args)]
+pub(crate) struct Access {
     /// Ride out an object store's outage for this long; by default 180
     #[arg(long, value_name = "SECONDS")]
     retry_for: Option<u64>,
@@ -34,15 +41,22 @@ pub(crate) struct Input {
     limits: LimitArgs,
 }
 
-impl Input {
+impl Access {
     pub(crate) fn options(&self) -> source::Options {
         let mut options = source::Options::default();
-        (options.format, options.limits) = (self.from, self.limits.get());
-        (options.skip_other_files, options.allow_gaps) = (self.skip_other_files, self.allow_gaps);
-        options.unstack = self.unstack;
+        options.limits = self.limits.get();
         if let Some(seconds) = self.retry_for {
             options.network = options.network.retry_for(Duration::from_secs(seconds));
         }
+        options
+    }
+}
+
+impl Input {
+    pub(crate) fn options(&self) -> source::Options {
+        let mut options = self.access.options();
+        (options.format, options.unstack) = (self.from, self.unstack);
+        (options.skip_other_files, options.allow_gaps) = (self.skip_other_files, self.allow_gaps);
         options
     }
 

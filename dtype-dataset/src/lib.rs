@@ -76,9 +76,9 @@ pub mod infer {
 
 /// Which files a path or glob stands for, and what their names say.
 pub mod listing {
-    pub use crate::catalog::listing::is_skipped_name;
-    pub use crate::interop::check_shards;
+    pub use crate::catalog::listing::{is_skipped_name, name_of_original};
     pub use crate::interop::splits::{check_one_split, several_splits, split_words};
+    pub use crate::interop::{Partitions, check_shards};
     pub use crate::store::{Location, has_parquet_name, walk_error};
 }
 

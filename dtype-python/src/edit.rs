@@ -9,7 +9,7 @@ use pyo3::types::PyDict;
 use crate::arrays::Borrowed;
 use crate::error::{Failure, Result, detached};
 use crate::from_python::Converter;
-use crate::options::{network, rounding};
+use crate::options::{self, PyLimits, network, rounding};
 use crate::schema::Schema;
 use crate::to_python::{Keys, array_options};
 
@@ -73,10 +73,13 @@ impl Edit {
         to: Option<PathBuf>,
         durable: bool,
         retry_for: Option<f64>,
+        limits: Option<PyLimits>,
     ) -> Result<Self> {
-        let network = network(retry_for)?;
+        let (network, limits) = (network(retry_for)?, options::limits(limits));
         Ok(Self {
-            dataset: detached(py, || ReadOptions::new().network(network.clone()).open(location))?,
+            dataset: detached(py, || {
+                ReadOptions::new().limits(limits).network(network.clone()).open(location)
+            })?,
             network,
             to,
             durable,

@@ -156,7 +156,8 @@ pub(crate) fn check<'py>(
     source: (Reading, SourceChoices),
 ) -> Result<(u64, u64, Vec<Bound<'py, PyAny>>)> {
     let options = source.0.for_source(source.1)?;
-    let report = detached(py, || dtype::check(path, schema.map(|schema| &schema.0), &options, |_| ()))?;
+    let report =
+        warning_of_skipped(py, |note| dtype::check(path, schema.map(|schema| &schema.0), &options, note))?;
     let findings = || report.violations.values().chain(report.damage.values());
     let errors = findings().flat_map(|found| &found.first).map(|error| exception(py, error));
     Ok((report.rows, findings().map(|found| found.count).sum(), errors.collect::<PyResult<_>>()?))

@@ -49,7 +49,7 @@ pub(crate) struct SourceChoices {
     skip_other_files: bool,
     unstack: bool,
     rounding: String,
-    query: Option<String>,
+    condition: Option<String>,
 }
 
 impl Reading {
@@ -66,7 +66,7 @@ impl Reading {
             (limits(self.limits), self.allow_gaps, network(self.retry_for)?);
         options.format = choices.format.as_deref().map(str::parse).transpose()?;
         (options.skip_other_files, options.unstack) = (choices.skip_other_files, choices.unstack);
-        (options.rounding, options.condition) = (rounding(&choices.rounding)?, choices.query);
+        (options.rounding, options.condition) = (rounding(&choices.rounding)?, choices.condition);
         Ok(options)
     }
 }

@@ -6,13 +6,10 @@ use std::path::Path;
 use dtype_core::walk::map_fields;
 
 use crate::compare::Need;
-use crate::source::{self, Chunk, Event, Format, Origin, Source, images, refuse_overlap};
+use crate::source::{self, Chunk, Event, Format, MOST_LISTED, Origin, Source, images, refuse_overlap};
 use crate::{
     Codec, Dynamic, Error, ErrorKind, Field, Mode, Result, Schema, WriteOptions, Writer, compare, err,
 };
-
-/// About how many bad files an error names at most.
-pub(crate) const MOST_LISTED: usize = 10_000;
 
 /// The choices of [`convert`].
 #[derive(Clone, Debug, Default)]
@@ -65,12 +62,15 @@ pub fn convert(
     let source = options.source.open(path)?;
     source.skipped().iter().for_each(|file| tell(Event::Skipped(file)));
     let schema = options.schema.clone().map_or_else(|| implied_schema(&source, destination, options), Ok)?;
-    let schema =
-        images::kept_as_files(&schema, &source.rows.stored_form(&schema)?, options.mode != Mode::Append)?;
+    let schema = images::kept_as_files(
+        &schema,
+        &source.rows.image_file_fields(&schema)?,
+        options.mode != Mode::Append,
+    )?;
 
     let mut writer = options.write.open_with(destination, options.mode, &schema)?;
     let committed = copy(&source, &schema, &mut writer, &mut tell).and_then(|rows| match &options.key {
-        // That is what a pipe delivers when the program before it fails.
+        // A pipe is empty when the program that feeds it fails. That must not replace a dataset or use up a key.
         key if rows == 0
             && source.extent().rows.is_none()
             && (options.mode == Mode::Replace || key.is_some()) =>

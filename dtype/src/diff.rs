@@ -79,19 +79,17 @@ fn compare_fields(old: &Schema, new: &Schema, outer: &str, found: &mut Vec<Diffe
     push(found, format!("order of `{outer}*`"), Some(order(old, new)), Some(order(new, old)));
 }
 
-/// All that a field declares, but for its name, and what is compared apart.
+/// A field's type and attributes as text, without its name, default, aliases, labels and nested fields.
 fn declaration(field: &Field) -> String {
     let bare = match field.item().kind() {
-        Kind::Struct(_) => {
-            field.with_item(Field::structure("", Schema::new("struct", []).expect("no fields are a schema")))
-        }
+        Kind::Struct(_) => field.with_fields(Schema::new("{...}", []).expect("a schema may be empty")),
         Kind::Label(_) => field.with_item(Field::label("", ["..."])),
         _ => field.clone(),
     };
     bare.with_name("").with_default(None).with_aliases([""; 0]).to_string().split_off(2)
 }
 
-/// Those of the [`schemas`], the number of rows, the notes, and for each shared field the first row whose value differs.
+/// The differences in the [`schemas`], the row counts and the notes, and each shared field's first differing row.
 ///
 /// # Errors
 /// Fails if a row cannot be read.

@@ -7,8 +7,9 @@ use std::sync::Mutex;
 use bytesize::ByteSize;
 use dtype::source::{Event, read_schema};
 use dtype::terminal::Escaped;
-use dtype::{Dataset, Edit, Limits, Result};
+use dtype::{Dataset, Edit, Result};
 
+use crate::input::Access;
 use crate::terminal::{counted, show_progress};
 
 #[derive(clap::Args)]
@@ -18,14 +19,23 @@ struct Target {
     /// Leave it as it is, and write the result here. An object store needs this
     #[arg(long, value_name = "DST")]
     to: Option<PathBuf>,
+    #[command(flatten)]
+    access: Access,
 }
 
 impl Target {
+    fn open(&self) -> Result<Dataset> {
+        self.access.options().read_options().open(&self.path)
+    }
+
     fn edit(&self) -> Result<Edit<'static>> {
         let shown = Mutex::new(show_progress());
-        let edit = Edit::open(&self.path)?.on_progress(move |done, total| {
-            _ = shown.lock().map(|mut show| show(Event::Progress { done: Some(done), total: Some(total) }));
-        });
+        let edit =
+            Edit::new(self.open()?).network(self.access.options().network).on_progress(move |done, total| {
+                _ = shown
+                    .lock()
+                    .map(|mut show| show(Event::Progress { done: Some(done), total: Some(total) }));
+            });
         Ok(self.to.iter().fold(edit, Edit::to))
     }
 
@@ -43,19 +53,19 @@ impl Target {
 /// aliases are the old.
 #[derive(clap::Args)]
 pub(crate) struct Evolve {
-    #[command(flatten)]
-    target: Target,
     /// The new schema file
     #[arg(long, value_name = "FILE")]
     schema: PathBuf,
     /// Drop this field, which the new schema lacks, and all its values
     #[arg(long, value_name = "NAME")]
     drop: Vec<String>,
+    #[command(flatten)]
+    target: Target,
 }
 
 impl Evolve {
     pub(crate) fn run(&self, out: &mut dyn Write) -> Result<()> {
-        let schema = read_schema(&self.schema, &Limits::default())?;
+        let schema = read_schema(&self.schema, &self.target.access.options().limits)?;
         self.target.edit()?.drop_fields(&self.drop).evolve_with(&schema)?;
         self.target.report("Evolved", out)
     }
@@ -64,14 +74,14 @@ impl Evolve {
 /// Delete the rows that meet a condition, and their bytes, in one step
 #[derive(clap::Args)]
 pub(crate) struct Delete {
-    #[command(flatten)]
-    target: Target,
     /// Which rows, such as "episode = 13"
     #[arg(long = "where", value_name = "CONDITION", allow_hyphen_values = true)]
     condition: String,
     /// Only say how many they are
     #[arg(long)]
     dry_run: bool,
+    #[command(flatten)]
+    target: Target,
 }
 
 impl Delete {
@@ -85,14 +95,14 @@ impl Delete {
 /// Merge small files into larger ones, in order and in one step
 #[derive(clap::Args)]
 pub(crate) struct Compact {
-    #[command(flatten)]
-    target: Target,
     /// The size up to which files are merged; by default 256MiB
     #[arg(long, value_name = "SIZE")]
     file_bytes: Option<ByteSize>,
     /// Also bring all files to the newest format version
     #[arg(long)]
     upgrade: bool,
+    #[command(flatten)]
+    target: Target,
 }
 
 impl Compact {
@@ -106,8 +116,6 @@ impl Compact {
 /// Print your own notes on a dataset and its fields as JSON, or change one
 #[derive(clap::Args)]
 pub(crate) struct Notes {
-    #[command(flatten)]
-    target: Target,
     /// Set a note
     #[arg(long, num_args = 2, value_names = ["KEY", "TEXT"], allow_hyphen_values = true, action = clap::ArgAction::Set, group = "change")]
     set: Vec<String>,
@@ -117,6 +125,8 @@ pub(crate) struct Notes {
     /// The field that the note is about
     #[arg(long, value_name = "NAME", requires = "change")]
     field: Option<String>,
+    #[command(flatten)]
+    target: Target,
 }
 
 impl Notes {
@@ -125,7 +135,7 @@ impl Notes {
             Some(key) => {
                 self.target.edit()?.set_note(self.field.as_deref(), key, self.set.get(1).map(String::as_str))
             }
-            None => Ok(writeln!(out, "{:#}", serde_json::json!(Dataset::open(&self.target.path)?.notes()))?),
+            None => Ok(writeln!(out, "{:#}", serde_json::json!(self.target.open()?.notes()))?),
         }
     }
 }

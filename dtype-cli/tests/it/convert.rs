@@ -218,3 +218,20 @@ fn a_dataset_with_a_gap_needs_an_option() {
     assert!(!checked.status.success() && String::from_utf8_lossy(&checked.stdout).contains("is missing"));
     assert_eq!(folder.output(&["cat", "scans", "--allow-gaps"]).lines().count(), 4);
 }
+
+#[test]
+fn an_enum_stays_one() {
+    #[derive(dtype::Unischema)]
+    enum Event {
+        Moved { by: f32 },
+        Stopped { at: i64 },
+    }
+    #[derive(dtype::Unischema)]
+    struct Step {
+        event: Event,
+    }
+    let (folder, steps) = (Folder::new(), [Event::Moved { by: 0.5 }, Event::Stopped { at: 1 }].map(|event| Step { event }));
+    dtype::Writer::<Step>::create(folder.path("steps")).unwrap().write_all(steps).unwrap();
+    folder.output(&["convert", "steps", "out"]);
+    assert!(dtype::Dataset::open(folder.path("out")).unwrap().schema().fields()[0].is_enum());
+}

@@ -50,7 +50,12 @@ fn a_cell_stays_text_unless_another_type_is_beyond_doubt() {
         ("x;y\n1.234;a\n12;b", "str", r#""1.234" "12""#),
         ("x;y\n1.234;a\n0.5;b", "float64", "1.234 0.5"),
         ("x\ty\n8,20\ta", "str", r#""8,20""#),
-        ("\u{feff}sep=;\r\n\r\n y ;x;;\r\n;;;\r\na,b;1;;\r\n", "int64", "1"),
+        ("\u{feff}sep=;\r\n\r\n y ;x;;\r\na,b;1;;\r\n;;;\r\n", "int64", "1"),
+        ("x,y\n,\n1,2\n\n,\n3,4\n,\n", "optional int64", "null 1 null 3"),
+        ("x\n\n1\n\n\n2\n\n", "optional int64", "null 1 null null 2"),
+        ("x\r\n1\r\n\r\n2\r\n3", "optional int64", "1 null 2 3"),
+        ("x\r1\r\r2\r", "optional int64", "1 null 2"),
+        (",2020,2021,x\na,1,2,3", "int64", "3"),
         ("y,x\r5\" disk,1\r\"a\"\"\",2", "int64", "1 2"),
     ] {
         assert_eq!(read("a.csv", text), (ty.into(), printed.into()), "{text:?}");
@@ -65,6 +70,8 @@ fn csv_that_would_be_misread_is_refused_with_its_line() {
         (b"a,b\r\n1,2\r\n\r\n3", "line 4: expected 2 cells"),
         (b"Results,\na,b\n1,2", "line 2: column 2 has a value, but no name in line 1"),
         (b"1.5,2\n3,4", "line 1: expected the names"),
+        (b"5.1,3.5,1.4,4.2,setosa\n1,2,3,4,a", "line 1: expected the names"),
+        (b"a,b\r1,2\r3", "line 3: expected 2 cells"),
         (b"a,a\n1,2", "two columns are called `a`"),
         (b"a\ngr\xf6\xdfe", "line 2: expected UTF-8"),
         (b"", "found no text"),
@@ -123,4 +130,38 @@ fn json_past_a_limit_is_refused() {
     );
     let map = String::from_iter((0..20_000).map(|key| format!("{{\"x\": {{\"{key}\": 1}}}}\n")));
     assert!(failure("a.jsonl", map.as_bytes()).contains("over 10000 keys"));
+}
+
+#[test]
+fn a_point_beside_decimal_commas_is_not_taken_for_one() {
+    let folder = Folder::new();
+    folder.write("a.csv", b"x;y\n1,5;a\n");
+    folder.write("b.csv", b"x;y\n1.234;a\n2,5;b\n");
+    folder.output(&["convert", "a.csv", "out"]);
+    assert!(folder.failure(1, &["convert", "b.csv", "out", "--append"]).contains("both decimal commas and points"));
+}
+
+#[test]
+fn partition_folders_are_columns() {
+    for (ending, text) in [("csv", "x\n1\n"), ("json", "{\"x\": 1}\n")] {
+        let folder = Folder::new();
+        folder.write("t/_SUCCESS", b"");
+        folder.write(&format!("t/year=2020/x=1/city=a%2Fb/part-0.{ending}"), text.as_bytes());
+        folder.write(&format!("t/year=2021/x=1/city=__HIVE_DEFAULT_PARTITION__/part-0.{ending}"), text.as_bytes());
+        folder.output(&["convert", "t", "out"]);
+        assert_eq!(folder.output(&["cat", "out"]), "{\"x\":1,\"year\":2020,\"city\":\"a/b\"}\n{\"x\":1,\"year\":2021,\"city\":null}\n");
+        assert_eq!(folder.output(&["cat", "t", "-c", "year"]), "{\"year\":2020}\n{\"year\":2021}\n");
+    }
+}
+
+#[test]
+fn a_file_that_would_add_rows_by_mistake_is_named() {
+    for other in ["a (1).jsonl", "a - Copy.jsonl", "a.jsonl.gz", "_temporary/0/b.jsonl", "dataset_info.json"] {
+        let folder = Folder::new();
+        folder.write("t/a.jsonl", b"{\"x\": 1}\n");
+        folder.write("t/a (2).jsonl", b"{\"x\": 2}\n");
+        assert_eq!(folder.output(&["cat", "t"]).lines().count(), 2);
+        folder.write(&format!("t/{other}"), b"{\"x\": 1}\n");
+        assert!(folder.failure(1, &["cat", "t"]).contains(other), "{other}");
+    }
 }

@@ -208,7 +208,7 @@ impl Stacks {
         Ok(replace_with(path, 0, write)?)
     }
 
-    /// The position of each array with the bytes before its elements, and the bytes after the last.
+    /// For each array, its number and its zip and `.npy` headers; and the central directory, which ends the file.
     fn zip_headers(&self) -> Result<(Vec<(usize, Vec<u8>)>, Vec<u8>)> {
         let (mut before, mut after) = (Vec::new(), Vec::new());
         let mut archive = zip::Writer::new(&mut after);

@@ -123,7 +123,7 @@ impl Field {
         Self { shape, ..Self::scalar(name, dtype) }
     }
 
-    /// A PNG or JPEG file of any size, depth and channel count. Its values stay encoded.
+    /// An image file of any format, size, depth and channel count. Its values stay encoded.
     pub fn image(name: impl Into<String>) -> Self {
         Self::new(name, Content::Image).with_codec(Codec::Image).keep_encoded(true)
     }

@@ -49,6 +49,11 @@ impl Field {
         self.attributes.constraints.are_given()
     }
 
+    /// Whether some values of its dtype and shape do not fit it: it has constraints, or is an enum.
+    pub const fn has_value_rules(&self) -> bool {
+        self.has_constraints() || self.is_enum()
+    }
+
     pub(crate) const fn constraints(&self) -> &Constraints {
         &self.attributes.constraints
     }

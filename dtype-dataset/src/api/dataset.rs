@@ -12,6 +12,7 @@ use super::reader::Reader;
 use super::row::Dynamic;
 use crate::catalog::{Catalog, Notes};
 use crate::order::Snapshot;
+use crate::schema::paths;
 
 /// A Parquet file or a folder of them, written by dtype, Petastorm, Hugging Face or anything else.
 ///
@@ -145,12 +146,19 @@ impl Dataset {
         self.read_with(self.schema())
     }
 
-    /// The schema of the named columns alone, in the order given.
+    /// The schema of the named columns alone, in the order given. `meta.robot` keeps only that field of its struct.
     ///
     /// # Errors
     /// Fails on a column that is absent or [`unsupported`](Self::unsupported).
     pub fn select(&self, names: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Schema> {
-        let fields = names.into_iter().map(|name| self.0.columns.require(name.as_ref()).cloned());
+        let names = Vec::from_iter(names);
+        if let Some(found) =
+            names.iter().map(|name| paths::find(self.schema(), name.as_ref())).collect::<Option<Vec<_>>>()
+            && found.iter().any(|path| path.len() > 1)
+        {
+            return paths::select(self.schema().name(), &Vec::from_iter(found.iter().map(Vec::as_slice)));
+        }
+        let fields = names.iter().map(|name| self.0.columns.require(name.as_ref()).cloned());
         Schema::new(self.schema().name(), fields.collect::<Result<Vec<_>>>()?)
     }
 }

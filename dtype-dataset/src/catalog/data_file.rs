@@ -89,7 +89,10 @@ impl DataFile {
         if file.rows() / MOST_ROWS_A_BYTE > entry.size {
             limits.check_inflated("a byte for each row that the footer claims", entry.size, file.rows())?;
         }
-        file.index = RangeIndex::of(footer, file.rows());
+        file.index = footer
+            .key_values
+            .get(RangeIndex::KEY)
+            .and_then(|note| RangeIndex::of(note, || Some(file.rows())));
         Ok(file)
     }
 

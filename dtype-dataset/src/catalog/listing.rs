@@ -139,16 +139,26 @@ impl Listing {
 
 /// Advice to append to an error, for a data file in a format other than Parquet.
 fn hint_for(name: &str) -> Option<&'static str> {
-    match name.rsplit_once('.')?.1 {
-        "arrow" => Some("; export what Hugging Face's `save_to_disk` wrote with `to_parquet`"),
-        "npz" | "png" | "jpg" | "jpeg" | "jsonl" => Some("; `dtype convert` makes a dataset of these files"),
-        _ => None,
-    }
+    const CONVERTED: &str = "arrow csv feather gz jpeg jpg jsonl npy npz png safetensors tar tsv webp zst";
+    let ending = name.rsplit_once('.')?.1;
+    CONVERTED
+        .split(' ')
+        .any(|known| known == ending)
+        .then_some("; `dtype convert` makes a dataset of these files")
 }
 
 /// Whether readers skip this name: it starts with `_`, like Spark's `_temporary`, and is not a partition folder.
 pub fn is_skipped_name(name: &str) -> bool {
     name.starts_with('_') && !name.contains('=')
+}
+
+/// The original's name, if `name` looks like that of a copy: `a.csv` for `a (1).csv` or `a.csv.bak`, given the ending `.csv`.
+pub fn name_of_original(name: &str, ending: &str) -> Option<String> {
+    let (stem, after) = name.rsplit_once(ending)?;
+    let numbered = stem.strip_suffix(')').and_then(|stem| Some(stem.rsplit_once('(')?.0));
+    let copied = || [" - Copy", " copy"].iter().find_map(|mark| Some(stem.rsplit_once(mark)?.0));
+    let stem = if after.is_empty() { numbered.or_else(copied)?.trim_end() } else { stem };
+    Some(format!("{stem}{ending}"))
 }
 
 /// A matcher for each leading component of `pattern`, up to the first that may span folders, such as `**`.

@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 use dtype_core::{Error, Result, err};
 
 use super::data_file::DataFile;
-use super::listing::folder_of;
+use super::listing::{folder_of, name_of_original};
 use super::{CommitRecord, Merged, Wanted};
 use crate::store::{Store, part_name};
 
@@ -75,7 +75,7 @@ fn check_no_copies<'f>(files: &[&'f DataFile]) -> Result<(), (&'f DataFile, Erro
                 commits.insert((file.dataset(), name), file)
             }
             None if file.sealed => named.get(&contents(file)).copied(),
-            None => name_of_original(&file.entry.name)
+            None => name_of_original(&file.entry.name, ".parquet")
                 .and_then(|name| by_name.get(&*name).copied())
                 .filter(|original| contents(original) == contents(file)),
         };
@@ -106,15 +106,6 @@ fn check_no_leftovers<'f>(files: &[&'f DataFile]) -> Result<(), (&'f DataFile, E
         }
         None => Ok(()),
     }
-}
-
-/// The original's name, if `name` looks like that of a copy: `a.parquet` for `a (1).parquet` or `a.parquet.bak`.
-fn name_of_original(name: &str) -> Option<String> {
-    let (stem, after) = name.rsplit_once(".parquet")?;
-    let numbered = stem.strip_suffix(')').and_then(|stem| Some(stem.rsplit_once('(')?.0));
-    let copied = || [" - Copy", " copy"].iter().find_map(|mark| Some(stem.rsplit_once(mark)?.0));
-    let stem = if after.is_empty() { numbered.or_else(copied)?.trim_end() } else { stem };
-    Some(format!("{stem}.parquet"))
 }
 
 /// Refuses a file in or below a dataset's folder that is not part of it. Datasets in sibling folders are fine.

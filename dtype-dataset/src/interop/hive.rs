@@ -5,12 +5,16 @@ use percent_encoding::percent_decode_str;
 
 use super::version_in;
 
-/// The values that one file's folders give; `None` is null.
+/// The values that one file's folders called `name=value` give.
 #[derive(Debug, Default)]
-pub(crate) struct Partitions(Vec<(String, Option<String>)>);
+pub struct Partitions(Vec<(String, Option<String>)>);
 
 impl Partitions {
-    pub(crate) fn of(file_name: &str, created_by: Option<&str>) -> Result<Self> {
+    /// Those of a path with `/` between its parts. `created_by` is the writer of a Parquet file.
+    ///
+    /// # Errors
+    /// Fails if a name is not UTF-8.
+    pub fn of(file_name: &str, created_by: Option<&str>) -> Result<Self> {
         let duckdb = created_by.and_then(|writer| writer.strip_prefix("DuckDB"));
         let is_old_duckdb = duckdb.is_some_and(|version| version_in(version) < (1, 5));
         let is_null = |value| value == "__HIVE_DEFAULT_PARTITION__" || is_old_duckdb && value == "NULL";
@@ -29,7 +33,8 @@ impl Partitions {
         Ok(Self(values))
     }
 
-    pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
+    /// The columns, the outermost folder's first.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
         self.0.iter().map(|(name, _)| name.as_str())
     }
 
@@ -38,7 +43,7 @@ impl Partitions {
     }
 
     /// Infers `int64` if every value is an integer in canonical form, and otherwise text, so that `007` stays text.
-    pub(crate) fn infer<'p>(name: &str, files: impl Iterator<Item = &'p Self> + Clone) -> Field {
+    pub fn infer<'p>(name: &str, files: impl Iterator<Item = &'p Self> + Clone) -> Field {
         let mut texts = files.map(|file| file.text(name));
         let integers = texts
             .clone()
@@ -48,8 +53,11 @@ impl Partitions {
         if texts.any(|text| text.is_none()) { field.nullable() } else { field }
     }
 
-    /// This file's value for `field`. The error's path starts below the field.
-    pub(crate) fn value(&self, field: &Field) -> Result<Value<'static>> {
+    /// This file's value for `field`.
+    ///
+    /// # Errors
+    /// Fails if it does not fit. The error's path starts below the field.
+    pub fn value(&self, field: &Field) -> Result<Value<'static>> {
         let Some(text) = self.text(field.name()) else {
             return dtype_core::rules::check_null(field.ty()).map(|()| Value::Null);
         };

@@ -15,7 +15,7 @@ use std::collections::HashMap;
 pub(crate) use arrow::{export, import, ipc};
 use arrow_schema::Field as ArrowField;
 use dtype_core::{DType, Schema};
-pub(crate) use hive::Partitions;
+pub use hive::Partitions;
 pub(crate) use huggingface::card::Card;
 pub(crate) use infer::{Facts, column_field};
 pub(crate) use pandas::RangeIndex;

@@ -4,8 +4,6 @@ use arrow_schema::Field as ArrowField;
 use dtype_core::{DType, TimeStep, TimeUnit};
 use serde::Deserialize;
 
-use crate::parquet::Footer;
-
 /// A named index of evenly spaced integers, which pandas stores as three numbers.
 #[derive(Debug, Deserialize)]
 pub(crate) struct RangeIndex {
@@ -16,17 +14,19 @@ pub(crate) struct RangeIndex {
 }
 
 impl RangeIndex {
-    /// The index in the footer's `pandas` value. As in pandas, it is ignored unless its length is `rows`.
-    pub(crate) fn of(footer: &Footer, rows: u64) -> Option<Self> {
+    /// The key of pandas' metadata.
+    pub(crate) const KEY: &str = "pandas";
+
+    /// The index in that metadata. As in pandas, it is ignored unless its length is that which `rows` gives.
+    pub(crate) fn of(metadata: &[u8], rows: impl FnOnce() -> Option<u64>) -> Option<Self> {
         #[derive(Deserialize)]
         struct Note {
             index_columns: (RangeIndex,),
         }
-        let Note { index_columns: (index,) } =
-            serde_json::from_slice(footer.key_values.get("pandas")?).ok()?;
+        let Note { index_columns: (index,) } = serde_json::from_slice(metadata).ok()?;
         let (span, step) = (i128::from(index.stop) - i128::from(index.start), i128::from(index.step));
         let len = (span + step - step.signum()).checked_div(step)?.max(0);
-        (len == i128::from(rows)).then_some(index)
+        (len == i128::from(rows()?)).then_some(index)
     }
 
     /// The index of a row of the file.

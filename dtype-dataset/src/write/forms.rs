@@ -160,7 +160,7 @@ pub(super) fn has_rules_of(stored: &Schema, ours: &Schema) -> bool {
     let rules = |field: &Field| (field.is_finite(), field.range(), field.is_enum());
     stored.fields().iter().all(|field| {
         ours.field(field.name()).is_some_and(|own| {
-            (rules(field) == rules(own) || !field.has_constraints() && !field.is_enum())
+            (rules(field) == rules(own) || !field.has_value_rules())
                 && match (field.item().kind(), own.item().kind()) {
                     (Kind::Struct(stored), Kind::Struct(ours)) => has_rules_of(stored, ours),
                     _ => true,

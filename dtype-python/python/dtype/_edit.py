@@ -8,6 +8,7 @@ from . import _native
 from ._classes import schema as schema_of
 from ._dataset import Dataset, open
 from ._given import plain_columns
+from ._limits import Limits
 from ._schema import Schema
 from ._selection import Batch, names_of
 
@@ -22,17 +23,19 @@ class EditOptions(TypedDict, total=False):
         to: Leaves the dataset as it is, and writes the result there. An object store needs this.
         durable: With `False`, the change does not wait for the disk.
         retry_for: For how many seconds an object store's outage is ridden out; by default 180.
+        limits: The limits for reading the rows.
     """
 
     to: Location | None
     durable: bool
     retry_for: float | None
+    limits: Limits | None
 
 
 def edit(
-    location: Location, to: Location | None = None, durable: bool = True, retry_for: float | None = None
+    location: Location, to: Location | None = None, durable: bool = True, retry_for: float | None = None, limits: Limits | None = None
 ) -> _native.Edit:
-    return _native.Edit(location, to, durable, retry_for)
+    return _native.Edit(location, to, durable, retry_for, limits)
 
 
 def evolve(

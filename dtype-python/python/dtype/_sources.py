@@ -19,7 +19,7 @@ def convert(
     schema: type[Any] | Schema | None = None,
     *,
     columns: Sequence[str] = (),
-    query: str | None = None,
+    condition: str | None = None,
     format: str | None = None,
     skip_other_files: bool = False,
     unstack: bool = False,
@@ -31,7 +31,7 @@ def convert(
 ) -> int | None:
     """Does what `dtype convert` does, and gives the number of rows; `None` if a commit had the `key` already."""
     writing = native_options(mode, options)
-    reading = writing | {"limits": limits}, choices(format, skip_other_files, unstack, rounding, query)
+    reading = writing | {"limits": limits}, choices(format, skip_other_files, unstack, rounding, condition)
     fields = None if schema is None else schema_of(schema)._native, columns
     return _native.convert((source, destination), fields, key, reading, writing)
 
@@ -41,7 +41,7 @@ def export(
     destination: str | os.PathLike[str],
     *,
     columns: Sequence[str] = (),
-    query: str | None = None,
+    condition: str | None = None,
     replace: bool = False,
     format: str | None = None,
     skip_other_files: bool = False,
@@ -52,12 +52,12 @@ def export(
 ) -> int:
     """Does what `dtype export` does: saves columns in an `.npz` or a safetensors file. Gives the number of rows."""
     reading = {"allow_gaps": allow_gaps, "retry_for": retry_for, "limits": limits}
-    chosen = choices(format, skip_other_files, unstack, "exact", query)
+    chosen = choices(format, skip_other_files, unstack, "exact", condition)
     return _native.export((source, destination), columns, replace, (reading, chosen))
 
 
 def choices(
-    format: str | None, skip_other_files: bool, unstack: bool, rounding: str, query: str | None
+    format: str | None, skip_other_files: bool, unstack: bool, rounding: str, condition: str | None
 ) -> dict[str, Any]:
     """What the native module takes of how a source is opened."""
     return {
@@ -65,7 +65,7 @@ def choices(
         "skip_other_files": skip_other_files,
         "unstack": unstack,
         "rounding": rounding,
-        "query": query,
+        "condition": condition,
     }
 
 
@@ -94,6 +94,7 @@ def check(
     format: str | None = None,
     skip_other_files: bool = False,
     unstack: bool = False,
+    rounding: Literal["exact", "nearest"] = "exact",
     allow_gaps: bool = False,
     retry_for: float | None = None,
     limits: Limits | None = None,
@@ -101,6 +102,6 @@ def check(
     """Does what `dtype check` does: reads every row, and lists all that is wrong."""
     reading = (
         {"allow_gaps": allow_gaps, "retry_for": retry_for, "limits": limits},
-        choices(format, skip_other_files, unstack, "exact", None),
+        choices(format, skip_other_files, unstack, rounding, None),
     )
     return Report(*_native.check(source, None if schema is None else schema_of(schema)._native, reading))

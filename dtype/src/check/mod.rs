@@ -71,7 +71,7 @@ impl Checker<'_> {
         let (schema, left_out) = match given {
             // As `convert` reads it, so that both refuse the same rows.
             Some(schema) => {
-                (images::kept_as_files(schema, &source.rows.stored_form(schema)?, true)?, Vec::new())
+                (images::kept_as_files(schema, &source.rows.image_file_fields(schema)?, true)?, Vec::new())
             }
             None => {
                 source.unsupported().iter().for_each(|error| self.report.add_violation(error.clone()));

@@ -22,7 +22,7 @@ const INTERLEAVED_CHUNK_BYTES: usize = 16 << 20;
 pub(super) struct Arrays {
     pub(super) files: Files,
     pub(super) limits: Limits,
-    /// Else each file is one row.
+    /// Whether the arrays' first axis is the rows. If not, each file is one row.
     pub(super) unstacks: bool,
     pub(super) inference: Inference,
 }
@@ -170,7 +170,7 @@ impl RowSource for Arrays {
     }
 
     /// Images come as pixels.
-    fn stored_form(&self, _: &Schema) -> Result<Schema> {
+    fn image_file_fields(&self, _: &Schema) -> Result<Schema> {
         Schema::new("", [])
     }
 }

@@ -96,7 +96,7 @@ impl RowSource for Arrow {
         }))
     }
 
-    fn stored_form(&self, _: &Schema) -> Result<Schema> {
+    fn image_file_fields(&self, _: &Schema) -> Result<Schema> {
         Ok(self.found()?.schema.clone())
     }
 

@@ -126,9 +126,9 @@ pub(crate) trait RowSource: Sync {
         false
     }
 
-    /// Enough of its schema to tell which of the fields of `wanted` are image files.
-    fn stored_form(&self, wanted: &Schema) -> Result<Schema> {
-        Ok(wanted.clone())
+    /// Enough of its schema to tell which fields of `wanted` it holds as image files. Text holds images as pixels.
+    fn image_file_fields(&self, wanted: &Schema) -> Result<Schema> {
+        if self.is_untyped() { Schema::new("", []) } else { Ok(wanted.clone()) }
     }
 
     /// Whether it has the column that `alone` holds, and in a form that can be read as that. False if only rows tell.

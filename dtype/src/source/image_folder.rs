@@ -266,7 +266,7 @@ impl RowSource for ImageFolder {
         })))
     }
 
-    fn stored_form(&self, _: &Schema) -> Result<Schema> {
+    fn image_file_fields(&self, _: &Schema) -> Result<Schema> {
         Ok(self.found.schema.clone())
     }
 }

@@ -4,10 +4,12 @@ use std::collections::HashMap;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
+use unicode_normalization::UnicodeNormalization;
+
 use super::chunk::Chunk;
 use super::files::Files;
 use super::format::{Columns, Found};
-use super::{Options, Source};
+use super::{MOST_LISTED, Options, Source};
 use crate::{DType, Error, Field, Result, Schema, Value, err};
 
 /// The column that names each row's image.
@@ -99,7 +101,7 @@ impl Tables {
                         Err(error) => faults.push(error),
                     }
                 }
-                Ok(if faults.len() < crate::convert::MOST_LISTED {
+                Ok(if faults.len() < MOST_LISTED {
                     ControlFlow::Continue(())
                 } else {
                     ControlFlow::Break(())
@@ -120,7 +122,11 @@ impl Tables {
         let image =
             |(field, value): (&Field, &Value<'_>)| match (image_field_of(field.name()), value.as_str()) {
                 (Some(_), Some(name)) => {
-                    let found = self.positions.get(&folder.join(name.replace('\\', "/")));
+                    // macOS and its archives spell an accent as a character of its own.
+                    let get = |name: &str| self.positions.get(&folder.join(name.replace('\\', "/")));
+                    let found = get(name)
+                        .or_else(|| get(&String::from_iter(name.nfd())))
+                        .or_else(|| get(&String::from_iter(name.nfc())));
                     found.map(|position| Some(*position)).ok_or_else(|| {
                         err!(Missing, "found no image `{name}` for this row").in_field(field.name())
                     })

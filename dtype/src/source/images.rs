@@ -19,7 +19,7 @@ pub(crate) fn kept_as_files(wanted: &Schema, stored: &Schema, inherits_upright: 
         let Some(found) = stored.field(field.name()) else { return Ok(field.clone()) };
         Ok(match (field.item().kind(), found.item().kind()) {
             (Kind::Struct(wanted), Kind::Struct(stored)) => {
-                field.with_item(Field::structure("", kept_as_files(wanted, stored, inherits_upright)?))
+                field.with_fields(kept_as_files(wanted, stored, inherits_upright)?)
             }
             _ if field.codec().is_image()
                 && (found.codec().is_image() || found.dtype() == Some(DType::Bytes)) =>

@@ -46,11 +46,6 @@ impl RowSource for JsonLines {
     fn is_untyped(&self) -> bool {
         true
     }
-
-    /// Images come as pixels.
-    fn stored_form(&self, _: &Schema) -> Result<Schema> {
-        Schema::new("", [])
-    }
 }
 
 impl JsonLines {

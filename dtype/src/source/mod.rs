@@ -26,9 +26,11 @@ mod image_tables;
 pub(crate) mod images;
 mod json_lines;
 mod location;
+mod names;
 mod numpy;
 mod open;
 mod parquet;
+mod partitioned;
 mod print;
 mod text;
 mod webdataset;
@@ -49,6 +51,9 @@ pub use self::location::refuse_overlap;
 pub use self::open::Options;
 use self::parquet::Parquet;
 pub use self::text::read_schema;
+
+/// About how many bad files an error names at most.
+pub(crate) const MOST_LISTED: usize = 10_000;
 
 /// An opened file, folder or pipe of rows.
 pub struct Source {

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use dtype_dataset::listing::{Location, check_one_split, check_shards, split_words};
+use dtype_dataset::listing::Location;
 
 use super::arrays::Arrays;
 use super::arrow::{Arrow, saved_files};
@@ -15,8 +15,10 @@ use super::format::{Inference, RowSource};
 use super::image_folder::{ImageFolder, take_companions};
 use super::json_lines::JsonLines;
 use super::location;
+use super::names::{check_names, is_job_mark};
 use super::numpy::NumpyFiles;
 use super::parquet::Parquet;
+use super::partitioned::with_partitions;
 use super::webdataset::WebDataset;
 use crate::source::Source;
 use crate::{Error, ErrorKind, Limits, Locate, Network, ReadOptions, Result, Rounding, err};
@@ -78,7 +80,7 @@ impl Options {
                 "the option `condition` applies only to Parquet; convert the rows first"
             ));
         }
-        let (inference, unstacks) = (Inference::default(), self.unstack);
+        let (inference, unstacks, root) = (Inference::default(), self.unstack, &location.root);
         let rows: Box<dyn RowSource> = match format {
             Format::Parquet => {
                 Box::new(Parquet::new(self.read_options().open(path)?, self.condition.clone()))
@@ -89,8 +91,18 @@ impl Options {
                 let companions = take_companions(&files, &mut others);
                 Box::new(ImageFolder::new(&location, files, companions, self, &mut skipped)?)
             }
-            Format::JsonLines => Box::new(JsonLines { files, rounding, limits, inference }),
-            Format::Csv => Box::new(Csv { files, rounding, limits, inference }),
+            Format::JsonLines => with_partitions(root, files, |files| JsonLines {
+                files,
+                rounding,
+                limits,
+                inference: Inference::default(),
+            })?,
+            Format::Csv => with_partitions(root, files, |files| Csv {
+                files,
+                rounding,
+                limits,
+                inference: Inference::default(),
+            })?,
             Format::WebDataset => Box::new(WebDataset {
                 files,
                 rounding,
@@ -98,7 +110,11 @@ impl Options {
                 skips_other_files: self.skip_other_files,
                 inference,
             }),
-            Format::Arrow => Box::new(Arrow { files, limits, inference }),
+            Format::Arrow => with_partitions(root, files, |files| Arrow {
+                files,
+                limits,
+                inference: Inference::default(),
+            })?,
         };
         skipped.extend(
             others.iter().map(|path| err!(Format, "this is no {}", format.noun()).in_file(path.display())),
@@ -144,12 +160,13 @@ impl Options {
         }
         let mut entries =
             if self.format == Some(Format::Parquet) { Vec::new() } else { location::entries(location)? };
-        entries.retain(|entry| !entry.file_type().is_dir());
+        entries.retain(|entry| !entry.file_type().is_dir() && !is_job_mark(entry.file_name()));
         let format = self.format.map_or_else(|| Format::of_folder(&entries, self.unstack), Ok)?;
         let (mut files, mut others) = (Vec::new(), Vec::new());
         if format == Format::Parquet {
             return Ok((format, Files(files), others));
         }
+        let has_named = entries.iter().any(|entry| Format::of_name(entry.path()) == Some(format));
         for entry in entries {
             let locate = |error: io::Error| Error::from(error).in_file(entry.path().display());
             let is_from_hugging_face =
@@ -160,7 +177,13 @@ impl Options {
             {
                 continue;
             }
-            if entry.file_type().is_file() && format.holds(entry.path(), self.unstack).map_err(locate)? {
+            // Beside files that are named as JSON Lines, a `.json` file describes them.
+            let is_description =
+                has_named && format == Format::JsonLines && has_extension(entry.path(), "json");
+            if entry.file_type().is_file()
+                && !is_description
+                && format.holds(entry.path(), self.unstack).map_err(locate)?
+            {
                 files.push(RowFile::on_disk(
                     entry.path(),
                     entry.metadata().map_err(|error| locate(error.into()))?.len(),
@@ -173,35 +196,8 @@ impl Options {
             return Err(err!(Missing, "found no {}", format.noun()));
         }
         if format != Format::Images {
-            self.check_names(location, &files)?;
+            check_names(location, &files, self.allow_gaps)?;
         }
         Ok((format, Files(files), others))
-    }
-
-    /// Fails unless the names of `files` fit one whole dataset.
-    fn check_names(&self, location: &Location, files: &[RowFile]) -> Result<()> {
-        let names = Vec::from_iter(
-            files.iter().filter_map(|file| file.path.strip_prefix(&location.root).ok()?.to_str()),
-        );
-        // A class may be called `train`, so only two such words show splits.
-        let of_splits =
-            Vec::from_iter(names.iter().copied().filter(|name| split_words(name).next().is_some()));
-        check_one_split(of_splits.into_iter(), location.pattern().unwrap_or(""))?;
-        check_shards(names.iter().copied(), |name, cause| {
-            match self.allow_gaps || !location.matches(name.as_ref()) {
-                true => Ok(()),
-                false => Err(err!(Missing, "{cause}; to read the others, add the option `allow_gaps`")),
-            }
-        })?;
-        // An `.npy` has no name for its array, so nothing else tells inputs from targets.
-        let stem = |name: &str| name.replace(|c: char| c.is_ascii_digit(), "");
-        let mut arrays = names.iter().filter(|name| name.ends_with(".npy"));
-        match arrays.next().and_then(|first| Some((first, arrays.find(|name| stem(name) != stem(first))?))) {
-            Some((first, other)) => Err(err!(
-                Format,
-                "`{first}` and `{other}` do not look like parts of one array; pick the parts with a glob"
-            )),
-            None => Ok(()),
-        }
     }
 }

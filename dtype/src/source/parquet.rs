@@ -59,7 +59,7 @@ impl RowSource for Parquet {
         })))
     }
 
-    fn stored_form(&self, _: &Schema) -> Result<Schema> {
+    fn image_file_fields(&self, _: &Schema) -> Result<Schema> {
         Ok(self.found.schema.clone())
     }
 
@@ -71,10 +71,9 @@ impl RowSource for Parquet {
     fn select(&self, columns: &[String]) -> Result<Schema> {
         let schema = self.dataset.schema();
         let names = column_names(columns, |name| paths::find(schema, name).is_some());
-        match names.map(|name| paths::find(schema, name)).collect::<Option<Vec<_>>>() {
-            Some(found) if found.iter().any(|path| path.len() > 1) => {
-                paths::select(schema.name(), &Vec::from_iter(found.iter().map(Vec::as_slice)))
-            }
+        // `selected` words the errors, with the option's name.
+        match self.dataset.select(names) {
+            Ok(chosen) if !columns.is_empty() => Ok(chosen),
             _ => selected(schema, &self.found.unsupported, columns),
         }
     }

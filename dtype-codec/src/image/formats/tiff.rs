@@ -7,7 +7,7 @@ use dtype_core::raw::memory;
 use dtype_core::{Codec, DType, Error, ImageFormat, ImageHeader, Result, err};
 use tiff::decoder::{Decoder, DecodingSampleType, Limits};
 use tiff::encoder::{TiffEncoder, colortype};
-use tiff::tags::Tag;
+use tiff::tags::{PhotometricInterpretation, Tag};
 use tiff::{ColorType, TiffError};
 
 use super::{FileFormat, cut, damaged, exif, samples};
@@ -34,14 +34,22 @@ fn failure(error: TiffError, bytes: &[u8]) -> Error {
 
 impl<'b> Opened<'b> {
     fn new(bytes: &'b [u8]) -> Result<Self> {
-        const PALETTE: u16 = 3;
         const BLACK_IS_ZERO: u8 = 1;
-        // The crate refuses a palette image, but gives its indices if the file calls them grey.
-        let mut file = Cow::Borrowed(bytes);
-        if let Some((PALETTE, at)) = exif::short_tag(bytes, Tag::PhotometricInterpretation.to_u16()) {
-            file.to_mut()[at + usize::from(bytes.starts_with(b"MM"))] = BLACK_IS_ZERO;
+        let tag = |tag: Tag| exif::short_tag(bytes, tag.to_u16());
+        let is_over = |own: Tag, most: u16| tag(own).is_some_and(|(value, _)| value > most);
+        // The crate gives the stored samples only of a file that calls them grey.
+        let (mut file, mut has_palette) = (Cow::Borrowed(bytes), false);
+        if let Some((meaning, at)) = tag(Tag::PhotometricInterpretation) {
+            has_palette = meaning == PhotometricInterpretation::RGBPalette.to_u16();
+            // It would drop the bands behind blue, and invert measurements, which Pillow does to 8 bits at most.
+            let has_bands =
+                meaning == PhotometricInterpretation::RGB.to_u16() && is_over(Tag::SamplesPerPixel, 3);
+            let is_measured =
+                meaning == PhotometricInterpretation::WhiteIsZero.to_u16() && is_over(Tag::BitsPerSample, 8);
+            if has_palette || has_bands || is_measured {
+                file.to_mut()[at + usize::from(bytes.starts_with(b"MM"))] = BLACK_IS_ZERO;
+            }
         }
-        let has_palette = matches!(file, Cow::Owned(_));
         let read = || {
             // Pixels and strips have passed our own limits. Tags keep the crate's.
             let mut limits = Limits::default();
@@ -67,6 +75,13 @@ impl<'b> Opened<'b> {
             }
             _ => return Err(err!(Unsupported, "cannot read a TIFF of {colour:?}; convert it first")),
         };
+        let samples = decoder.get_tag_unsigned::<u16>(Tag::SamplesPerPixel).unwrap_or(1);
+        if samples > colour.num_samples() {
+            return Err(err!(
+                Unsupported,
+                "cannot read a TIFF of {colour:?} with {samples} samples; convert it first"
+            ));
+        }
         let mut header = ImageHeader::new(FORMAT, dtype, [height as usize, width as usize, channels]);
         header.has_palette = has_palette && channels == 1;
         header.orientation = decoder.get_tag_unsigned(Tag::Orientation).map_or(1, exif::valid);

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use dtype_core::{Result, Schema, Value, err};
 
-use super::copier::has_named_axis;
+use super::new_rules::has_named_axis;
 use crate::catalog::Catalog;
 use crate::exec::{self, Work};
 use crate::load::{Content, Selection, Source};
@@ -30,7 +30,7 @@ impl Added {
         Ok(Self { forms: Forms::with(added, None, version, false)?, sharing: sharing.transpose()? })
     }
 
-    /// `slots` of a checked `table` of `schema`, which are meant for `rows` of `catalog`.
+    /// Brings the new values for `rows` of `catalog` into their stored form. They are the `slots` of a checked `table`.
     pub(crate) fn stage(
         &self,
         schema: &Schema,

@@ -4,10 +4,10 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use dtype_core::walk::{any_field, change_value};
-use dtype_core::{Axis, Codec, DType, Field, Kind, Result, Schema, Value, err};
+use dtype_core::{Codec, DType, Field, Kind, Result, Schema, Value, err};
 
+use super::new_rules::{alone, check_new_rules};
 use crate::catalog::Catalog;
-use crate::load::{Content, Selection, Source};
 use crate::order::RowSet;
 use crate::parquet::{Compressor, Footer, Node, Output, Piece, SpareBuffers, StoredChunk, Unfinished, group};
 use crate::scan::Scan;
@@ -15,14 +15,14 @@ use crate::schema::evolution::predecessor;
 use crate::schema::{FileSchema, Remap, is_time};
 use crate::store::Staged;
 use crate::table::{ColumnData, Faults, Pool, Table};
-use crate::write::forms::{has_rules_of, image_parts, staged_cell};
+use crate::write::forms::{image_parts, staged_cell};
 use crate::write::session::default_group_bytes;
 use crate::write::times;
 
 /// A row group is cut if its new columns would take more than this.
 const MOST_NEW_BYTES: usize = 32 << 20;
 
-/// The values of the added fields, as a row group holds them, for at least one of the first of these rows.
+/// Gives the added columns in their stored form, for the first rows of the range: at least one, and perhaps not all.
 pub(crate) type AddedRows<'a> = dyn FnMut(&Arc<Catalog>, Range<u64>) -> Result<Table> + 'a;
 
 /// One file to write.
@@ -285,13 +285,7 @@ fn leaf_columns(node: &Node) -> Range<usize> {
     columns[0]..columns[0] + columns.len()
 }
 
-/// A schema of `field` alone, whatever its name.
-fn alone(field: &Field) -> Schema {
-    Schema::new("", [field.clone().with_name("field").with_aliases([""; 0])])
-        .expect("the field is of a schema")
-}
-
-/// What `field` is read as to get it as a row group holds it, with no cell decoded. It was `before`.
+/// The field that reads `field` in its stored form, with no cell decoded. `before` is that field in the old schema.
 fn as_cells(field: &Field, before: Option<&Field>) -> Result<Field> {
     let mut default = field.default_value().filter(|_| before.is_none());
     default.iter_mut().try_for_each(|value| change_value(field.ty(), value, &staged_cell))?;
@@ -317,29 +311,4 @@ fn as_cells(field: &Field, before: Option<&Field>) -> Result<Field> {
         _ => own.with_item(Field::scalar("", DType::Bytes)),
     };
     Ok(cells.with_default(default))
-}
-
-pub(super) fn has_named_axis(field: &Field) -> bool {
-    any_field(std::slice::from_ref(field), &|field| {
-        field.all_axes().iter().any(|axis| matches!(axis, Axis::Named(_)))
-    })
-}
-
-/// Reads the fields that have a new constraint, or share an axis with a new default.
-fn check_new_rules(catalog: &Arc<Catalog>, old: &Schema, fields: &[Field]) -> Result<()> {
-    let has_rule = |field: &Field| field.has_constraints() || field.is_enum();
-    let is_stricter = |field: &Field| {
-        any_field(std::slice::from_ref(field), &has_rule)
-            && predecessor(old, field)
-                .is_some_and(|index| !has_rules_of(&alone(field), &alone(&old.fields()[index])))
-    };
-    let is_new_default = |field: &Field| has_named_axis(field) && field.default_value().is_some();
-    let shares_axes = any_field(fields, &is_new_default) && fields != old.fields();
-    let checked = Vec::from_iter(
-        fields.iter().filter(|field| is_stricter(field) || shares_axes && has_named_axis(field)).cloned(),
-    );
-    if checked.is_empty() {
-        return Ok(());
-    }
-    Selection::of(Content::of(Source::new(catalog, &Schema::new("", checked)?)?)?).each_table(|_, _| Ok(()))
 }

@@ -4,6 +4,7 @@
 
 mod added;
 mod copier;
+mod new_rules;
 mod plan;
 
 use std::collections::{HashMap, HashSet};
@@ -129,9 +130,7 @@ impl Rewrite {
 
     fn change_schema(&mut self, stored: Schema) -> Result<()> {
         if self.version == 1
-            && any_field(stored.fields(), &|field| {
-                field.has_constraints() || field.is_enum() || field.names().count() > 1
-            })
+            && any_field(stored.fields(), &|field| field.has_value_rules() || field.names().count() > 1)
         {
             return Err(self.locate(err!(
                 Unsupported,

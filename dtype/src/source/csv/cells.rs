@@ -1,6 +1,7 @@
 //! What the text of a cell stands for.
 
 use std::borrow::Cow;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use dtype_core::spelling::{NumberRange, Parser, fit_number};
 
@@ -122,15 +123,62 @@ impl Column {
     }
 }
 
-/// The value of `cell` in `field`. A tensor, a list or a struct is spelled as in JSON.
-pub(super) fn value<'c>(
-    field: &Field,
-    cell: &'c str,
+/// How one file spells its numbers.
+pub(super) struct Spelling {
     delimiter: u8,
     rounding: Rounding,
-) -> Result<Value<'c>> {
+    /// Whether some number so far was as `1,5`, and whether one was as `1.234`.
+    seen: [AtomicBool; 2],
+}
+
+impl Spelling {
+    pub(super) fn new(delimiter: u8, rounding: Rounding) -> Self {
+        Self { delimiter, rounding, seen: Default::default() }
+    }
+
+    /// Fails if a point may group thousands, and either `dtype` has no fractions or the file has decimal commas.
+    fn check_point(&self, cell: &str, dtype: DType) -> Result<()> {
+        let advice = "save it without grouping";
+        if may_be_grouped(cell) && fit_number("0.5", dtype, Rounding::Exact).is_err() {
+            return Err(err!(
+                Value,
+                "expected {dtype}, found {cell}, whose point may group thousands; {advice}"
+            ));
+        }
+        let Some(own) = [cell.contains(','), may_be_grouped(cell)].iter().position(|is_so| *is_so) else {
+            return Ok(());
+        };
+        if !self.seen[own].load(Ordering::SeqCst) {
+            self.seen[own].store(true, Ordering::SeqCst);
+        }
+        if self.seen[1 - own].load(Ordering::SeqCst) {
+            return Err(err!(
+                Value,
+                "found {cell} in a file that has both decimal commas and points as in 1.234; {advice}"
+            ));
+        }
+        Ok(())
+    }
+
+    fn number(&self, cell: &str, dtype: DType) -> Result<Value<'static>> {
+        if has_decimal_comma(self.delimiter) {
+            self.check_point(cell, dtype)?;
+        }
+        let number = as_not_finite(cell).map_or_else(|| as_json(cell, self.delimiter), Cow::from);
+        fit_number(&number, dtype, self.rounding).map(Value::Scalar).map_err(|error| {
+            if NumberRange::default().add_text(&number) {
+                error
+            } else {
+                err!(DType, "expected {dtype}, found {cell:?}")
+            }
+        })
+    }
+}
+
+/// The value of `cell` in `field`. A tensor, a list or a struct is spelled as in JSON.
+pub(super) fn value<'c>(field: &Field, cell: &'c str, spelling: &Spelling) -> Result<Value<'c>> {
     let (ty, trimmed) = (field.ty(), cell.trim_ascii());
-    let parse = |text: &str| Parser::new(text, rounding).whole_value(ty).map(Value::into_owned);
+    let parse = |text: &str| Parser::new(text, spelling.rounding).whole_value(ty).map(Value::into_owned);
     let dtype = match ty.kind() {
         Kind::Tensor { dtype, shape } if shape.is_empty() => Some(dtype),
         _ => None,
@@ -153,26 +201,7 @@ pub(super) fn value<'c>(
         (Some(DType::Timedelta(_)), _) => {
             parse(trimmed).or_else(|_| parse(&serde_json::Value::from(trimmed).to_string()))
         }
-        (Some(dtype), _)
-            if has_decimal_comma(delimiter)
-                && may_be_grouped(trimmed)
-                && fit_number("0.5", dtype, Rounding::Exact).is_err() =>
-        {
-            Err(err!(
-                Value,
-                "expected {dtype}, found {trimmed}, whose point may group thousands; save it without the point"
-            ))
-        }
-        (Some(dtype), _) => {
-            let number = as_not_finite(trimmed).map_or_else(|| as_json(trimmed, delimiter), Cow::from);
-            fit_number(&number, dtype, rounding).map(Value::Scalar).map_err(|error| {
-                if NumberRange::default().add_text(&number) {
-                    error
-                } else {
-                    err!(DType, "expected {dtype}, found {cell:?}")
-                }
-            })
-        }
+        (Some(dtype), _) => spelling.number(trimmed, dtype),
         (None, _) => parse(trimmed),
     }
 }

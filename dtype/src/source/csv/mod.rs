@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
 
-use self::cells::Column;
+use self::cells::{Column, Spelling};
 use self::records::{Header, Reader, Records};
 use super::Extent;
 use super::chunk::{Chunk, Chunks, Origin, Visit, chunks_of, least_row_bytes};
@@ -103,10 +103,10 @@ impl RowSource for Csv {
             let (mut reader, header) = Reader::open(file.stream(false)?, self.limits)?;
             let (columns, least) = (self.bind(&header, &schema)?, least_row_bytes(&schema));
             let table = Arc::new(Table {
+                spelling: Spelling::new(header.delimiter, self.rounding),
                 header,
                 columns,
                 schema: schema.clone(),
-                rounding: self.rounding,
                 path: &file.path,
             });
             Ok(move || {
@@ -118,11 +118,6 @@ impl RowSource for Csv {
     fn is_untyped(&self) -> bool {
         true
     }
-
-    /// Images come as pixels.
-    fn stored_form(&self, _: &Schema) -> Result<Schema> {
-        Schema::new("", [])
-    }
 }
 
 /// One file, as it is read.
@@ -131,7 +126,7 @@ struct Table<'s> {
     /// For each field, its column.
     columns: Vec<Option<usize>>,
     schema: Arc<Schema>,
-    rounding: Rounding,
+    spelling: Spelling,
     path: &'s Path,
 }
 
@@ -140,8 +135,7 @@ impl Table<'_> {
     fn row<'c>(&self, cells: &[&'c str], mut spare: Vec<Value<'c>>) -> Result<Value<'c>> {
         spare.clear();
         for (field, column) in self.schema.fields().iter().zip(&self.columns) {
-            let value =
-                |column: usize| cells::value(field, cells[column], self.header.delimiter, self.rounding);
+            let value = |column: usize| cells::value(field, cells[column], &self.spelling);
             spare.push(column.map_or_else(|| field.when_absent(), value).in_field(field.name())?);
         }
         Ok(Value::Struct(spare))

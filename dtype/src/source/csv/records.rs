@@ -27,7 +27,7 @@ pub(super) struct Records {
     text: Vec<u8>,
     /// Where each cell ends, counted from the start of its record.
     ends: Vec<usize>,
-    /// For each record: where it ends in `text` and in `ends`, and its line.
+    /// For each record: where it ends in `text` and in `ends`, and its line. An empty row has no cells here.
     records: Vec<(usize, usize, u64)>,
     pub(super) bytes: usize,
 }
@@ -42,6 +42,9 @@ impl Records {
         let (mut cells, mut start, mut first_cell) = (Vec::new(), 0, 0);
         self.records.iter().try_for_each(|&(end, last_cell, line)| {
             let split = split(&self.text[start..end], &self.ends[first_cell..last_cell], &mut cells);
+            if cells.is_empty() {
+                cells.resize(header.names.len(), "");
+            }
             (start, first_cell) = (end, last_cell);
             visit(
                 split
@@ -65,6 +68,17 @@ fn split<'r>(record: &'r [u8], ends: &[usize], cells: &mut Vec<&'r str>) -> Resu
     Ok(())
 }
 
+/// Whether the first line is a row. Numbers that are names, such as years, follow a name and are in order.
+fn are_values(names: &[Option<String>]) -> bool {
+    let numbers =
+        Vec::from_iter(names.iter().flatten().filter_map(|name| name.replace(',', ".").parse::<f64>().ok()));
+    let named = names.iter().flatten().count();
+    // pandas numbers the columns that have no names.
+    let are_positions = numbers.iter().zip(0..).all(|(number, position)| *number == f64::from(position));
+    let are_in_order = numbers.is_sorted_by(|a, b| a < b) || numbers.is_sorted_by(|a, b| a > b);
+    if numbers.len() == names.len() { !are_positions } else { 2 * numbers.len() > named && !are_in_order }
+}
+
 impl Header {
     fn new(cells: &[&str], delimiter: u8, line: u64) -> Result<Self> {
         let mut names = Vec::from_iter(
@@ -73,19 +87,13 @@ impl Header {
         while names.last() == Some(&None) {
             names.pop();
         }
-        // pandas numbers the columns that have no names.
-        let is_value = |(position, name): (usize, &String)| {
-            name.replace(',', ".").parse::<f64>().is_ok_and(|number| number != position as f64)
-        };
-        let named = || names.iter().flatten();
-        if named().all(|name| name.replace(',', ".").parse::<f64>().is_ok())
-            && named().enumerate().any(is_value)
-        {
+        if are_values(&names) {
             return Err(err!(
                 Format,
                 "expected the names of the columns, found numbers; add a line with the names"
             ));
         }
+        let named = || names.iter().flatten();
         // pandas and R write their row numbers under an empty name.
         if names.first() == Some(&None) && !named().any(|name| name == "index") {
             names[0] = Some("index".into());
@@ -126,6 +134,15 @@ pub(super) struct Reader {
     is_at_end: bool,
     /// The line at `start`.
     line: u64,
+    line_end: u8,
+    /// Whether the last record ended at the CR of a CRLF.
+    is_within_break: bool,
+    /// How many columns the header has. 0 until it has been read.
+    width: usize,
+    /// The record that waits in `cells` and `ends`: its lengths there, and its line.
+    waiting: Option<(usize, usize, u64)>,
+    /// The rows of only nulls before it.
+    empty_rows: u64,
     /// Room for one record.
     cells: Vec<u8>,
     ends: Vec<usize>,
@@ -144,12 +161,20 @@ impl Reader {
             start: 0,
             is_at_end: false,
             line: 1,
+            line_end: b'\n',
+            is_within_break: false,
+            width: 0,
+            waiting: None,
+            empty_rows: 0,
             cells,
             ends,
         };
         reader.read_more()?;
         if reader.input.iter().take(64).any(|byte| *byte == 0) {
             return Err(err!(Format, "expected text, found zero bytes; save the file as CSV in UTF-8"));
+        }
+        if !reader.input.contains(&b'\n') && reader.input.contains(&b'\r') {
+            reader.line_end = b'\r';
         }
         let delimiter = match reader.input[..] {
             // Excel's way to name it.
@@ -167,7 +192,9 @@ impl Reader {
         let (mut cells, line) = (Vec::new(), first.records[0].2);
         let header =
             split(&first.text, &first.ends, &mut cells).and_then(|()| Header::new(&cells, delimiter, line));
-        Ok((reader, header.map_err(|error| error.at_line(line))?))
+        let header = header.map_err(|error| error.at_line(line))?;
+        reader.width = header.names.len();
+        Ok((reader, header))
     }
 
     /// The next run of records, each of which counts as at least `least` bytes.
@@ -188,35 +215,55 @@ impl Reader {
         Ok(())
     }
 
-    /// Appends the next record that has any text. False at the end of the file.
+    /// Appends the next row. False at the end of the file.
     fn read_record(&mut self, run: &mut Records) -> Result<bool> {
+        if self.waiting.is_none() {
+            self.waiting = self.parse_to_text()?;
+        }
+        // Spreadsheets save empty rows below their table, so only those before some text count.
+        let Some((len, count, line)) = self.waiting else { return Ok(false) };
+        if self.empty_rows == 0 {
+            run.text.extend_from_slice(&self.cells[..len]);
+            run.ends.extend_from_slice(&self.ends[..count]);
+            self.waiting = None;
+        }
+        run.records.push((run.text.len(), run.ends.len(), line.saturating_sub(self.empty_rows)));
+        self.empty_rows = self.empty_rows.saturating_sub(1);
+        Ok(true)
+    }
+
+    /// Parses up to the next record that has any text, and counts the empty rows on the way.
+    fn parse_to_text(&mut self) -> Result<Option<(usize, usize, u64)>> {
         loop {
             let Some((read, len, count)) = self.parse().map_err(|error| error.at_line(self.line))? else {
-                return Ok(false);
+                return Ok(None);
             };
             let (raw, cells, ends) =
                 (&self.input[self.start..][..read], &self.cells[..len], &self.ends[..count]);
             let blank = raw.iter().take_while(|byte| matches!(byte, b'\r' | b'\n')).count();
-            let line = self.line + raw[..blank].iter().filter(|byte| **byte == b'\n').count() as u64;
+            let breaks = raw[..blank].iter().filter(|byte| **byte == self.line_end).count() as u64;
+            let line = self.line + breaks;
             // Without quotes, the record is as long as its cells, its delimiters and a line break.
             let has_quotes = raw.len() - blank > len + count;
             if (has_quotes || self.is_at_end) && !has_sound_quotes(&raw[blank..], cells, ends) {
                 let cause = "a quote opens a cell, but is not closed at the cell's end; a quote inside such a cell is written twice";
                 return Err(err!(Format, "{cause}").at_line(line));
             }
+            // A table of one column writes a null as a blank line, or as two quotes.
+            if self.width == 1 {
+                self.empty_rows += breaks.saturating_sub(self.is_within_break.into());
+            }
+            self.is_within_break = raw.last() != Some(&self.line_end);
             self.line = if has_quotes {
-                self.line + memchr::memchr_iter(b'\n', raw).count() as u64
+                self.line + memchr::memchr_iter(self.line_end, raw).count() as u64
             } else {
-                line + u64::from(raw.ends_with(b"\n"))
+                line + u64::from(!self.is_within_break)
             };
             self.start += read;
-            // A line of two quotes is how a table of one column writes a null.
             if !cells.trim_ascii().is_empty() || has_quotes && count == 1 {
-                run.text.extend_from_slice(cells);
-                run.ends.extend_from_slice(ends);
-                run.records.push((run.text.len(), run.ends.len(), line));
-                return Ok(true);
+                return Ok(Some((len, count, line)));
             }
+            self.empty_rows += u64::from(self.width > 0 && count >= self.width);
         }
     }
 

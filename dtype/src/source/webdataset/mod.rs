@@ -208,7 +208,7 @@ impl RowSource for WebDataset {
     }
 
     /// Arrays and JSON hold images as pixels.
-    fn stored_form(&self, wanted: &Schema) -> Result<Schema> {
+    fn image_file_fields(&self, wanted: &Schema) -> Result<Schema> {
         let is_file = |name: &&str| matches!(Content::of(name), Content::Image | Content::Bytes);
         wanted.select(wanted.fields().iter().map(Field::name).filter(is_file))
     }
