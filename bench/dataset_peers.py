@@ -1,5 +1,6 @@
 """The Python tools at their best on a table: writing it, and summing it in batches."""
 
+import mmap
 import os
 import shutil
 import time
@@ -96,11 +97,26 @@ def ahead(jobs: Iterable[Callable[[], Any]]) -> Iterator[Any]:
             yield running.popleft().result()
 
 
-def taken(rows: pa.RecordBatch, batches: Iterable[Any]) -> Iterator[pa.RecordBatch]:
-    """Arrow's `take` on all cores. A job is up to 2 MB, since handing one over costs more than a batch."""
-    order = np.concatenate([np.asarray(batch) for batch in batches])
-    step = max(64, min(4096, (2 << 20) * len(rows) // rows.nbytes) // 64 * 64)
+def taken(path: Path, is_random_access: bool = False) -> Iterator[pa.RecordBatch]:
+    """A shuffled epoch of a mapped IPC file, by Arrow's `take` on all cores.
+
+    A job is up to 2 MB, since handing one over costs more than a batch. `is_random_access` turns read-ahead off.
+    """
+    with path.open("rb") as file:
+        memory = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+    memory.madvise(mmap.MADV_RANDOM if is_random_access else mmap.MADV_NORMAL)
+    rows = pa.ipc.open_file(pa.py_buffer(memory)).get_batch(0)
+    order, fit = np.random.default_rng(7).permutation(len(rows)), (2 << 20) * len(rows) // len(memory)
+    step = max(64, fit // 64 * 64) if fit > 1 else 1
     return ahead(partial(rows.take, order[start : start + step]) for start in range(0, len(order), step))
+
+
+def evict(*paths: Path) -> None:
+    """Drops files from the page cache."""
+    for file in (file for path in paths for file in [path, *path.rglob("*")] if file.is_file()):
+        with file.open() as opened:
+            os.fsync(opened.fileno())
+            os.posix_fadvise(opened.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
 
 def write_plain(table: pa.Table, path: Path, compression: str = "none", sync: bool = False) -> None:
@@ -155,6 +171,18 @@ def open_lance(path: Path) -> Any:
 def lance_batches(path: Path, table: pa.Table) -> Iterator[pa.RecordBatch]:
     rows = max(GROUP_BYTES * len(table) // table.nbytes, 1)
     yield from open_lance(path).to_batches(batch_size=rows)
+
+
+def write_vortex(table: pa.Table, path: Path) -> None:
+    import vortex
+
+    vortex.io.write(table, str(path))
+
+
+def vortex_batches(path: Path) -> Iterator[pa.RecordBatch]:
+    import vortex
+
+    yield from vortex.open(str(path), memory_map=True).to_arrow()
 
 
 def write_ipc(table: pa.Table, path: Path) -> None:

@@ -22,6 +22,7 @@ PYTHON_PEERS = (
     "ml-dtypes",
     "pyarrow",
     "pylance",
+    "vortex-data",
     "datasets",
     "polars",
     "duckdb",

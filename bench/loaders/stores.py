@@ -51,7 +51,7 @@ def with_lance(table: pa.Table, path: Path) -> Opener:
 
 
 def with_vortex(table: pa.Table, path: Path) -> Opener:
-    vortex.io.write(table, str(path))
+    dataset_peers.write_vortex(table, path)
     return scanned(vortex.open(str(path), memory_map=True).to_arrow)
 
 

@@ -61,7 +61,7 @@ def run(bench: Bench) -> Iterator[Result]:
                     )
                 ),
             }
-            yield Result(case, peers.timed(partial(dtype, "cat", ours)), times, 1)
+            yield Result(case, peers.timed(partial(dtype, "cat", default)), times, 1)
         if bench.wants(case := f"check, {name}"):
             verified = peers.timed(partial(pq.read_table, default, page_checksum_verification=True))
             yield Result(case, peers.timed(partial(dtype, "check", default)), {"pyarrow": verified}, 1)

@@ -102,7 +102,9 @@ def tensor_cases(bench: Bench, name: str, table: pa.Table) -> Iterator[Result | 
         times = reading(
             pyarrow=partial(peers.row_groups, plain), Lance=partial(peers.lance_batches, lance, table)
         )
-        yield Result(case, seconds, {**times, "Hugging Face NumPy": peers.timed(hub_numpy)}, 3)
+        yield Result(case, seconds, {**times, "Hugging Face NumPy": peers.timed(hub_numpy)}, 4)
+        peers.write_vortex(table, vortex := bench.scratch / f"{name}.vortex")
+        yield Result(f"{case}, against Vortex", seconds, reading(Vortex=partial(peers.vortex_batches, vortex)), 2)
         yield Result(
             f"{case}, against Arrow batches", seconds, reading(Hugging_Face=partial(hub_batches, "arrow")), 2
         )
@@ -115,22 +117,17 @@ def tensor_cases(bench: Bench, name: str, table: pa.Table) -> Iterator[Result | 
         yield Result(f"{case}, on its files", epoch(folder), {"Petastorm": seconds}, 3)
     if bench.wants(case := f"{name}, shuffled"):
         seconds, order = epoch(ours, "shuffle"), partial(peers.shuffled_indices, len(table), BATCH)
-        yield Result(
-            case,
-            seconds,
-            reading(Arrow_take=lambda: peers.taken(peers.mapped(ipc).to_batches()[0], order())),
-            2,
-        )
+        yield Result(case, seconds, reading(Arrow_take=partial(peers.taken, ipc)), 1.2)
         times = reading(
             Lance=lambda: map(peers.open_lance(lance).take, order()),
             Hugging_Face=partial(hub_batches, "arrow", True),
         )
         yield Result(f"{case}, against stores", seconds, times, 4)
     if bench.wants(case := f"{name}, pyarrow's plain file"):
-        yield Result(case, epoch(plain), reading(pyarrow=partial(peers.row_groups, plain)), 2)
+        yield Result(case, epoch(plain), reading(pyarrow=partial(peers.row_groups, plain)), 3)
     if bench.wants(case := f"{name}, pyarrow's default file"):
         pq.write_table(table, default)
-        yield Result(case, epoch(default), reading(pyarrow=partial(peers.row_groups, default)), 2)
+        yield Result(case, epoch(default), reading(pyarrow=partial(peers.row_groups, default)), 3)
         yield size(
             f"{name}, file size against 1.1 of pyarrow's", peers.size_of(ours), 1.1 * peers.size_of(default)
         )

@@ -1,7 +1,6 @@
 """Other shapes, sizes and ways of reading, with a run-time schema, beside the fastest peer."""
 
 import json
-import os
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -168,13 +167,6 @@ def windows(column: pa.Array) -> None:
         peers.total(np.ascontiguousarray(clips[start : start + 32]))
 
 
-def evict(*paths: Path) -> None:
-    for file in (file for path in paths for file in [path, *path.rglob("*")] if file.is_file()):
-        with file.open() as opened:
-            os.fsync(opened.fileno())
-            os.posix_fadvise(opened.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
-
-
 def ways_of_reading(bench: Bench) -> Iterator[Result]:
     data = Data(bench, tensors(np.float32, 256, size=BYTES), tensor("float32", 256))
     yield data.write("ways: write float32[256] by rows", "rows")
@@ -211,12 +203,12 @@ def ways_of_reading(bench: Bench) -> Iterator[Result]:
         )
 
     def cold() -> float:
-        evict(data.ours)
+        peers.evict(data.ours)
         return bench.rust("dynamic", "once", data.ours, 64)["dtype"]
 
     times = {
         tool: peers.timed(
-            partial(lambda read: peers.summed(read(), 64), read), partial(evict, data.plain, data.lance)
+            partial(lambda read: peers.summed(read(), 64), read), partial(peers.evict, data.plain, data.lance)
         )
         for tool, read in data.readers().items()
     }

@@ -230,7 +230,8 @@ fn an_enum_stays_one() {
     struct Step {
         event: Event,
     }
-    let (folder, steps) = (Folder::new(), [Event::Moved { by: 0.5 }, Event::Stopped { at: 1 }].map(|event| Step { event }));
+    let (folder, steps) =
+        (Folder::new(), [Event::Moved { by: 0.5 }, Event::Stopped { at: 1 }].map(|event| Step { event }));
     dtype::Writer::<Step>::create(folder.path("steps")).unwrap().write_all(steps).unwrap();
     folder.output(&["convert", "steps", "out"]);
     assert!(dtype::Dataset::open(folder.path("out")).unwrap().schema().fields()[0].is_enum());

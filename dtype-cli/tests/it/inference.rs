@@ -138,7 +138,11 @@ fn a_point_beside_decimal_commas_is_not_taken_for_one() {
     folder.write("a.csv", b"x;y\n1,5;a\n");
     folder.write("b.csv", b"x;y\n1.234;a\n2,5;b\n");
     folder.output(&["convert", "a.csv", "out"]);
-    assert!(folder.failure(1, &["convert", "b.csv", "out", "--append"]).contains("both decimal commas and points"));
+    assert!(
+        folder
+            .failure(1, &["convert", "b.csv", "out", "--append"])
+            .contains("both decimal commas and points")
+    );
 }
 
 #[test]
@@ -147,16 +151,23 @@ fn partition_folders_are_columns() {
         let folder = Folder::new();
         folder.write("t/_SUCCESS", b"");
         folder.write(&format!("t/year=2020/x=1/city=a%2Fb/part-0.{ending}"), text.as_bytes());
-        folder.write(&format!("t/year=2021/x=1/city=__HIVE_DEFAULT_PARTITION__/part-0.{ending}"), text.as_bytes());
+        folder.write(
+            &format!("t/year=2021/x=1/city=__HIVE_DEFAULT_PARTITION__/part-0.{ending}"),
+            text.as_bytes(),
+        );
         folder.output(&["convert", "t", "out"]);
-        assert_eq!(folder.output(&["cat", "out"]), "{\"x\":1,\"year\":2020,\"city\":\"a/b\"}\n{\"x\":1,\"year\":2021,\"city\":null}\n");
+        assert_eq!(
+            folder.output(&["cat", "out"]),
+            "{\"x\":1,\"year\":2020,\"city\":\"a/b\"}\n{\"x\":1,\"year\":2021,\"city\":null}\n"
+        );
         assert_eq!(folder.output(&["cat", "t", "-c", "year"]), "{\"year\":2020}\n{\"year\":2021}\n");
     }
 }
 
 #[test]
 fn a_file_that_would_add_rows_by_mistake_is_named() {
-    for other in ["a (1).jsonl", "a - Copy.jsonl", "a.jsonl.gz", "_temporary/0/b.jsonl", "dataset_info.json"] {
+    for other in ["a (1).jsonl", "a - Copy.jsonl", "a.jsonl.gz", "_temporary/0/b.jsonl", "dataset_info.json"]
+    {
         let folder = Folder::new();
         folder.write("t/a.jsonl", b"{\"x\": 1}\n");
         folder.write("t/a (2).jsonl", b"{\"x\": 2}\n");

@@ -208,8 +208,8 @@ impl Stacks {
         Ok(replace_with(path, 0, write)?)
     }
 
-    /// For each array, its number and its zip and `.npy` headers; and the central directory, which ends the file.
-    fn zip_headers(&self) -> Result<(Vec<(usize, Vec<u8>)>, Vec<u8>)> {
+    /// Each array's zip and `.npy` headers, and the central directory, which ends the file.
+    fn zip_headers(&self) -> Result<(Vec<Lead>, Vec<u8>)> {
         let (mut before, mut after) = (Vec::new(), Vec::new());
         let mut archive = zip::Writer::new(&mut after);
         for (index, stack) in self.stacks.iter().enumerate() {
@@ -228,3 +228,6 @@ impl Stacks {
         Ok((before, after))
     }
 }
+
+/// The number of an array, and the bytes before its elements.
+type Lead = (usize, Vec<u8>);

@@ -62,6 +62,13 @@ impl<'a> Number<'a> {
     /// The nearest `f64`; infinite on overflow.
     #[inline]
     pub(super) fn nearest(&self) -> f64 {
+        // An `f64` holds both numbers exactly, so the one division rounds rightly.
+        if let Some(power) = POWERS_OF_TEN.get(self.last_place.wrapping_neg() as usize)
+            && self.mantissa < 1 << 53
+        {
+            let magnitude = self.mantissa as i64 as f64 / *power as i64 as f64;
+            return f64::from_bits(magnitude.to_bits() | u64::from(self.is_negative()) << 63);
+        }
         self.text.parse().expect("JSON's numbers are among Rust's")
     }
 

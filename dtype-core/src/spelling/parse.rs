@@ -92,6 +92,13 @@ impl<'a> Parser<'a> {
         self.scanner.finish().map(|()| !self.has_open_axis)
     }
 
+    /// Reads all of the text as one value, and writes it to `sink`. False as for [`write_fields`](Self::write_fields).
+    #[inline(always)]
+    pub fn write_value(mut self, ty: Type<'_>, sink: &mut impl Sink) -> Result<bool> {
+        self.write_to(ty, sink)?;
+        self.scanner.finish().map(|()| !self.has_open_axis)
+    }
+
     #[inline(always)]
     fn write_to(&mut self, ty: Type<'_>, sink: &mut impl Sink) -> Result<()> {
         match ty.kind() {

@@ -2,7 +2,7 @@
 
 #![expect(
     unsafe_code,
-    reason = "filling spare capacity, regrouping a vector and `madvise` have no safe form"
+    reason = "filling spare capacity, regrouping a vector, cache control and `madvise` have no safe form"
 )]
 
 use std::mem::MaybeUninit;
@@ -67,6 +67,67 @@ pub fn copy_short(source: &[u8], len: usize, target: &mut [u8]) {
     match (source.first_chunk::<SHORT>(), target.first_chunk_mut::<SHORT>()) {
         (Some(source), Some(target)) if len <= SHORT => *target = *source,
         _ => copy_long(&source[..len], target),
+    }
+}
+
+/// The bytes of a cache line.
+const LINE: usize = 64;
+
+/// Starts loading the first few hundred of `bytes` into the cache.
+#[inline]
+pub fn prefetch(bytes: &[u8]) {
+    #[cfg(target_arch = "x86_64")]
+    for byte in bytes.iter().step_by(LINE).take(8).chain(bytes.last()) {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        // SAFETY: every x86-64 has SSE, and a prefetch accesses no memory.
+        unsafe { _mm_prefetch::<_MM_HINT_T0>(std::ptr::from_ref(byte).cast()) }
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = (bytes, LINE);
+}
+
+/// For each of `moves`, copies that cell of `size` bytes of `source` to that cell of `target`, which is not read soon.
+///
+/// # Panics
+/// Panics if a cell is out of bounds.
+pub fn scatter(
+    source: &[u8],
+    target: &mut [u8],
+    size: usize,
+    moves: impl Iterator<Item = (usize, usize)> + Clone,
+) {
+    let mut ahead = moves.clone().skip(6);
+    #[cfg(target_arch = "x86_64")]
+    if size >= 4 * LINE {
+        use std::arch::x86_64::{_mm_loadu_si128, _mm_sfence, _mm_stream_si128};
+        // An ordinary store first reads its cache line from memory. Whole lines are written past the cache instead.
+        for (from, to) in moves {
+            if let Some((_, later)) = ahead.next() {
+                [0, size - 1].into_iter().for_each(|end| prefetch(&target[later * size + end..][..1]));
+            }
+            let (source, target) = (&source[from * size..][..size], &mut target[to * size..][..size]);
+            let head = target.as_ptr().addr().wrapping_neg() % LINE;
+            let ((lines, tail), (target_head, target)) =
+                (source[head..].as_chunks::<LINE>(), target.split_at_mut(head));
+            let (target_lines, target_tail) = target.as_chunks_mut::<LINE>();
+            for (target, line) in target_lines.iter_mut().zip(lines) {
+                for (target, part) in target.as_chunks_mut::<16>().0.iter_mut().zip(line.as_chunks::<16>().0)
+                {
+                    // SAFETY: both are 16 bytes, and `target` is aligned to that. The fence comes before anyone reads them.
+                    unsafe {
+                        _mm_stream_si128(target.as_mut_ptr().cast(), _mm_loadu_si128(part.as_ptr().cast()))
+                    };
+                }
+            }
+            target_head.copy_from_slice(&source[..head]);
+            target_tail.copy_from_slice(tail);
+        }
+        // SAFETY: every x86-64 has SSE.
+        return unsafe { _mm_sfence() };
+    }
+    for (from, to) in moves {
+        ahead.next().inspect(|(_, later)| prefetch(&target[later * size..][..size]));
+        target[to * size..][..size].copy_from_slice(&source[from * size..][..size]);
     }
 }
 

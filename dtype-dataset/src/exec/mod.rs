@@ -10,8 +10,9 @@ mod pipeline;
 mod process;
 
 use std::sync::atomic::AtomicUsize;
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::thread;
+use std::time::Duration;
 
 use dtype_core::Result;
 pub use interrupt::interruptible;
@@ -54,6 +55,18 @@ pub(crate) fn cores() -> usize {
 /// What a pipeline of this many busy threads may hold ahead of its consumer.
 pub(crate) fn read_ahead_bytes(threads: usize) -> usize {
     threads.max(2) * (24 << 20)
+}
+
+/// Keeps `shared` alive until it has had no other owner for a second or two.
+pub(crate) fn linger<T: Send + Sync + 'static>(shared: Arc<T>) {
+    let is_idle_later = move || {
+        thread::sleep(Duration::from_secs(1));
+        Arc::strong_count(&shared) == 1
+    };
+    // Without the thread, it is only dropped sooner.
+    _ = thread::Builder::new()
+        .name("dtype-linger".into())
+        .spawn(move || while !(is_idle_later() && is_idle_later()) {});
 }
 
 /// Locks `mutex` even if a holder has panicked. That panic reaches the caller by itself.

@@ -67,15 +67,14 @@ impl Buffer {
         self.pieces.len()
     }
 
-    /// `load` reads frames.
+    /// `load` reads some positions of `frames`.
     pub(super) fn piece(
         &self,
         index: usize,
-        load: impl FnOnce(Vec<Range<u64>>) -> Result<Piece>,
+        load: impl FnOnce(Range<usize>) -> Result<Piece>,
     ) -> Result<&Piece> {
         let end = self.starts.get(index + 1).copied().unwrap_or(self.frames.len());
-        let load = || load(self.frames.slice(self.starts[index]..end).collect());
-        self.pieces[index].get_or_init(load).as_ref().map_err(Clone::clone)
+        self.pieces[index].get_or_init(|| load(self.starts[index]..end)).as_ref().map_err(Clone::clone)
     }
 
     /// The piece that holds this position of `frames`, and its row there.

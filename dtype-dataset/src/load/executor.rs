@@ -7,6 +7,7 @@ use std::sync::Arc;
 use super::job_size::{Cost, Grain, reach, stored_bytes};
 use super::open_stretch::OpenStretch;
 use super::plan::Plan;
+use super::scatter::Scattering;
 use super::selection::Selection;
 use super::task::{Context, Loaded, Task};
 use crate::exec::{Job, Pace, Pipeline};
@@ -16,6 +17,7 @@ use crate::table::Pool;
 pub(super) struct Executor {
     context: Arc<Context>,
     grain: Grain,
+    scattering: Option<Scattering>,
     /// If rows in order are held too: the bytes that a stretch of them may take.
     in_order_bytes: Option<usize>,
     /// The positions that no stretch has been opened for.
@@ -34,14 +36,18 @@ impl Executor {
         // With a job for each batch, each would wait for the network and fetch its neighbours' pages too.
         let in_order_bytes =
             (grain == Grain::OneBatch && selection.profile().has_latency).then_some(read_ahead / 2);
-        let buffer_bytes =
-            settings.seed.map_or(read_ahead, |_| settings.window_bytes.try_into().unwrap_or(usize::MAX));
-        // One stretch's buffers go to the next but one. More would only pile up sizes that fit nothing.
-        let [pool, piece_pool] =
-            [read_ahead / if grain == Grain::Scan { 4 } else { 2 }, buffer_bytes / 8 * 5]
-                .map(|bytes| Arc::new(Pool::new(bytes)));
+        let [pool, piece_pool] = match settings.seed {
+            // One pool, since a tray of the window becomes a job's batches.
+            Some(_) => {
+                std::array::repeat(Pool::for_windows(settings.window_bytes.try_into().unwrap_or(usize::MAX)))
+            }
+            // One stretch's buffers go to the next but one. More would only pile up sizes that fit nothing.
+            None => [read_ahead / if grain == Grain::Scan { 4 } else { 2 }, read_ahead / 8 * 5]
+                .map(|bytes| Arc::new(Pool::new(bytes))),
+        };
         let batches = batches.start..batches.end.min(plan.cuts.count);
         Self {
+            scattering: Scattering::of(selection, &plan, grain, &pool),
             upcoming: plan.cuts.positions(batches.clone()),
             context: Arc::new(Context {
                 plan,
@@ -94,6 +100,7 @@ impl Executor {
             stretch,
             self.in_order_bytes.is_some(),
             !packers.is_empty(),
+            self.scattering.as_ref(),
         ))
     }
 
@@ -150,6 +157,10 @@ impl Iterator for Executor {
         }
         self.open_for(&cuts.positions(start..start + 1));
         let (count, item_bytes) = self.next_size(cuts.start(start));
+        let count = self
+            .scattering
+            .as_ref()
+            .map_or(count, |scattering| scattering.batches - start % scattering.batches);
         let batches = start..end.min(start + count);
         let positions = cuts.positions(batches.clone());
         self.open_for(&positions);

@@ -20,6 +20,7 @@ mod packer;
 mod plan;
 mod progress;
 mod reading;
+mod scatter;
 mod selection;
 mod source;
 mod stored_order;

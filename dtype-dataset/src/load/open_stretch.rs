@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::buffer::Buffer;
 use super::plan::Plan;
+use super::scatter::{Scattered, Scattering};
 use crate::order::{Runs, Stretch};
 
 /// Of a part of a stretch of up to this many units, as after a resume, only those are loaded.
@@ -15,6 +16,7 @@ pub(super) struct OpenStretch {
     pub(super) stretch: Stretch,
     /// For each feed, one for each of its tracks. Empty if each job reads its own neighbouring rows.
     pub(super) buffers: Vec<Vec<Buffer>>,
+    pub(super) scattered: Option<Scattered>,
 }
 
 impl OpenStretch {
@@ -24,6 +26,7 @@ impl OpenStretch {
         stretch: Stretch,
         is_buffered: bool,
         is_packed: bool,
+        scattering: Option<&Scattering>,
     ) -> Self {
         let stretch = match stretch {
             Stretch::Permuted { ref units, ref taken, .. }
@@ -35,7 +38,9 @@ impl OpenStretch {
         };
         let listed;
         let units = match &stretch {
-            Stretch::InOrder(_) if !is_buffered => return Self { positions, stretch, buffers: Vec::new() },
+            Stretch::InOrder(_) if !is_buffered => {
+                return Self { positions, stretch, buffers: Vec::new(), scattered: None };
+            }
             Stretch::InOrder(units) | Stretch::Permuted { units, .. } => units,
             Stretch::Listed(items) => {
                 let mut sorted = items.units.clone();
@@ -58,7 +63,11 @@ impl OpenStretch {
             };
             feed.tracks.iter().map(buffer).collect()
         });
-        Self { positions, buffers: buffers.collect(), stretch }
+        let buffers: Vec<Vec<_>> = buffers.collect();
+        let scattering = scattering.filter(|_| buffers[0][0].piece_count() > 0);
+        let scattered =
+            scattering.and_then(|scattering| scattering.open(plan.cuts, positions.clone(), &stretch));
+        Self { positions, buffers, stretch, scattered }
     }
 
     /// The part of `positions` that lies in this stretch, counted from its start.

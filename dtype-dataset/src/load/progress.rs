@@ -155,9 +155,9 @@ impl Progress {
             {
                 _ = writeln!(
                     std::io::stderr(),
-                    "dtype: the pages of {} hold up to {:.1} MB, so a shuffle mixes only a few of them at a time; `dtype convert` writes files that mix well",
+                    "dtype: the pages of {} hold up to {} kB, so a shuffle mixes only a few of them at a time; `dtype convert` writes files that mix well",
                     Escaped(&catalog.store.describe("")),
-                    bytes as f64 / 1e6,
+                    bytes.div_ceil(1000),
                 );
             }
         }

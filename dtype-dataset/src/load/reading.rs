@@ -8,10 +8,15 @@ use dtype_core::Result;
 
 use super::buffer::{Buffer, Piece};
 use super::feed::Feed;
+use super::scatter::Scattered;
 use super::task::Context;
 use super::track::Track;
 use crate::order::Runs;
+use crate::parquet::block_bytes;
 use crate::table::{Faults, Pick, Pool, Table, picked_faults};
+
+/// Rows are scattered in steps of up to this size, which the cache still holds.
+const SCATTER_STEP_BYTES: usize = 1600 << 10;
 
 #[derive(Clone, Copy)]
 pub(super) struct Reading<'a> {
@@ -22,6 +27,7 @@ pub(super) struct Reading<'a> {
     pub(super) track: &'a Track,
     /// `None` if frames are read from the files.
     pub(super) buffer: Option<&'a Buffer>,
+    pub(super) scattered: Option<&'a Scattered>,
 }
 
 /// The frame, or the unit, that a row of a table belongs to.
@@ -67,20 +73,57 @@ impl<'a> Reading<'a> {
         Ok((self.track.scan.load(&self.feed.rows(frames), pool, &mut faults)?, faults))
     }
 
-    /// Copies stored rows out of the buffer's pieces.
-    pub(super) fn gather(&self, picks: &[Pick]) -> Result<(Table, Faults)> {
+    fn pieces(&self) -> Result<(Vec<&'a Table>, Vec<&'a Faults>)> {
         let pieces = (0..self.buffer.map_or(0, Buffer::piece_count)).map(|piece| self.piece(piece));
-        let (tables, faults): (Vec<_>, Vec<_>) =
-            pieces.map(|piece| piece.map(|piece| (&piece.table, &piece.faults))).collect::<Result<_>>()?;
+        pieces.map(|piece| piece.map(|piece| (&piece.table, &piece.faults))).collect()
+    }
+
+    /// Copies stored rows out of the buffer's pieces.
+    fn gather(&self, picks: &[Pick]) -> Result<(Table, Faults)> {
+        let (tables, faults) = self.pieces()?;
         Ok((
             Table::gather(self.track.scan.stored_schema(), &tables, picks, &self.context.pool)?,
             picked_faults(&faults, picks),
         ))
     }
 
+    /// The stored rows of `items` of a permuted stretch. `picks` finds them in the pieces.
+    pub(super) fn permuted(
+        &self,
+        items: Range<usize>,
+        picks: impl FnOnce() -> Vec<Pick>,
+    ) -> Result<(Table, Faults)> {
+        let Some(Scattered { trays, others, .. }) = self.scattered else { return self.gather(&picks()) };
+        let (tables, faults) = self.pieces()?;
+        let picks = if others.fields().is_empty() && faults.iter().all(|faults| faults.is_empty()) {
+            Vec::new()
+        } else {
+            picks()
+        };
+        Ok((
+            trays.take(items, Table::gather(others, &tables, &picks, &self.context.pool)?),
+            picked_faults(&faults, &picks),
+        ))
+    }
+
     pub(super) fn piece(&self, index: usize) -> Result<&'a Piece> {
-        self.buffer.expect("there are pieces").piece(index, |frames| {
-            let (table, mut faults) = self.load(&frames, &self.context.piece_pool)?;
+        let (buffer, Feed { catalog, held, .. }) = (self.buffer.expect("there are pieces"), self.feed);
+        buffer.piece(index, |positions| {
+            let load = |frames: &[Range<u64>]| self.load(frames, &self.context.piece_pool);
+            if let Some(scattered) = self.scattered {
+                // A piece is read whole where requests are slow, or its pages may be large.
+                let group = catalog.group_of(held.select(buffer.frames.get(positions.start)));
+                let is_cheap_to_cut = self.track.scan.is_ours(group) && !catalog.store.profile().has_latency;
+                let bytes = if is_cheap_to_cut {
+                    block_bytes(self.track.scan.leaves(group).len()).max(SCATTER_STEP_BYTES)
+                } else {
+                    usize::MAX
+                };
+                let step = 1 << (bytes / buffer.mean_row_bytes).clamp(1, 1 << 18).ilog2();
+                return scattered.piece(&buffer.frames, positions, step, load);
+            }
+            let frames = Vec::from_iter(buffer.frames.slice(positions));
+            let (table, mut faults) = load(&frames)?;
             if self.context.packers.is_empty() {
                 faults.sort_by_key(|(row, _)| *row);
                 return Ok(Piece { table, faults });

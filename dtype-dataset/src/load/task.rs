@@ -87,7 +87,14 @@ impl Context {
         let (number, feed) = (feed, &self.plan.feeds[feed]);
         let buffer =
             open.buffers.get(number).map(|buffers| &buffers[track]).filter(|buffer| buffer.piece_count() > 0);
-        Reading { context: self, number, feed, track: &feed.tracks[track], buffer }
+        Reading {
+            context: self,
+            number,
+            feed,
+            track: &feed.tracks[track],
+            buffer,
+            scattered: open.scattered.as_ref(),
+        }
     }
 
     fn items(&self, open: &OpenStretch, items: Range<usize>) -> Result<(Table, Faults)> {
@@ -118,9 +125,11 @@ impl Context {
             {
                 let places =
                     items.clone().map(|item| buffer.find(order.get(taken.start + item as u64) as usize));
-                let picks = Vec::from_iter(places.map(|(piece, row)| (piece, row..row + 1)));
+                let picks = || Vec::from_iter(places.map(|(piece, row)| (piece, row..row + 1)));
                 let units = LazyCell::new(|| Runs::in_sequence(open.stretch.units(items.clone())));
-                reading.finish(reading.gather(&picks)?, &|row| units.get(row), &|row| units.get(row))
+                reading.finish(reading.permuted(items.clone(), picks)?, &|row| units.get(row), &|row| {
+                    units.get(row)
+                })
             }
             (_, [_]) => self.units(open, 0, &open.stretch.units(items)),
             _ => self.mixed(open, &open.stretch.units(items)),

@@ -1,4 +1,4 @@
-//! The deal for our own files up to 768 GiB, and for positions that were stored before there was another.
+//! Deals blocks to ranks and stretches. It serves our own files up to 768 GiB, and every position of 0.1.
 //!
 //! With 8 blocks, 2 ranks and 2 stretches a rank, there are 4 hands. Blocks 0 to 3 go one to each hand in a
 //! random order, and so do blocks 4 to 7. The hands are laid end to end, and each rank takes half of the units.

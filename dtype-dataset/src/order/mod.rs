@@ -42,6 +42,7 @@ pub(crate) use pack::Packing;
 pub use pack::TooLong;
 pub(crate) use pass::{Stored, Units};
 pub use position::Position;
+pub(crate) use random::Permutation;
 pub(crate) use recipe::{Dealing, Recipe, Terms};
 pub(crate) use rest::{Leg, last_leg};
 pub(crate) use row_set::{RowSet, RowSetBuilder};

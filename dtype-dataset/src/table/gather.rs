@@ -85,7 +85,10 @@ impl Tensors {
                     .zip(picks)
                     .for_each(|(cell, (source, slots))| *cell = sources[*source].as_chunks().0[slots.start]);
             }
-            for (source, slots) in picks {
+            for (index, (source, slots)) in picks.iter().enumerate() {
+                prefetch_ahead(picks, index, |(source, slots)| {
+                    &sources[*source][slots.start * N..slots.end * N]
+                });
                 sources[*source].as_chunks().0[slots.clone()]
                     .iter()
                     .zip(&mut cells)
@@ -109,17 +112,23 @@ impl Tensors {
                 4 => small::<4>(out, &bytes, picks, len),
                 8 => small::<8>(out, &bytes, picks, len),
                 16 => small::<16>(out, &bytes, picks, len),
-                _ => picks.iter().for_each(|(source, slots)| {
-                    out.extend(&bytes[*source][slots.start * size..slots.end * size])
-                }),
+                _ => {
+                    let cells =
+                        |(source, slots): &Pick| &bytes[*source][slots.start * size..slots.end * size];
+                    for (index, pick) in picks.iter().enumerate() {
+                        prefetch_ahead(picks, index, cells);
+                        out.extend(cells(pick));
+                    }
+                }
             }
             return Ok(());
         }
         let span = |(source, slots): &Pick| {
             sources[*source].values.byte_range(sources[*source].elements(slots.clone()))
         };
-        let spans: Vec<_> = picks.iter().map(span).collect();
-        let total = spans.iter().map(|span| span.len()).sum();
+        let spans: Vec<_> = picks.iter().map(|pick| (pick.0, span(pick))).collect();
+        let stored = |(source, span): &Pick| &bytes[*source][span.clone()];
+        let total = spans.iter().map(|(_, span)| span.len()).sum();
         self.values.bytes = pool.take(self.values.dtype, total + SHORT);
         self.values.bytes.try_reserve(total + SHORT)?;
         self.reserve_cells(len)?;
@@ -127,14 +136,25 @@ impl Tensors {
             && picks.len() == len
             && total < 256 * len
         {
-            let strings = picks
-                .iter()
-                .zip(spans)
-                .map(|((source, _), span)| (&bytes[*source][span.start..], span.len()));
+            let strings = spans.iter().enumerate().map(|(index, (source, span))| {
+                prefetch_ahead(&spans, index, stored);
+                (&bytes[*source][span.start..], span.len())
+            });
             self.values.extend_strings(total, strings);
             return Ok(());
         }
-        picks.iter().for_each(|(source, slots)| self.extend_from(sources[*source], slots.clone()));
+        for (index, (source, slots)) in picks.iter().enumerate() {
+            prefetch_ahead(&spans, index, stored);
+            self.extend_from(sources[*source], slots.clone());
+        }
         Ok(())
+    }
+}
+
+/// Asks for the `bytes` of a pick that will be copied soon after the one at `index`.
+#[inline]
+fn prefetch_ahead<'b>(picks: &[Pick], index: usize, bytes: impl FnOnce(&Pick) -> &'b [u8]) {
+    if let Some(later) = picks.get(index + 12) {
+        memory::prefetch(bytes(later));
     }
 }

@@ -13,6 +13,7 @@ mod pad;
 mod pool;
 mod rows;
 mod tensors;
+mod trays;
 mod typed;
 mod values;
 
@@ -26,4 +27,5 @@ pub(crate) use pad::declared_sizes;
 pub(crate) use pool::Pool;
 pub(crate) use rows::{SharedTable, Table, no_such_row};
 pub(crate) use tensors::{Shapes, Tensors};
+pub(crate) use trays::Trays;
 pub(crate) use values::Values;

@@ -1,12 +1,12 @@
 //! Reuse of large buffers, since filling fresh memory costs several times more than a copy.
 
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex, Weak};
 
-use dtype_core::DType;
 use dtype_core::raw::Buffer;
+use dtype_core::{DType, Result};
 
 use super::values::Values;
-use crate::exec::lock;
+use crate::exec::{self, PerProcess, lock};
 
 /// The allocator keeps smaller buffers itself.
 const SMALLEST: usize = 32 << 10;
@@ -15,26 +15,66 @@ const SMALLEST: usize = 32 << 10;
 #[derive(Debug)]
 pub(crate) struct Pool {
     most_bytes: usize,
+    is_for_windows: bool,
     /// The latest last, since that one may still be in the cache.
     free: Mutex<Vec<(DType, Buffer)>>,
 }
 
 impl Pool {
     pub(crate) fn new(most_bytes: usize) -> Self {
-        Self { most_bytes, free: Mutex::default() }
+        Self { most_bytes, is_for_windows: false, free: Mutex::default() }
+    }
+
+    /// The pool for shuffle windows of `bytes`. It outlives its last user by a moment, so that the next epoch, of this
+    /// reader or of another, finds its memory ready.
+    pub(crate) fn for_windows(bytes: usize) -> Arc<Self> {
+        static LATEST: PerProcess<Mutex<Weak<Pool>>> = PerProcess::new();
+        let mut latest = lock(LATEST.get(Mutex::default));
+        latest.upgrade().filter(|pool| pool.most_bytes == bytes).unwrap_or_else(|| {
+            let pool = Arc::new(Self { is_for_windows: true, ..Self::new(bytes) });
+            *latest = Arc::downgrade(&pool);
+            exec::linger(pool.clone());
+            pool
+        })
+    }
+
+    /// A used buffer with room for `bytes`, and with its old contents.
+    fn reuse(&self, dtype: DType, bytes: usize) -> Option<Buffer> {
+        let mut free = (bytes >= SMALLEST).then(|| lock(&self.free))?;
+        let fits = |(made_for, buffer): &(DType, Buffer)| {
+            *made_for == dtype && (bytes..=2 * bytes).contains(&buffer.capacity())
+        };
+        free.iter().rposition(fits).map(|position| free.remove(position).1)
+    }
+
+    /// A buffer of `bytes` with any contents, for a caller that overwrites all of it.
+    pub(crate) fn take_filled(&self, dtype: DType, bytes: usize) -> Result<Buffer> {
+        if let Some(mut buffer) = self.reuse(dtype, bytes) {
+            buffer.resize(bytes);
+            return Ok(buffer);
+        }
+        self.make_way(bytes);
+        Buffer::try_zeroed(dtype, bytes)
+    }
+
+    /// Frees old buffers for a new one of `bytes`, so that a window's pool and its users together do not grow.
+    fn make_way(&self, bytes: usize) {
+        if !self.is_for_windows || bytes < SMALLEST {
+            return;
+        }
+        let (mut free, mut freed) = (lock(&self.free), 0);
+        while freed < bytes && free.first().is_some_and(|(_, old)| freed + old.capacity() <= 2 * bytes) {
+            freed += free.remove(0).1.capacity();
+        }
     }
 
     /// An empty buffer that probably has room for `bytes`.
     pub(crate) fn take(&self, dtype: DType, bytes: usize) -> Buffer {
-        if bytes >= SMALLEST {
-            let mut free = lock(&self.free);
-            let fits = |(made_for, buffer): &(DType, Buffer)| {
-                *made_for == dtype && (bytes..=2 * bytes).contains(&buffer.capacity())
-            };
-            if let Some(position) = free.iter().rposition(fits) {
-                return free.remove(position).1;
-            }
+        if let Some(mut buffer) = self.reuse(dtype, bytes) {
+            buffer.resize(0);
+            return buffer;
         }
+        self.make_way(bytes);
         let mut buffer = Buffer::new(dtype);
         // The size is an estimate, and whoever fills the buffer reports a lack of memory.
         _ = buffer.try_reserve(bytes.saturating_add(bytes / 8));
@@ -47,11 +87,10 @@ impl Pool {
     }
 
     /// Takes a buffer that was made for `dtype`.
-    pub(crate) fn keep(&self, dtype: DType, mut buffer: Buffer) {
+    pub(crate) fn keep(&self, dtype: DType, buffer: Buffer) {
         if buffer.capacity() < SMALLEST {
             return;
         }
-        buffer.resize(0);
         // A forked child may drop a batch while the lock is held by a thread that only its parent has.
         let Ok(mut free) = self.free.try_lock() else { return };
         free.push((dtype, buffer));

@@ -4,7 +4,9 @@ use dtype_core::ndarray::{ArrayView, Dimension};
 use dtype_core::rules::{NamedAxes, check_value};
 use dtype_core::spelling::Parser;
 use dtype_core::typed::{Record, Sink, Source};
-use dtype_core::{Element, Error, Field, FieldType, Locate, Result, Rounding, Schema, Unischema, Value};
+use dtype_core::{
+    DType, Element, Error, Field, FieldType, Kind, Locate, Result, Rounding, Schema, Unischema, Value,
+};
 
 use super::column::ColumnData;
 use super::rows::Table;
@@ -26,6 +28,33 @@ impl Table {
         let parsed =
             Parser::new(text, rounding).write_fields(schema, &mut sink, |sink, index| sink.next = index);
         let is_whole = parsed.is_ok_and(|is_whole| is_whole) && sink.refusal.take().is_none();
+        drop(sink);
+        self.end_row(is_whole);
+        is_whole
+    }
+
+    /// Appends a text for each field, as `BatchBuilder::push_texts` takes them. False, with the table unchanged, if one is bad.
+    pub(crate) fn push_texts<'t>(
+        &mut self,
+        schema: &Schema,
+        mut texts: impl Iterator<Item = &'t str>,
+        rounding: Rounding,
+    ) -> bool {
+        let mut sink = TableSink::new(&mut self.columns, schema);
+        let is_whole = schema.fields().iter().all(|field| {
+            match (texts.next(), field.ty().kind()) {
+                (None, _) => return false,
+                (Some(""), _) if field.is_nullable() => sink.null(),
+                (Some(text), Kind::Tensor { dtype: DType::Str, shape }) if shape.is_empty() => {
+                    sink.text(text)
+                }
+                (Some(text), _) => {
+                    return Parser::new(text, rounding).write_value(field.ty(), &mut sink).unwrap_or(false);
+                }
+            }
+            true
+        });
+        let is_whole = is_whole && texts.next().is_none() && sink.refusal.take().is_none();
         drop(sink);
         self.end_row(is_whole);
         is_whole

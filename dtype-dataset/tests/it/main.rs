@@ -20,6 +20,7 @@ mod random;
 mod round_trip;
 mod stored;
 mod stored_positions;
+mod stored_v2;
 mod surroundings;
 mod times;
 mod trials;

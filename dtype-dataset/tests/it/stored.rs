@@ -1,4 +1,4 @@
-//! The files in `tests/v1`, which every release must read. The values here never change either.
+//! The files of every field type in `tests/v1` and `tests/v2`, which every release must read. The values here never change either.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -72,28 +72,39 @@ fn tensor(name: &str, dtype: DType, shape: &[usize], id: usize) -> Result<Tensor
     }
 }
 
-/// Commits all the rows in two files, the second of them compressed, with their times within Parquet's range.
+/// [`row`] with its times within Parquet's range, as version 2 needs them.
+fn row_in_range(schema: &Schema, id: usize) -> Value<'static> {
+    let Value::Struct(mut values) = row(schema, id) else { unreachable!() };
+    let ticks = (id as i64 - 9).to_le_bytes();
+    for name in ["day", "seconds"] {
+        let index = schema.index_of(name).unwrap();
+        values[index] = Tensor::from_bytes(schema.fields()[index].dtype().unwrap(), &[], &ticks)
+            .unwrap()
+            .into_owned()
+            .into();
+    }
+    Value::Struct(values)
+}
+
+/// Commits all the rows in two files, the second of them compressed.
 pub(crate) fn write_dataset(path: &Path) -> Result<()> {
     let schema = schema();
-    let row = |schema: &Schema, id| {
-        let Value::Struct(mut values) = row(schema, id) else { unreachable!() };
-        let ticks = (id as i64 - 9).to_le_bytes();
-        for name in ["day", "seconds"] {
-            let index = schema.index_of(name).unwrap();
-            values[index] = Tensor::from_bytes(schema.fields()[index].dtype().unwrap(), &[], &ticks)
-                .unwrap()
-                .into_owned()
-                .into();
-        }
-        Value::Struct(values)
-    };
     [(0..64, Compression::None), (64..ROWS, Compression::Zstd(1))].into_iter().try_for_each(
         |(ids, compression)| {
             let writer =
                 WriteOptions::new().compression(compression).open_with(path, Mode::Append, &schema)?;
-            writer.write_all(ids.map(|id| row(&schema, id)))
+            writer.write_all(ids.map(|id| row_in_range(&schema, id)))
         },
     )
+}
+
+#[test]
+fn the_dataset_of_version_2_has_every_value() -> Result<()> {
+    let (dataset, schema) = (Dataset::open(folder().join("../v2/dataset"))?, schema());
+    assert_eq!(dataset.schema(), &schema);
+    let rows = dataset.read_all()?.rows().collect::<Result<Vec<_>>>()?;
+    assert_eq!(rows, Vec::from_iter((0..ROWS).map(|id| row_in_range(&schema, id))));
+    Ok(())
 }
 
 #[test]

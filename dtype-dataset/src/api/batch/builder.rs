@@ -85,6 +85,13 @@ impl<'s> BatchBuilder<'s> {
         self.push(&json::parse_row(self.schema, text, rounding)?)
     }
 
+    /// Tries to add a row from a text for each field: JSON, but text without its quotes, and nothing for a null.
+    ///
+    /// False if it does not fit, or the schema has codecs. [`push`](Self::push) is slower, and says why a row is bad.
+    pub fn push_texts<'t>(&mut self, texts: impl IntoIterator<Item = &'t str>, rounding: Rounding) -> bool {
+        !self.has_codecs && self.table.push_texts(self.schema, texts.into_iter(), rounding)
+    }
+
     /// Makes room for `rows` in all, if they are like those so far.
     pub fn reserve(&mut self, rows: usize) {
         self.table.reserve(&self.table.leaf_bytes(), rows as f64 / self.table.len.max(1) as f64 - 1.0);

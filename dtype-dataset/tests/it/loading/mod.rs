@@ -13,6 +13,7 @@ mod properties;
 mod recipes;
 mod resume;
 mod sampling;
+mod scatter;
 mod select;
 
 use std::fs::File;

@@ -43,6 +43,7 @@ fn may_be_grouped(cell: &str) -> bool {
 }
 
 /// A number as JSON spells it.
+#[inline]
 fn as_json(cell: &str, delimiter: u8) -> Cow<'_, str> {
     match cell.as_bytes() {
         [b'.', ..] | [b'-', b'.', ..] => cell.replacen('.', "0.", 1).into(),
@@ -67,6 +68,7 @@ pub(super) struct Column {
 }
 
 impl Column {
+    #[inline]
     pub(super) fn add(&mut self, cell: &str, delimiter: u8) {
         self.has_empty |= cell.is_empty();
         if self.has_text {
@@ -126,7 +128,7 @@ impl Column {
 /// How one file spells its numbers.
 pub(super) struct Spelling {
     delimiter: u8,
-    rounding: Rounding,
+    pub(super) rounding: Rounding,
     /// Whether some number so far was as `1,5`, and whether one was as `1.234`.
     seen: [AtomicBool; 2],
 }
@@ -134,6 +136,14 @@ pub(super) struct Spelling {
 impl Spelling {
     pub(super) fn new(delimiter: u8, rounding: Rounding) -> Self {
         Self { delimiter, rounding, seen: Default::default() }
+    }
+
+    /// Whether each cell that is JSON for `field`, or is empty, means what it does there.
+    pub(super) fn agrees_with_json(&self, field: &Field) -> bool {
+        let is_plain = |dtype: DType| dtype.is_numeric() || matches!(dtype, DType::Bool | DType::Str);
+        !has_decimal_comma(self.delimiter)
+            && field.default_value().is_none()
+            && matches!(field.ty().kind(), Kind::Tensor { dtype, shape } if shape.is_empty() && is_plain(dtype))
     }
 
     /// Fails if a point may group thousands, and either `dtype` has no fractions or the file has decimal commas.

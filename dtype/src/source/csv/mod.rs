@@ -164,7 +164,17 @@ impl Chunk for Rows<'_> {
 
     fn to_batch(&self, schema: &Schema) -> Result<Batch<Dynamic>> {
         let (mut builder, mut spare) = (BatchBuilder::new(schema), Vec::new());
+        let Table { spelling, columns, .. } = &*self.table;
+        let is_plain = schema.fields().iter().all(|field| spelling.agrees_with_json(field));
         self.records.each(&self.table.header, |cells, line| {
+            if let (Ok(cells), true) = (&cells, is_plain)
+                && builder.push_texts(
+                    columns.iter().map(|column| column.map_or("", |column| cells[column])),
+                    spelling.rounding,
+                )
+            {
+                return Ok(());
+            }
             let row = cells.and_then(|cells| self.table.row(cells, std::mem::take(&mut spare)));
             let pushed = row.and_then(|row| builder.push(&row).map(|()| row));
             if let Value::Struct(values) =
