@@ -1,4 +1,4 @@
-"""Caps the memory of this process and its children, page cache included. It needs Linux, and the right to make a cgroup."""
+"""Caps the memory of this process and its children, page cache included. It needs the right to make a cgroup."""
 
 import os
 from collections.abc import Iterator

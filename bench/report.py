@@ -16,6 +16,7 @@ PAGE = ROOT / "docs" / "performance.md"
 SAVED = ROOT / "target" / "bench"
 START, END = "<!-- bench/run --report: start -->", "<!-- bench/run --report: end -->"
 HEADINGS = ("Case", "dtype", "Peer", "Ratio", "Target", "Met", "Other peers")
+LEADING = ("python", "datasets", "shuffle", "threads", "sources", "cli")  # What a trainer looks for first.
 WIDTHS = (46, 9, 30, 7, 7, 4, 0)
 PYTHON_PEERS = (
     "numpy",
@@ -66,8 +67,11 @@ def line(row: Sequence[str]) -> str:
 
 
 def table(results: Sequence[Result | Bound]) -> str:
+    """For users, and so without targets."""
+    shown = [index for index, name in enumerate(HEADINGS) if name not in ("Target", "Met")]
+    shown = shown if any(isinstance(result, Result) for result in results) else shown[:2]
     rows = [HEADINGS, ("---",) * len(HEADINGS), *map(cells, results)]
-    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+    return "\n".join(f"| {' | '.join(row[index] for index in shown)} |" for row in rows)
 
 
 def conditions() -> str:
@@ -95,7 +99,7 @@ def chart(results: Sequence[Result], path: Path) -> None:
     drawing = Figure(figsize=(9, 1 + 0.22 * len(results)), layout="constrained")
     axes = drawing.subplots()
     rows = range(len(results))
-    colours = ["#3572a5" if result.met else "#d9822b" for result in results]
+    colours = ["#3572a5" if result.ratio >= 1 else "#d9822b" for result in results]
     bars = axes.barh(rows, [result.ratio - 1 for result in results], left=1, color=colours)
     axes.bar_label(bars, [f"{figure(r.ratio)}× {r.rival}" for r in results], padding=3, fontsize=7)
     axes.set_yticks(rows, [result.case for result in results], fontsize=8)
@@ -104,7 +108,7 @@ def chart(results: Sequence[Result], path: Path) -> None:
     axes.set_ylim(len(results), -1)
     axes.xaxis.set_major_formatter("{x:g}×")
     axes.axvline(1, color="black", linewidth=0.8)
-    axes.set_xlabel("The peer's time over dtype's (orange: below its target)")
+    axes.set_xlabel("The peer's time over dtype's (orange: dtype is slower)")
     with rc_context({"svg.fonttype": "none", "svg.hashsalt": "dtype"}):
         drawing.savefig(path, metadata={"Date": None})
 
@@ -127,8 +131,9 @@ def publish(results: dict[str, list[Result | Bound]]) -> None:
     page = PAGE.read_text() if PAGE.exists() else "# Performance\n"
     if START not in page:
         page += f"\n{START}\n{END}\n"
-    sections = [f"### {suite}\n\n{table(rows)}" for suite, rows in results.items()]
-    body = "\n\n".join([conditions(), "![The ratios as a chart](performance.svg)", *sections])
+    order = sorted(results, key=lambda suite: (*LEADING, suite).index(suite))
+    sections = [f"### {suite}\n\n{table(results[suite])}" for suite in order]
+    body = "\n\n".join([conditions(), "![The ratios of the first three suites](performance.svg)", *sections])
     PAGE.write_text(f"{page[: page.index(START)]}{START}\n\n{body}\n\n{page[page.index(END) :]}")
-    timed = [result for rows in results.values() for result in rows if isinstance(result, Result)]
+    timed = [result for suite in LEADING[:3] for result in results[suite] if isinstance(result, Result)]
     chart(timed, PAGE.with_suffix(".svg"))

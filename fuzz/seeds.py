@@ -146,7 +146,12 @@ def images() -> Iterator[bytes]:
     exif[0x112] = 6
     for format, mode in itertools.product(["BMP", "GIF", "TIFF", "WEBP"], ["1", "P", "RGB", "RGBA"]):
         yield saved(photo.convert(mode).save, format, exif=exif, lossless=mode == "P")
-    for compression, mode in [("tiff_lzw", "F"), ("packbits", "CMYK"), ("tiff_adobe_deflate", "I"), ("group4", "1")]:
+    for compression, mode in [
+        ("tiff_lzw", "F"),
+        ("packbits", "CMYK"),
+        ("tiff_adobe_deflate", "I"),
+        ("group4", "1"),
+    ]:
         yield saved(photo.convert(mode).save, "TIFF", compression=compression)
 
 
@@ -157,7 +162,11 @@ def stacked_arrays() -> Iterator[bytes]:
 
 
 def arrow_files() -> Iterator[bytes]:
-    columns = {"x": [[1.5], None], "word": pa.array(["a", "b"]).dictionary_encode(), "s": [{"on": True}, None]}
+    columns = {
+        "x": [[1.5], None],
+        "word": pa.array(["a", "b"]).dictionary_encode(),
+        "s": [{"on": True}, None],
+    }
     table = pa.table(columns | {"t": pa.FixedShapeTensorArray.from_numpy_ndarray(np.ones((2, 1, 2)))})
     for start, compression in itertools.product([pa.ipc.new_file, pa.ipc.new_stream], [None, "lz4", "zstd"]):
         file = io.BytesIO()
@@ -166,13 +175,23 @@ def arrow_files() -> Iterator[bytes]:
         yield file.getvalue()
 
 
-def tables() -> Iterator[bytes]:
-    for text in ['id,x,text\n1,0.5,"a,""b"""\n-2,NA,\n', "sep=;\r\n;x;ok\r\n0;1,5e3;TRUE\r\n", "a\tb\n1.25\tinf"]:
+def csv_files() -> Iterator[bytes]:
+    for text in [
+        'id,x,text\n1,0.5,"a,""b"""\n-2,NA,\n',
+        "sep=;\r\n;x;ok\r\n0;1,5e3;TRUE\r\n",
+        "a\tb\n1.25\tinf",
+    ]:
         yield from (text.encode(encoding) for encoding in ["utf-8", "utf-16"])
 
 
 def shards() -> Iterator[bytes]:
-    members = {"json": {"a": [1, None]}, "cls": 3, "txt": "a", "npy": np.eye(2), "png": Image.new("L", (1, 1))}
+    members = {
+        "json": {"a": [1, None]},
+        "cls": 3,
+        "txt": "a",
+        "npy": np.eye(2),
+        "png": Image.new("L", (1, 1)),
+    }
     file = io.BytesIO()
     with webdataset.TarWriter(file) as writer:
         for key in ["a", "long" * 30]:
@@ -206,7 +225,13 @@ def conditions() -> Iterator[bytes]:
 
 TARGETS = {"npy": arrays, "pages": parquet_files, "pickle": pickles, "schema_json": schemas, "thrift": thrift}
 TARGETS |= {"condition": conditions, "image": images, "row_json": rows, "xla": literals}
-TARGETS |= {"arrays": stacked_arrays, "arrow": arrow_files, "csv": tables, "json_lines": rows, "webdataset": shards}
+TARGETS |= {
+    "arrays": stacked_arrays,
+    "arrow": arrow_files,
+    "csv": csv_files,
+    "json_lines": rows,
+    "webdataset": shards,
+}
 for target, seeds in TARGETS.items():
     folder = HERE / "corpus" / target
     folder.mkdir(parents=True, exist_ok=True)

@@ -37,19 +37,31 @@ def read_as(dtype, path, /, **field):
 @pytest.mark.parametrize(
     ("format", "mode", "options", "shown"),
     [
-        *[("WEBP", mode, {"lossless": lossless, "exact": True}, mode) for mode in ("RGB", "RGBA") for lossless in (True, False)],
+        *[
+            ("WEBP", mode, {"lossless": lossless, "exact": True}, mode)
+            for mode in ("RGB", "RGBA")
+            for lossless in (True, False)
+        ],
         ("GIF", "P", {}, "RGB"),
         ("GIF", "P", {"transparency": 3, "interlace": False}, "RGBA"),
         ("GIF", "P", {"save_all": True, "append_images": [Image.new("P", (21, 13))]}, "RGB"),
-        *[("BMP", mode, {}, shown) for mode, shown in [("1", "RGB"), ("L", "L"), ("P", "RGB"), ("RGB", "RGB")]],
+        *[
+            ("BMP", mode, {}, shown)
+            for mode, shown in [("1", "RGB"), ("L", "L"), ("P", "RGB"), ("RGB", "RGB")]
+        ],
         *[("TIFF", mode, {}, mode) for mode in ("L", "LA", "P", "RGB", "RGBA", "I", "F")],
-        *[("TIFF", "RGB", {"compression": name}, "RGB") for name in ("tiff_lzw", "tiff_adobe_deflate", "packbits")],
+        *[
+            ("TIFF", "RGB", {"compression": name}, "RGB")
+            for name in ("tiff_lzw", "tiff_adobe_deflate", "packbits")
+        ],
         ("TIFF", "1", {}, "L"),
         ("TIFF", "1", {"compression": "group4"}, "L"),
         ("TIFF", "CMYK", {}, "RGB"),
     ],
 )
-def test_a_file_under_any_name_has_pillows_pixels_and_is_copied_whole(dtype, tmp_path, format, mode, options, shown):
+def test_a_file_under_any_name_has_pillows_pixels_and_is_copied_whole(
+    dtype, tmp_path, format, mode, options, shown
+):
     image(mode).save(path := tmp_path / "photo.jpg", format, **options)
     [row] = converted(dtype, path)
     np.testing.assert_array_equal(np.float32(row["image"]), Image.open(path).convert(shown))
@@ -92,7 +104,9 @@ def test_signed_and_float_pixels_are_written_as_a_tiff_that_hugging_face_reads(d
 def test_a_palette_gives_indices_at_rank_2_and_colours_at_rank_3(dtype, tmp_path, format, colours):
     image("P", colours).save(path := tmp_path / "mask", format)
     np.testing.assert_array_equal(read_as(dtype, path, dtype="uint8", shape=[None, None]), Image.open(path))
-    np.testing.assert_array_equal(read_as(dtype, path, dtype="uint8", shape=[None, None, 3]), Image.open(path).convert("RGB"))
+    np.testing.assert_array_equal(
+        read_as(dtype, path, dtype="uint8", shape=[None, None, 3]), Image.open(path).convert("RGB")
+    )
 
 
 def turned(format, orientation):
@@ -113,7 +127,9 @@ def test_only_hugging_faces_columns_and_upright_fields_are_turned(dtype, tmp_pat
     (path := tmp_path / "photo").write_bytes(files[5])
     assert np.shape(rows_of(dtype, path)[0]["image"])[:2] == (13, 21)
     upright = np.array(ImageOps.exif_transpose(Image.open(io.BytesIO(files[5]))), int)
-    np.testing.assert_allclose(read_as(dtype, path, dtype="uint8", shape=upright.shape, upright=True), upright, atol=1)
+    np.testing.assert_allclose(
+        read_as(dtype, path, dtype="uint8", shape=upright.shape, upright=True), upright, atol=1
+    )
 
 
 def test_a_palette_is_not_taken_for_the_grey_that_hugging_face_makes_of_it(dtype, tmp_path):
@@ -144,7 +160,9 @@ def photos(tmp_path):
 
 @pytest.mark.parametrize("format", ["jsonl", "csv", "parquet"])
 def test_a_table_is_joined_as_hugging_face_joins_it(dtype, photos, format):
-    table = pd.DataFrame({"file_name": [f"images/{number}.png" for number in (2, 0, 1, 0)], "text": list("cabz")})
+    table = pd.DataFrame(
+        {"file_name": [f"images/{number}.png" for number in (2, 0, 1, 0)], "text": list("cabz")}
+    )
     if format != "csv":
         table["objects"] = [{"bbox": [[0.5, 1.0, 2.0, 3.0]] * count} for count in (1, 2, 1, 3)]
     write = {
@@ -154,7 +172,10 @@ def test_a_table_is_joined_as_hugging_face_joins_it(dtype, photos, format):
     }[format]
     write(table)
     theirs = datasets.load_dataset("imagefolder", data_dir=str(photos), split="train")
-    expected = [row | {"image": np.array(row["image"]).tolist(), "path": path} for row, path in zip(theirs, table.file_name, strict=True)]
+    expected = [
+        row | {"image": np.array(row["image"]).tolist(), "path": path}
+        for row, path in zip(theirs, table.file_name, strict=True)
+    ]
     assert converted(dtype, photos) == expected
     assert rows_of(dtype, photos, "-c", "text") == [{"text": text} for text in "cabz"]
 
@@ -169,8 +190,13 @@ def test_a_table_is_joined_as_hugging_face_joins_it(dtype, photos, format):
 
 
 def test_a_table_may_name_more_images(dtype, photos):
-    (photos / "metadata.csv").write_text("file_name,mask_file_name\nimages/0.png,images\\2.png\n./images/1.png,\n")
-    assert [(row["image"], row["mask"]) for row in converted(dtype, photos)] == [([[0]], [[2]]), ([[1]], None)]
+    (photos / "metadata.csv").write_text(
+        "file_name,mask_file_name\nimages/0.png,images\\2.png\n./images/1.png,\n"
+    )
+    assert [(row["image"], row["mask"]) for row in converted(dtype, photos)] == [
+        ([[0]], [[2]]),
+        ([[1]], None),
+    ]
 
 
 def test_captions_lie_beside_their_images(dtype, photos):

@@ -42,8 +42,18 @@ def duck(path, options):
     ("name", "write"),
     [
         ("a.csv", lambda path: TABLE.to_pandas().to_csv(path, index=False)),
-        ("a.csv.gz", lambda path: TABLE.to_pandas().to_csv(path, index=False, sep=";", decimal=",", encoding="utf-8-sig")),
-        ("a.tsv", lambda path: TABLE.to_pandas().to_csv(path, index=False, sep="\t", encoding="utf-16", lineterminator="\r\n")),
+        (
+            "a.csv.gz",
+            lambda path: TABLE.to_pandas().to_csv(
+                path, index=False, sep=";", decimal=",", encoding="utf-8-sig"
+            ),
+        ),
+        (
+            "a.tsv",
+            lambda path: TABLE.to_pandas().to_csv(
+                path, index=False, sep="\t", encoding="utf-16", lineterminator="\r\n"
+            ),
+        ),
         ("a.csv", lambda path: pl.from_arrow(TABLE).write_csv(path)),
         ("a.csv.zst", lambda path: duck(path, "format csv, compression zstd")),
         ("a.jsonl", lambda path: pl.from_arrow(TABLE).write_ndjson(path)),
@@ -54,7 +64,13 @@ def duck(path, options):
 def test_text_gets_the_types_of_all_its_rows_and_keeps_every_value(dtype, tmp_path, name, write):
     write(tmp_path / name)
     dtype("convert", tmp_path / name, tmp_path / "out")
-    assert types_of(dtype, tmp_path / "out") == {"id": "int64", "code": "str", "score": "optional float64", "ok": "bool", "text": "str"}
+    assert types_of(dtype, tmp_path / "out") == {
+        "id": "int64",
+        "code": "str",
+        "score": "optional float64",
+        "ok": "bool",
+        "text": "str",
+    }
     assert pq.read_table(tmp_path / "out").to_pylist() == TABLE.to_pylist()
 
 
@@ -95,11 +111,16 @@ def samples(folder, name="%d.tar"):
 @pytest.mark.parametrize("name", ["%d.tar", "%d.tar.gz"])
 def test_webdataset_is_decoded_as_hugging_face_decodes_it(dtype, tmp_path, name):
     folder = samples(tmp_path / "shards", name)
-    theirs = datasets.load_dataset("webdataset", data_files=sorted(map(str, folder.iterdir())), split="train", streaming=True)
+    theirs = datasets.load_dataset(
+        "webdataset", data_files=sorted(map(str, folder.iterdir())), split="train", streaming=True
+    )
     ours = converted(dtype, folder)
     for row, other in zip(ours, theirs, strict=True):
         assert all(row[name] == other[name] for name in ("__key__", "cls", "txt"))
-        assert row["seg.png"] == np.array(other["seg.png"]).tolist() and row["npy"] == np.array(other["npy"]).tolist()
+        assert (
+            row["seg.png"] == np.array(other["seg.png"]).tolist()
+            and row["npy"] == np.array(other["npy"]).tolist()
+        )
     assert ours[4]["json"] == {"width": 4.5, "tags": ["a"] * 4}
     assert types_of(dtype, folder).items() >= {"npy": "int16[_, 2]", "bin": "bytes", "cls": "int64"}.items()
 
@@ -108,7 +129,12 @@ def test_a_shard_that_is_cut_or_out_of_order_is_refused_and_joined_ones_are_read
     shards = [path.read_bytes() for path in sorted(samples(tmp_path / "shards").iterdir())]
     (path := tmp_path / "all.tar").write_bytes(b"".join(shards))
     assert len(rows_of(dtype, path)) == 5
-    piped = subprocess.run([dtype.path, "cat", "-", "-c", "cls"], input=gzip.compress(path.read_bytes()), capture_output=True, check=True)
+    piped = subprocess.run(
+        [dtype.path, "cat", "-", "-c", "cls"],
+        input=gzip.compress(path.read_bytes()),
+        capture_output=True,
+        check=True,
+    )
     assert len(piped.stdout.splitlines()) == 5
     with tarfile.open(path) as archive:
         boundary = archive.getmembers()[6].offset
@@ -135,28 +161,40 @@ def test_the_arrays_of_an_npz_become_rows(dtype, tmp_path, save):
     assert rows_of(dtype, path, "-c", "other") == [{"other": list(range(7))}]
     assert "3000 rows" in dtype("cat", path, "--unstack", "-c", "x,other", status=1).stderr
     dtype("convert", path, tmp_path / "out", "--unstack", "-c", ",".join(ARRAYS))
-    assert pq.read_table(tmp_path / "out").to_pydict() == {name: array.tolist() for name, array in ARRAYS.items()}
+    assert pq.read_table(tmp_path / "out").to_pydict() == {
+        name: array.tolist() for name, array in ARRAYS.items()
+    }
     damaged = bytearray(path.read_bytes())
     damaged[100_000] ^= 1
     path.write_bytes(damaged)
-    assert "`x`: the member is damaged" in dtype("convert", path, tmp_path / "bad", "--unstack", "-c", "x", status=1).stderr
+    assert (
+        "`x`: the member is damaged"
+        in dtype("convert", path, tmp_path / "bad", "--unstack", "-c", "x", status=1).stderr
+    )
 
 
 def test_npy_files_are_joined_and_a_structured_array_is_a_table(dtype, tmp_path):
     (tmp_path / "parts").mkdir()
     for part in range(2):
         np.save(tmp_path / "parts" / f"x{part}.npy", np.asfortranarray(np.arange(6).reshape(3, 2) + 6 * part))
-    assert [row["array"] for row in converted(dtype, tmp_path / "parts", "--unstack")] == np.arange(12).reshape(6, 2).tolist()
+    assert [row["array"] for row in converted(dtype, tmp_path / "parts", "--unstack")] == np.arange(
+        12
+    ).reshape(6, 2).tolist()
     np.save(tmp_path / "parts" / "y0.npy", np.arange(6).reshape(3, 2))
     assert "y0.npy" in dtype("cat", tmp_path / "parts", "--unstack", status=1).stderr
     np.save(tmp_path / "table.npy", np.array([(1, "a"), (2, "b")], [("id", "i2"), ("name", "U1")]))
-    assert converted(dtype, tmp_path / "table.npy", "--unstack") == [{"id": 1, "name": "a"}, {"id": 2, "name": "b"}]
+    assert converted(dtype, tmp_path / "table.npy", "--unstack") == [
+        {"id": 1, "name": "a"},
+        {"id": 2, "name": "b"},
+    ]
 
 
 def test_a_number_that_would_change_is_named_by_its_row(dtype, tmp_path):
     np.save(tmp_path / "a.npy", np.arange(300_000) // 1000)
     (schema := tmp_path / "schema.json").write_text('{"fields": [{"name": "x", "dtype": "uint8"}]}')
-    said = dtype("convert", tmp_path / "a.npy", tmp_path / "out", "--unstack", "--schema", schema, status=1).stderr
+    said = dtype(
+        "convert", tmp_path / "a.npy", tmp_path / "out", "--unstack", "--schema", schema, status=1
+    ).stderr
     assert "a.npy, row 256000, `x`" in said
 
 
@@ -170,11 +208,23 @@ def test_safetensors_in_and_out(dtype, tmp_path):
     found = safetensors.numpy.load_file(tmp_path / "out.safetensors")
     assert found.keys() == arrays.keys()
     for name, array in arrays.items():
-        assert (found[name].dtype, found[name].shape, found[name].tobytes()) == (array.dtype, array.shape, array.tobytes())
+        assert (found[name].dtype, found[name].shape, found[name].tobytes()) == (
+            array.dtype,
+            array.shape,
+            array.tobytes(),
+        )
 
 
 def test_columns_are_exported_as_arrays_that_numpy_loads(dtype, tmp_path):
-    rows = [{"x": [[row, 0.5]], "meta": {"name": "é" * (row % 9)}, "ragged": [1] * (row // 9999), "gap": row or None} for row in range(COUNT)]
+    rows = [
+        {
+            "x": [[row, 0.5]],
+            "meta": {"name": "é" * (row % 9)},
+            "ragged": [1] * (row // 9999),
+            "gap": row or None,
+        }
+        for row in range(COUNT)
+    ]
     (path := tmp_path / "a.jsonl").write_text("\n".join(map(json.dumps, rows)))
     dtype("export", path, out := tmp_path / "out.npz", "-c", "x,meta")
     with np.load(out) as found:

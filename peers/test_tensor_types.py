@@ -17,7 +17,11 @@ from ray.data.extensions import ArrowTensorArray
 
 from printed import converted, rows_of, types_of
 
-RAGGED = [np.arange(6, dtype="u1").reshape(2, 3), np.arange(4, dtype="u1").reshape(1, 4), np.zeros((0, 2), "u1")]
+RAGGED = [
+    np.arange(6, dtype="u1").reshape(2, 3),
+    np.arange(4, dtype="u1").reshape(1, 4),
+    np.zeros((0, 2), "u1"),
+]
 
 
 def stream(table, path, **options):
@@ -31,7 +35,9 @@ def read(request, dtype, tmp_path):
 
     def read(column):
         request.param(column if isinstance(column, pa.Table) else pa.table({"t": column}), tmp_path / "file")
-        return types_of(dtype, tmp_path / "file")["t"], [row["t"] for row in converted(dtype, tmp_path / "file")]
+        return types_of(dtype, tmp_path / "file")["t"], [
+            row["t"] for row in converted(dtype, tmp_path / "file")
+        ]
 
     return read
 
@@ -52,7 +58,12 @@ def test_dafts_tensors_and_images(dtype, tmp_path):
         frame["same"].cast(daft.DataType.tensor(daft.DataType.uint8(), (2, 3, 3))),
     ).write_parquet(str(tmp_path / "out"))
     types = {name: kind.removeprefix("optional ") for name, kind in types_of(dtype, tmp_path / "out").items()}
-    assert types == {"ragged": "uint8[_, _]", "photo": "uint8[_, _, 3]", "tile": "uint8[2, 3, 3]", "same": "uint8[2, 3, 3]"}
+    assert types == {
+        "ragged": "uint8[_, _]",
+        "photo": "uint8[_, _, 3]",
+        "tile": "uint8[2, 3, 3]",
+        "same": "uint8[2, 3, 3]",
+    }
     rows = converted(dtype, tmp_path / "out")
     assert [row["ragged"] for row in rows] == [RAGGED[0].tolist(), RAGGED[1].tolist(), None]
     assert [row["photo"] for row in rows] == [photos[0].tolist(), photos[1].tolist(), None]
@@ -61,16 +72,27 @@ def test_dafts_tensors_and_images(dtype, tmp_path):
 
 def variable_shape(rows, **note):
     kind = pa.struct({"data": pa.list_(pa.float32()), "shape": pa.list_(pa.int32(), 2)})
-    metadata = {"ARROW:extension:name": "arrow.variable_shape_tensor", "ARROW:extension:metadata": json.dumps(note)}
+    metadata = {
+        "ARROW:extension:name": "arrow.variable_shape_tensor",
+        "ARROW:extension:metadata": json.dumps(note),
+    }
     return pa.table([pa.array(rows, kind)], pa.schema([pa.field("t", kind, metadata=metadata)]))
 
 
 def test_arrows_variable_shape_tensor(read, dtype, tmp_path):
     rows = [{"data": range(6), "shape": [2, 3]}, {"data": range(2), "shape": [2, 1]}]
     turned = [[[0, 3], [1, 4], [2, 5]], [[0, 1]]]
-    assert read(variable_shape(rows, permutation=[1, 0], uniform_shape=[2, None])) == ("float32[_, 2]", turned)
-    members = [{"name": "data", "dtype": "float32", "shape": [None]}, {"name": "shape", "dtype": "int32", "shape": [2]}]
-    (schema := tmp_path / "schema.json").write_text(json.dumps({"fields": [{"name": "t", "fields": members}]}))
+    assert read(variable_shape(rows, permutation=[1, 0], uniform_shape=[2, None])) == (
+        "float32[_, 2]",
+        turned,
+    )
+    members = [
+        {"name": "data", "dtype": "float32", "shape": [None]},
+        {"name": "shape", "dtype": "int32", "shape": [2]},
+    ]
+    (schema := tmp_path / "schema.json").write_text(
+        json.dumps({"fields": [{"name": "t", "fields": members}]})
+    )
     dtype("convert", tmp_path / "file", tmp_path / "parts", "--schema", schema)
     assert rows_of(dtype, tmp_path / "parts")[1] == {"t": {"data": [0, 1], "shape": [2, 1]}}
     with pytest.raises(RuntimeError, match=r"row 2, `t`.*5 elements with the shape \[2, 3\]"):
@@ -79,12 +101,17 @@ def test_arrows_variable_shape_tensor(read, dtype, tmp_path):
 
 def test_lances_bfloat16(read):
     values = lance.arrow.BFloat16Array.from_numpy(np.array([1.5, -2, 0.25, 8, 3, 4], ml_dtypes.bfloat16))
-    assert read(pa.FixedSizeListArray.from_arrays(values, 2)) == ("bfloat16[2]", [[1.5, -2], [0.25, 8], [3, 4]])
+    assert read(pa.FixedSizeListArray.from_arrays(values, 2)) == (
+        "bfloat16[2]",
+        [[1.5, -2], [0.25, 8], [3, 4]],
+    )
 
 
 @pytest.mark.parametrize("kind", [pa.ListViewArray, pa.LargeListViewArray])
 def test_list_views(read, kind):
-    views = kind.from_arrays([2, 0, 1, 0], [2, 3, 0, 1], pa.array([1, 2, 3, 4], pa.int16()), mask=pa.array([False] * 3 + [True]))
+    views = kind.from_arrays(
+        [2, 0, 1, 0], [2, 3, 0, 1], pa.array([1, 2, 3, 4], pa.int16()), mask=pa.array([False] * 3 + [True])
+    )
     assert read(views) == ("optional int16[_]", views.to_pylist())
 
 
@@ -126,13 +153,26 @@ def test_arrow_files_and_streams(dtype, tmp_path, write):
 
 def test_a_folder_of_save_to_disk(dtype, tmp_path):
     Image.new("RGB", (1, 1), (1, 2, 3)).save(tmp_path / "dot.png")
-    features = {"image": datasets.Image(), "label": datasets.ClassLabel(names=["a", "b"]), "x": datasets.Array2D((1, 2), "int8")}
-    columns = {"image": [str(tmp_path / "dot.png")] * 4, "label": [0, 1, -1, 1], "x": [[[row, 7]] for row in range(4)]}
+    features = {
+        "image": datasets.Image(),
+        "label": datasets.ClassLabel(names=["a", "b"]),
+        "x": datasets.Array2D((1, 2), "int8"),
+    }
+    columns = {
+        "image": [str(tmp_path / "dot.png")] * 4,
+        "label": [0, 1, -1, 1],
+        "x": [[[row, 7]] for row in range(4)],
+    }
     train = datasets.Dataset.from_dict(columns, datasets.Features(features))
-    datasets.DatasetDict(train=train, test=train.select([0, 1])).save_to_disk(tmp_path / "saved", num_shards={"train": 2, "test": 1})
+    datasets.DatasetDict(train=train, test=train.select([0, 1])).save_to_disk(
+        tmp_path / "saved", num_shards={"train": 2, "test": 1}
+    )
     # This leaves a cache among the data files.
     datasets.load_from_disk(tmp_path / "saved" / "train").filter(lambda row: row["label"] == 1)
-    expected = [{"image": [[[1, 2, 3]]], "label": label, "x": [[row, 7]]} for row, label in enumerate(["a", "b", None, "b"])]
+    expected = [
+        {"image": [[[1, 2, 3]]], "label": label, "x": [[row, 7]]}
+        for row, label in enumerate(["a", "b", None, "b"])
+    ]
     assert converted(dtype, tmp_path / "saved" / "train") == expected
     assert pq.read_table(tmp_path / "saved" / "train.dataset")["image"][0]["path"].as_py() == "dot.png"
     assert "train" in dtype("cat", tmp_path / "saved", status=1).stderr

@@ -104,7 +104,9 @@ def tensor_cases(bench: Bench, name: str, table: pa.Table) -> Iterator[Result | 
         )
         yield Result(case, seconds, {**times, "Hugging Face NumPy": peers.timed(hub_numpy)}, 4)
         peers.write_vortex(table, vortex := bench.scratch / f"{name}.vortex")
-        yield Result(f"{case}, against Vortex", seconds, reading(Vortex=partial(peers.vortex_batches, vortex)), 2)
+        yield Result(
+            f"{case}, against Vortex", seconds, reading(Vortex=partial(peers.vortex_batches, vortex)), 2
+        )
         yield Result(
             f"{case}, against Arrow batches", seconds, reading(Hugging_Face=partial(hub_batches, "arrow")), 2
         )

@@ -24,9 +24,20 @@ def ragged(dtype: str, least: int, most: int) -> pa.Table:
     return with_id(lists(elements(lengths.sum(), dtype), lengths))
 
 
-FIXED = {"16 bytes": 2, "64 bytes": 14, "400 bytes": 100, "3 kB": 768, "20 kB": 5_000, "72 kB": 18_000, "1 MB": 250_000}
+FIXED = {
+    "16 bytes": 2,
+    "64 bytes": 14,
+    "400 bytes": 100,
+    "3 kB": 768,
+    "20 kB": 5_000,
+    "72 kB": 18_000,
+    "1 MB": 250_000,
+}
 SHAPES: dict[str, Callable[[], pa.Table]] = {
-    **{f"rows of {name}": partial(tensors, np.float32, size, size=min(BYTES, size * BYTES // 8)) for name, size in FIXED.items()},
+    **{
+        f"rows of {name}": partial(tensors, np.float32, size, size=min(BYTES, size * BYTES // 8))
+        for name, size in FIXED.items()
+    },
     "rows of 50 MB": partial(tensors, np.float32, 12_500_000),
     "ragged, 100 bytes": partial(ragged, "int16", 1, 100),
     "ragged, 2 kB": partial(ragged, "float32", 1, 1_000),
@@ -52,8 +63,12 @@ class Data:
         return figures["dtype"]
 
     def warm(self, case: str, job: str = "epoch") -> Result:
-        take = peers.checked("take", lambda: peers.summed(peers.taken(self.ipc), self.size), self.expected, self.width)
-        return Result(case, min(self.epoch(job) for _ in range(1 if job == "epoch" else 5)), {"Arrow take": take}, 1.2)
+        take = peers.checked(
+            "take", lambda: peers.summed(peers.taken(self.ipc), self.size), self.expected, self.width
+        )
+        return Result(
+            case, min(self.epoch(job) for _ in range(1 if job == "epoch" else 5)), {"Arrow take": take}, 1.2
+        )
 
     def cold(self, case: str) -> Result:
         def ours() -> float:
@@ -76,7 +91,10 @@ class Data:
                     pass
 
         room = bytearray(1 << 20)
-        times = {"Arrow take": min(take(False), take(True)), "only reading the file": peers.timed(read, partial(peers.evict, self.ipc))}
+        times = {
+            "Arrow take": min(take(False), take(True)),
+            "only reading the file": peers.timed(read, partial(peers.evict, self.ipc)),
+        }
         return Result(case, min(ours() for _ in range(3)), times, 4, "Arrow take")
 
 
@@ -85,7 +103,10 @@ def run(bench: Bench) -> Iterator[Result]:
         if bench.wants(case := f"{name}, warm cache"):
             yield Data(bench, make()).warm(case)
     for name in ("400 bytes", "72 kB"):
-        first, cold, large, over = (f"rows of {name}, {way}" for way in ("a process's first epoch", "cold cache", "2 GB", "2 GB in 500 MB of memory"))
+        first, cold, large, over = (
+            f"rows of {name}, {way}"
+            for way in ("a process's first epoch", "cold cache", "2 GB", "2 GB in 500 MB of memory")
+        )
         if bench.wants(first) or bench.wants(cold):
             data = Data(bench, tensors(np.float32, FIXED[name]))
             yield data.warm(first, "once")

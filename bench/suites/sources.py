@@ -76,7 +76,10 @@ def shard(folder: Path) -> Path:
 
 
 def array(folder: Path) -> Path:
-    np.save(path := folder / "x.npy", workloads.elements(workloads.BYTES // 3072 * 768, np.float32).reshape(-1, 768))
+    np.save(
+        path := folder / "x.npy",
+        workloads.elements(workloads.BYTES // 3072 * 768, np.float32).reshape(-1, 768),
+    )
     return path
 
 
@@ -85,18 +88,25 @@ def load(builder: str, path: Path, cache: Path) -> Any:
     if builder == "disk":
         return datasets.load_from_disk(path)
     if builder == "npy":
-        return datasets.Dataset(pa.table({"x": workloads.fixed(np.load(path, "r").reshape(-1), 768)}), fingerprint="x")
+        return datasets.Dataset(
+            pa.table({"x": workloads.fixed(np.load(path, "r").reshape(-1), 768)}), fingerprint="x"
+        )
     files = {"data_dir": str(path)} if path.is_dir() else {"data_files": str(path)}
     rows = datasets.load_dataset(builder, **files, split="train", cache_dir=str(cache))
     if builder == "imagefolder":  # Else the file holds only paths.
-        rows = rows.with_format("arrow").map(datasets.table.embed_table_storage, batched=True, keep_in_memory=True)
+        rows = rows.with_format("arrow").map(
+            datasets.table.embed_table_storage, batched=True, keep_in_memory=True
+        )
     return rows
 
 
 CASES: dict[str, tuple[str, Callable[[Path], Path]]] = {
     "JSON Lines of a table": ("json", lambda folder: json_lines(folder, table())),
     "JSON Lines of a table, gzip": ("json", lambda folder: json_lines(folder, table(), packed=True)),
-    "JSON Lines of embeddings": ("json", lambda folder: json_lines(folder, polars.DataFrame(embeddings()[:15_000]))),
+    "JSON Lines of embeddings": (
+        "json",
+        lambda folder: json_lines(folder, polars.DataFrame(embeddings()[:15_000])),
+    ),
     "CSV of a table": ("csv", csv),
     "save_to_disk of a table": ("disk", lambda folder: saved(folder, workloads.table())),
     "save_to_disk of embeddings": ("disk", lambda folder: saved(folder, embeddings())),
@@ -127,7 +137,9 @@ def run(bench: Bench) -> Iterator[Result | Bound]:
             folder.mkdir()
             path, options = make(folder), ["--unstack"] * (builder == "npy")
             seconds = peers.timed(partial(ours, path, *options), clear)
-            yield Result(case, seconds, {"Hugging Face": peers.timed(partial(theirs, builder, path), clear)}, 2)
+            yield Result(
+                case, seconds, {"Hugging Face": peers.timed(partial(theirs, builder, path), clear)}, 2
+            )
             clear()
             yield size(f"{case}: memory", bench.rust("convert", path, copy, *options)["memory"], 128e6)
             shutil.rmtree(folder)

@@ -14,7 +14,9 @@ import dtype as dt
 from environments import ROOT
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/training.md", "docs/changes.md", "docs/sources.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/python.md", "docs/training.md", "docs/changes.md", "docs/sources.md"]
+)
 def test_the_examples_run(page, tmp_path):
     blocks = re.findall(r"^```python\n(.*?)^```", (ROOT / page).read_text(), re.DOTALL | re.MULTILINE)
     # Those that need PyTorch or JAX are run by the tests of `peers/training`.

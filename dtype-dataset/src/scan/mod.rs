@@ -328,7 +328,8 @@ impl Scan {
             reader.index(&self.chunk(&*source, caches, part, position), caches).in_field(&reader.column)
         });
         let indexes = indexes.collect::<Result<Vec<_>>>()?;
-        if has_latency {
+        // A disk reads ahead by itself only in order.
+        if has_latency || parts.len() > 2 || parts.iter().any(|part| part.rows.len() > 1) {
             let mut bytes = Vec::new();
             chunks().zip(&indexes).for_each(|((part, position, reader), index)| {
                 reader.plan(part.group, index, &part.rows, (caches, &caches.memos[position]), &mut bytes)

@@ -52,6 +52,8 @@ struct Stored {
     rest: Vec<Vec<i64>>,
 }
 
+type Numbers = Batches<Vec<i64>>;
+
 fn folder() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/v2")
 }
@@ -62,7 +64,7 @@ fn numbers<T, L>(batch: Batch<T, L>, _seed: u64) -> Result<Vec<i64>> {
 }
 
 /// With `world` ranks. The positions were taken on 2.
-fn epochs(dataset: &Dataset, world: usize) -> Result<Vec<(&'static str, Batches<Vec<i64>>)>> {
+fn epochs(dataset: &Dataset, world: usize) -> Result<Vec<(&'static str, Numbers)>> {
     let all = dataset.read_all()?;
     let (early, late) = (all.query("id < 250")?, all.query("id >= 250")?);
     let readers = [

@@ -31,8 +31,8 @@ from ._marks import (
     Rgb,
     Shape,
     Skip,
-    Variant,
     Upright,
+    Variant,
     Zone,
 )
 from ._native import VERSION as __version__

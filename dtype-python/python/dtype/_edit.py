@@ -33,7 +33,11 @@ class EditOptions(TypedDict, total=False):
 
 
 def edit(
-    location: Location, to: Location | None = None, durable: bool = True, retry_for: float | None = None, limits: Limits | None = None
+    location: Location,
+    to: Location | None = None,
+    durable: bool = True,
+    retry_for: float | None = None,
+    limits: Limits | None = None,
 ) -> _native.Edit:
     return _native.Edit(location, to, durable, retry_for, limits)
 

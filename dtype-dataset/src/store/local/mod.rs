@@ -240,6 +240,11 @@ impl Source for File {
         4096
     }
 
+    fn prefetch(&mut self, ranges: &[Range<u64>]) -> Result<()> {
+        system::start_reading(self, ranges);
+        Ok(())
+    }
+
     fn read<'a>(&'a self, range: Range<u64>, scratch: &'a mut Vec<u8>) -> Result<&'a [u8]> {
         let bytes = scratch_slice(scratch, (range.end - range.start) as usize)?;
         dtype_codec::file::read_at(self, range.start, bytes)?;

@@ -97,6 +97,27 @@ pub(super) fn start_writeback(_file: &File, _bytes: std::ops::Range<u64>) {
     }
 }
 
+/// Has the disk fetch all `_ranges` at once, unless the longest is in the page cache. Then the others likely are too.
+pub(super) fn start_reading(_file: &File, _ranges: &[std::ops::Range<u64>]) {
+    #[cfg(target_os = "linux")]
+    if let Some(longest) = _ranges.iter().max_by_key(|range| range.end - range.start) {
+        use rustix::io::{Errno, ReadWriteFlags, preadv2};
+
+        let probe = preadv2(
+            _file,
+            &mut [io::IoSliceMut::new(&mut [0])],
+            longest.start.midpoint(longest.end),
+            ReadWriteFlags::NOWAIT,
+        );
+        for run in
+            _ranges.chunk_by(|left, right| left.end == right.start).take_while(|_| probe == Err(Errno::AGAIN))
+        {
+            let len = (run[run.len() - 1].end - run[0].start).try_into().ok();
+            _ = rustix::fs::fadvise(_file, run[0].start, len, rustix::fs::Advice::WillNeed);
+        }
+    }
+}
+
 /// Gives a [`nameless_file`] its name.
 pub(super) fn link(file: &File, path: &Path) -> io::Result<()> {
     Ok(rustix::fs::linkat(CWD, descriptor_path(file), CWD, path, AtFlags::SYMLINK_FOLLOW)?)

@@ -49,6 +49,8 @@ pub(super) fn link(_: &File, _: &Path) -> io::Result<()> {
 
 pub(super) fn start_writeback(_: &File, _: std::ops::Range<u64>) {}
 
+pub(super) fn start_reading(_: &File, _: &[std::ops::Range<u64>]) {}
+
 pub(super) enum Replacement {}
 
 impl Replacement {
