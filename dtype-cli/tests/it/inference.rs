@@ -50,9 +50,9 @@ fn a_cell_stays_text_unless_another_type_is_beyond_doubt() {
         ("x;y\n1.234;a\n12;b", "str", r#""1.234" "12""#),
         ("x;y\n1.234;a\n0.5;b", "float64", "1.234 0.5"),
         ("x\ty\n8,20\ta", "str", r#""8,20""#),
-        ("\u{feff}sep=;\r\n\r\n y ;x;;\r\na,b;1;;\r\n;;;\r\n", "int64", "1"),
-        ("x,y\n,\n1,2\n\n,\n3,4\n,\n", "optional int64", "null 1 null 3"),
-        ("x\n\n1\n\n\n2\n\n", "optional int64", "null 1 null null 2"),
+        ("\u{feff}sep=;\r\n\r\n y ;x;;\r\na,b;1;;\r\n", "int64", "1"),
+        ("x,y\n,\n1,2\n\n,\n3,4\n,\n", "optional int64", "null 1 null 3 null"),
+        ("x\n\n1\n\n\n2\n\n", "optional int64", "null 1 null null 2 null"),
         ("x\r\n1\r\n\r\n2\r\n3", "optional int64", "1 null 2 3"),
         ("x\r1\r\r2\r", "optional int64", "1 null 2"),
         (",2020,2021,x\na,1,2,3", "int64", "3"),
@@ -70,7 +70,7 @@ fn csv_that_would_be_misread_is_refused_with_its_line() {
         (b"a,b\r\n1,2\r\n\r\n3", "line 4: expected 2 cells"),
         (b"Results,\na,b\n1,2", "line 2: column 2 has a value, but no name in line 1"),
         (b"1.5,2\n3,4", "line 1: expected the names"),
-        (b"5.1,3.5,1.4,4.2,setosa\n1,2,3,4,a", "line 1: expected the names"),
+        (b"5.1,3.5,1.4,0.2,setosa\n1,2,3,4,a", "line 1: expected the names"),
         (b"a,b\r1,2\r3", "line 3: expected 2 cells"),
         (b"a,a\n1,2", "two columns are called `a`"),
         (b"a\ngr\xf6\xdfe", "line 2: expected UTF-8"),
@@ -161,6 +161,8 @@ fn partition_folders_are_columns() {
             "{\"x\":1,\"year\":2020,\"city\":\"a/b\"}\n{\"x\":1,\"year\":2021,\"city\":null}\n"
         );
         assert_eq!(folder.output(&["cat", "t", "-c", "year"]), "{\"year\":2020}\n{\"year\":2021}\n");
+        folder.output(&["convert", "t", "narrow", "-c", "x"]);
+        assert!(folder.failure(1, &["convert", "t", "narrow", "--append"]).contains("`year`"));
     }
 }
 
@@ -174,5 +176,23 @@ fn a_file_that_would_add_rows_by_mistake_is_named() {
         assert_eq!(folder.output(&["cat", "t"]).lines().count(), 2);
         folder.write(&format!("t/{other}"), b"{\"x\": 1}\n");
         assert!(folder.failure(1, &["cat", "t"]).contains(other), "{other}");
+    }
+}
+
+#[test]
+fn empty_rows_below_a_table_that_has_no_others_are_left_out_and_counted() {
+    let folder = Folder::new();
+    folder.write("a.csv", b"x,y\r\n1,2\r\n,\r\n,\r\n");
+    let output = folder.command(&["cat", "a.csv"]).output().unwrap();
+    assert_eq!(output.stdout, b"{\"x\":1,\"y\":2}\n");
+    assert_eq!(output.stderr, b"dtype: left out 2 empty rows at the end of a.csv\n");
+}
+
+#[test]
+fn a_partition_column_that_only_some_files_have_is_refused() {
+    for texts in [["x,y\n1,1", "x\n1"], ["x\n1", "x,y\n1,2"]] {
+        let folder = Folder::new();
+        (1..).zip(texts).for_each(|(y, text)| folder.write(&format!("t/y={y}/a.csv"), text.as_bytes()));
+        assert!(folder.failure(1, &["cat", "t"]).contains("`y`"));
     }
 }

@@ -93,6 +93,11 @@ impl Listing {
         entries.retain(|entry| entry.name == COMMON_METADATA || location.matches(entry.name.as_ref()));
         let hint = entries.iter().find_map(|entry| hint_for(&entry.name)).unwrap_or("");
         let is_one_file = entries.first().is_some_and(|entry| entry.name.is_empty());
+        if let (true, Some(hint)) = (is_one_file, hint_for(&store.describe("")))
+            && !has_magic(&*store, &entries[0]).map_err(locate)?
+        {
+            return Err(locate(err!(Format, "expected Parquet, found another format{hint}")));
+        }
         let wanted = Wanted { location: Some(location.clone()), is_one_file, allows_gaps };
         let listing = Self::of(store.clone(), entries, wanted)?;
         let Self { files, wanted, .. } = &listing;
@@ -144,7 +149,7 @@ fn hint_for(name: &str) -> Option<&'static str> {
     CONVERTED
         .split(' ')
         .any(|known| known == ending)
-        .then_some("; `dtype convert` makes a dataset of these files")
+        .then_some("; `dtype convert` makes a dataset of such files")
 }
 
 /// Whether readers skip this name: it starts with `_`, like Spark's `_temporary`, and is not a partition folder.
@@ -179,5 +184,9 @@ fn is_data(store: &dyn Store, entry: &Entry) -> Result<bool> {
     // Any file may be Parquet, but checking the magic of a million remote photos would take a request each.
     const MEDIA: [&str; 9] = [".jpg", ".jpeg", ".png", ".webp", ".mp4", ".mkv", ".wav", ".flac", ".mp3"];
     let may_be_data = !(store.profile().has_latency && MEDIA.iter().any(|ending| file.ends_with(ending)));
-    Ok(may_be_data && entry.size >= 4 && store.open(entry)?.read(0..4, &mut Vec::new())? == MAGIC)
+    Ok(may_be_data && has_magic(store, entry)?)
+}
+
+fn has_magic(store: &dyn Store, entry: &Entry) -> Result<bool> {
+    Ok(entry.size >= 4 && store.open(entry)?.read(0..4, &mut Vec::new())? == MAGIC)
 }

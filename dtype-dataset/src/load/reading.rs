@@ -8,15 +8,11 @@ use dtype_core::Result;
 
 use super::buffer::{Buffer, Piece};
 use super::feed::Feed;
-use super::scatter::Scattered;
+use super::scatter::{Scattered, step_rows};
 use super::task::Context;
 use super::track::Track;
 use crate::order::Runs;
-use crate::parquet::block_bytes;
 use crate::table::{Faults, Pick, Pool, Table, picked_faults};
-
-/// Rows are scattered in steps of up to this size, which the cache still holds.
-const SCATTER_STEP_BYTES: usize = 1600 << 10;
 
 #[derive(Clone, Copy)]
 pub(super) struct Reading<'a> {
@@ -111,15 +107,8 @@ impl<'a> Reading<'a> {
         buffer.piece(index, |positions| {
             let load = |frames: &[Range<u64>]| self.load(frames, &self.context.piece_pool);
             if let Some(scattered) = self.scattered {
-                // A piece is read whole where requests are slow, or its pages may be large.
                 let group = catalog.group_of(held.select(buffer.frames.get(positions.start)));
-                let is_cheap_to_cut = self.track.scan.is_ours(group) && !catalog.store.profile().has_latency;
-                let bytes = if is_cheap_to_cut {
-                    block_bytes(self.track.scan.leaves(group).len()).max(SCATTER_STEP_BYTES)
-                } else {
-                    usize::MAX
-                };
-                let step = 1 << (bytes / buffer.mean_row_bytes).clamp(1, 1 << 18).ilog2();
+                let step = step_rows(&self.track.scan, group, buffer.mean_row_bytes);
                 return scattered.piece(&buffer.frames, positions, step, load);
             }
             let frames = Vec::from_iter(buffer.frames.slice(positions));

@@ -10,12 +10,27 @@ use super::job_size::Grain;
 use super::plan::Plan;
 use super::selection::Selection;
 use crate::order::{Cuts, Permutation, Runs, Stretch};
-use crate::table::{Faults, Pool, Table, Trays};
+use crate::parquet::block_bytes;
+use crate::scan::Scan;
+use crate::table::{Faults, Pick, Pool, Table, Trays};
 
 /// Enough for huge pages, and few enough that a batch which is kept does not keep much else.
 const TRAY_BYTES: usize = 8 << 20;
 /// Larger rows are read one at a time, or are as quick to gather.
 const MOST_ROW_BYTES: usize = 64 << 10;
+
+/// The rows that are read and scattered in one step: as many as the cache still holds.
+const STEP_BYTES: usize = 1600 << 10;
+/// Each row of a step needs room for its place.
+const MOST_STEP_ROWS: usize = 1 << 18;
+
+/// The rows of one step in `group`. Steps are as long as can be where requests are slow, or pages may be large.
+pub(super) fn step_rows(scan: &Scan, group: usize, row_bytes: usize) -> usize {
+    let is_cheap_to_cut = scan.is_ours(group) && !scan.catalog.store.profile().has_latency;
+    let bytes =
+        if is_cheap_to_cut { block_bytes(scan.leaves(group).len()).max(STEP_BYTES) } else { usize::MAX };
+    1 << (bytes / row_bytes).clamp(1, MOST_STEP_ROWS).ilog2()
+}
 
 /// How a plan scatters.
 pub(super) struct Scattering {
@@ -32,6 +47,7 @@ impl Scattering {
     pub(super) fn of(selection: &Selection, plan: &Plan, grain: Grain, pool: &Arc<Pool>) -> Option<Self> {
         let (settings, [feed]) = (selection.settings(), &plan.feeds[..]) else { return None };
         let (track, window) = (&feed.tracks[0], usize::try_from(settings.window_bytes).ok()?);
+        // Then each unit is one row that comes once, so every place of a used tray is overwritten.
         let is_usual = settings.seed.is_some()
             && grain == Grain::Batches
             && feed.span == 1
@@ -45,7 +61,10 @@ impl Scattering {
         }
         let others = schema.fields().iter().filter(|field| Trays::cell_bytes(field).is_none());
         Some(Self {
-            batches: ((TRAY_BYTES.min(window / 16) / row_bytes) as u64 / plan.cuts.size).clamp(1, 1 << 14),
+            batches: ((TRAY_BYTES.min(window / 16) / track.finished_bytes(row_bytes).max(size_of::<Pick>()))
+                as u64
+                / plan.cuts.size)
+                .clamp(1, 1 << 14),
             others: Schema::new("", others.cloned()).ok()?,
             schema: schema.clone(),
             pool: pool.clone(),

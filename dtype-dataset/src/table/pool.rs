@@ -15,24 +15,26 @@ const SMALLEST: usize = 32 << 10;
 #[derive(Debug)]
 pub(crate) struct Pool {
     most_bytes: usize,
-    is_for_windows: bool,
+    /// In a window's pool: the bytes that have made way, and that no new buffer has taken yet.
+    freed: Option<Mutex<usize>>,
     /// The latest last, since that one may still be in the cache.
     free: Mutex<Vec<(DType, Buffer)>>,
 }
 
 impl Pool {
     pub(crate) fn new(most_bytes: usize) -> Self {
-        Self { most_bytes, is_for_windows: false, free: Mutex::default() }
+        Self { most_bytes, freed: None, free: Mutex::default() }
     }
 
     /// The pool for shuffle windows of `bytes`. It outlives its last user by a moment, so that the next epoch, of this
     /// reader or of another, finds its memory ready.
     pub(crate) fn for_windows(bytes: usize) -> Arc<Self> {
-        static LATEST: PerProcess<Mutex<Weak<Pool>>> = PerProcess::new();
-        let mut latest = lock(LATEST.get(Mutex::default));
-        latest.upgrade().filter(|pool| pool.most_bytes == bytes).unwrap_or_else(|| {
-            let pool = Arc::new(Self { is_for_windows: true, ..Self::new(bytes) });
-            *latest = Arc::downgrade(&pool);
+        static ALIVE: PerProcess<Mutex<Vec<Weak<Pool>>>> = PerProcess::new();
+        let mut alive = lock(ALIVE.get(Mutex::default));
+        alive.retain(|pool| pool.strong_count() > 0);
+        alive.iter().filter_map(Weak::upgrade).find(|pool| pool.most_bytes == bytes).unwrap_or_else(|| {
+            let pool = Arc::new(Self { freed: Some(Mutex::default()), ..Self::new(bytes) });
+            alive.push(Arc::downgrade(&pool));
             exec::linger(pool.clone());
             pool
         })
@@ -59,13 +61,12 @@ impl Pool {
 
     /// Frees old buffers for a new one of `bytes`, so that a window's pool and its users together do not grow.
     fn make_way(&self, bytes: usize) {
-        if !self.is_for_windows || bytes < SMALLEST {
-            return;
+        let Some(freed) = self.freed.as_ref().filter(|_| bytes >= SMALLEST) else { return };
+        let (mut freed, mut free) = (lock(freed), lock(&self.free));
+        while *freed < bytes && !free.is_empty() {
+            *freed += free.remove(0).1.capacity();
         }
-        let (mut free, mut freed) = (lock(&self.free), 0);
-        while freed < bytes && free.first().is_some_and(|(_, old)| freed + old.capacity() <= 2 * bytes) {
-            freed += free.remove(0).1.capacity();
-        }
+        *freed = freed.saturating_sub(bytes);
     }
 
     /// An empty buffer that probably has room for `bytes`.

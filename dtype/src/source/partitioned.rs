@@ -10,7 +10,7 @@ use super::Extent;
 use super::chunk::{Chunk, Chunks, Origin, Visit};
 use super::files::{Files, RowFile};
 use super::format::{Found, Inference, RowSource};
-use crate::{Field, Locate, Result, Schema, Value};
+use crate::{Field, Locate, Result, Schema, Value, err};
 
 struct Partitioned<S> {
     inner: S,
@@ -44,7 +44,15 @@ pub(super) fn with_partitions<S: RowSource + 'static>(
     if !names.is_empty()
         && let Some(own) = files.0.iter().find_map(columns_of)
     {
-        names.retain(|name| own.field(name).is_none());
+        for name in names.extract_if(.., |name| own.field(name).is_some()) {
+            if let Some(file) =
+                files.0.iter().find(|file| columns_of(file).is_some_and(|own| own.field(&name).is_none()))
+            {
+                let cause =
+                    "other files have this column, and this one has it only as a folder; convert them apart";
+                return Err(file.locate(err!(Schema, "{cause}").in_field(&name)));
+            }
+        }
     }
     if names.is_empty() {
         return Ok(Box::new(open(files)));
@@ -54,8 +62,9 @@ pub(super) fn with_partitions<S: RowSource + 'static>(
 }
 
 impl<S> Partitioned<S> {
-    fn is_folder(&self, field: &Field) -> bool {
-        self.fields.iter().any(|own| own.name() == field.name())
+    /// The name of the folders that give `field`, if any do.
+    fn folders_of<'f>(&self, field: &'f Field) -> Option<&'f str> {
+        field.names().find(|name| self.fields.iter().any(|own| own.name() == *name))
     }
 }
 
@@ -73,9 +82,18 @@ impl<S: RowSource> RowSource for Partitioned<S> {
     }
 
     fn chunks(&self, schema: Arc<Schema>, limit: u64) -> Result<Chunks<'_>> {
+        let is_read =
+            |own: &&Field| schema.fields().iter().any(|field| self.folders_of(field) == Some(own.name()));
+        if let Some(lost) = self.fields.iter().find(|own| !is_read(own))
+            && self.is_untyped()
+            && !self.inference.is_narrowed_by(&schema)
+        {
+            return Err(err!(Schema, "the folders give this column, but the schema has no such field")
+                .in_field(lost.name()));
+        }
         let stored = Schema::new(
             schema.name(),
-            schema.fields().iter().filter(|field| !self.is_folder(field)).cloned(),
+            schema.fields().iter().filter(|field| self.folders_of(field).is_none()).cloned(),
         )?;
         let chunks = self.inner.chunks(Arc::new(stored), limit)?;
         Ok(Box::new(chunks.map(move |inner| {
@@ -118,10 +136,16 @@ impl<S: RowSource> Chunk for Rows<'_, S> {
             };
             // All rows of a chunk are from one file.
             let added = added.get_or_insert_with(|| {
-                let fields =
-                    self.schema.fields().iter().enumerate().filter(|(_, field)| self.source.is_folder(field));
-                let value = |field: &Field| self.source.of_file[path].value(field).in_field(field.name());
-                fields.map(|(position, field)| Ok((position, value(field)?))).collect::<Result<Vec<_>>>()
+                let value = |(position, field): (usize, &Field)| {
+                    let as_folder = field.clone().with_name(self.source.folders_of(field)?);
+                    Some(
+                        self.source.of_file[path]
+                            .value(&as_folder)
+                            .in_field(field.name())
+                            .map(|value| (position, value)),
+                    )
+                };
+                self.schema.fields().iter().enumerate().filter_map(value).collect::<Result<Vec<_>>>()
             });
             let added = added.as_ref().map_err(Clone::clone);
             let row = added.map(|added| {

@@ -42,8 +42,8 @@ impl<'b> Opened<'b> {
         if let Some((meaning, at)) = tag(Tag::PhotometricInterpretation) {
             has_palette = meaning == PhotometricInterpretation::RGBPalette.to_u16();
             // It would drop the bands behind blue, and invert measurements, which Pillow does to 8 bits at most.
-            let has_bands =
-                meaning == PhotometricInterpretation::RGB.to_u16() && is_over(Tag::SamplesPerPixel, 3);
+            let has_bands = meaning == PhotometricInterpretation::RGB.to_u16()
+                && is_over(Tag::SamplesPerPixel, 3 + u16::from(is_over(Tag::ExtraSamples, 0)));
             let is_measured =
                 meaning == PhotometricInterpretation::WhiteIsZero.to_u16() && is_over(Tag::BitsPerSample, 8);
             if has_palette || has_bands || is_measured {
@@ -80,6 +80,13 @@ impl<'b> Opened<'b> {
             return Err(err!(
                 Unsupported,
                 "cannot read a TIFF of {colour:?} with {samples} samples; convert it first"
+            ));
+        }
+        let meaning = decoder.get_tag_unsigned(Tag::PhotometricInterpretation).ok();
+        if colour.bit_depth() > 8 && meaning == Some(PhotometricInterpretation::WhiteIsZero.to_u16()) {
+            return Err(err!(
+                Unsupported,
+                "cannot read a BigTIFF of over 8 bits whose zero is white; convert it first"
             ));
         }
         let mut header = ImageHeader::new(FORMAT, dtype, [height as usize, width as usize, channels]);

@@ -129,13 +129,15 @@ impl Column {
 pub(super) struct Spelling {
     delimiter: u8,
     pub(super) rounding: Rounding,
-    /// Whether some number so far was as `1,5`, and whether one was as `1.234`.
-    seen: [AtomicBool; 2],
+    /// Whether some number so far was as `1,5`.
+    has_comma: AtomicBool,
+    /// Whether one was as `1.234`.
+    has_point: AtomicBool,
 }
 
 impl Spelling {
     pub(super) fn new(delimiter: u8, rounding: Rounding) -> Self {
-        Self { delimiter, rounding, seen: Default::default() }
+        Self { delimiter, rounding, has_comma: false.into(), has_point: false.into() }
     }
 
     /// Whether each cell that is JSON for `field`, or is empty, means what it does there.
@@ -155,13 +157,15 @@ impl Spelling {
                 "expected {dtype}, found {cell}, whose point may group thousands; {advice}"
             ));
         }
-        let Some(own) = [cell.contains(','), may_be_grouped(cell)].iter().position(|is_so| *is_so) else {
-            return Ok(());
+        let (own, other) = match cell {
+            _ if cell.contains(',') => (&self.has_comma, &self.has_point),
+            _ if may_be_grouped(cell) => (&self.has_point, &self.has_comma),
+            _ => return Ok(()),
         };
-        if !self.seen[own].load(Ordering::SeqCst) {
-            self.seen[own].store(true, Ordering::SeqCst);
+        if !own.load(Ordering::SeqCst) && NumberRange::default().add_text(&as_json(cell, self.delimiter)) {
+            own.store(true, Ordering::SeqCst);
         }
-        if self.seen[1 - own].load(Ordering::SeqCst) {
+        if own.load(Ordering::SeqCst) && other.load(Ordering::SeqCst) {
             return Err(err!(
                 Value,
                 "found {cell} in a file that has both decimal commas and points as in 1.234; {advice}"

@@ -4,6 +4,7 @@ mod cells;
 mod records;
 
 use std::collections::HashMap;
+use std::io::Write;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -11,8 +12,10 @@ use self::cells::{Column, Spelling};
 use self::records::{Header, Reader, Records};
 use super::Extent;
 use super::chunk::{Chunk, Chunks, Origin, Visit, chunks_of, least_row_bytes};
+use super::detect::counted;
 use super::files::{Files, RowFile};
 use super::format::{Found, Inference, RowSource};
+use crate::terminal::Escaped;
 use crate::{Batch, BatchBuilder, Dynamic, Limits, Locate, Result, Rounding, Schema, Value, err};
 
 pub(super) struct Csv {
@@ -110,7 +113,17 @@ impl RowSource for Csv {
                 path: &file.path,
             });
             Ok(move || {
-                Ok(reader.read(least)?.map(|records| Box::new(Rows { records, table: table.clone() }) as _))
+                let records = reader.read(least)?;
+                if records.is_none() && reader.rows_left_out() > 0 {
+                    let (path, rows) =
+                        (file.path.to_string_lossy(), counted(reader.rows_left_out(), "empty row"));
+                    _ = writeln!(
+                        std::io::stderr(),
+                        "dtype: left out {rows} at the end of {}",
+                        Escaped(&path)
+                    );
+                }
+                Ok(records.map(|records| Box::new(Rows { records, table: table.clone() }) as _))
             })
         }))
     }

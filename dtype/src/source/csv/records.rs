@@ -76,7 +76,12 @@ fn are_values(names: &[Option<String>]) -> bool {
     // pandas numbers the columns that have no names.
     let are_positions = numbers.iter().zip(0..).all(|(number, position)| *number == f64::from(position));
     let are_in_order = numbers.is_sorted_by(|a, b| a < b) || numbers.is_sorted_by(|a, b| a > b);
-    if numbers.len() == names.len() { !are_positions } else { 2 * numbers.len() > named && !are_in_order }
+    let may_be_names = match names.first() {
+        Some(Some(first)) if first.replace(',', ".").parse::<f64>().is_ok() => are_positions,
+        Some(None) => are_in_order && numbers.iter().all(|number| number.fract() == 0.0),
+        _ => are_in_order,
+    };
+    2 * numbers.len() > named && !may_be_names
 }
 
 impl Header {
@@ -135,7 +140,7 @@ pub(super) struct Reader {
     /// The line at `start`.
     line: u64,
     line_end: u8,
-    /// Whether the last record ended at the CR of a CRLF.
+    /// Whether the last record's `line_end` is yet to come, as when it ended at the CR of a CRLF.
     is_within_break: bool,
     /// How many columns the header has. 0 until it has been read.
     width: usize,
@@ -143,6 +148,8 @@ pub(super) struct Reader {
     waiting: Option<(usize, usize, u64)>,
     /// The rows of only nulls before it.
     empty_rows: u64,
+    /// Whether such a row has come before some text.
+    has_empty_rows: bool,
     /// Room for one record.
     cells: Vec<u8>,
     ends: Vec<usize>,
@@ -166,6 +173,7 @@ impl Reader {
             width: 0,
             waiting: None,
             empty_rows: 0,
+            has_empty_rows: false,
             cells,
             ends,
         };
@@ -220,8 +228,10 @@ impl Reader {
         if self.waiting.is_none() {
             self.waiting = self.parse_to_text()?;
         }
-        // Spreadsheets save empty rows below their table, so only those before some text count.
-        let Some((len, count, line)) = self.waiting else { return Ok(false) };
+        // Spreadsheets save empty rows below their table, so those count only in a file that has others.
+        self.has_empty_rows |= self.waiting.is_some() && self.empty_rows > 0;
+        let at_end = (self.has_empty_rows && self.empty_rows > 0).then_some((0, 0, self.line));
+        let Some((len, count, line)) = self.waiting.or(at_end) else { return Ok(false) };
         if self.empty_rows == 0 {
             run.text.extend_from_slice(&self.cells[..len]);
             run.ends.extend_from_slice(&self.ends[..count]);
@@ -236,22 +246,22 @@ impl Reader {
     fn parse_to_text(&mut self) -> Result<Option<(usize, usize, u64)>> {
         loop {
             let Some((read, len, count)) = self.parse().map_err(|error| error.at_line(self.line))? else {
+                self.pass_blank_lines(self.input.len() - self.start);
                 return Ok(None);
             };
+            let blank = self.input[self.start..][..read]
+                .iter()
+                .take_while(|byte| matches!(byte, b'\r' | b'\n'))
+                .count();
+            self.pass_blank_lines(blank);
+            let (read, line) = (read - blank, self.line);
             let (raw, cells, ends) =
                 (&self.input[self.start..][..read], &self.cells[..len], &self.ends[..count]);
-            let blank = raw.iter().take_while(|byte| matches!(byte, b'\r' | b'\n')).count();
-            let breaks = raw[..blank].iter().filter(|byte| **byte == self.line_end).count() as u64;
-            let line = self.line + breaks;
             // Without quotes, the record is as long as its cells, its delimiters and a line break.
-            let has_quotes = raw.len() - blank > len + count;
-            if (has_quotes || self.is_at_end) && !has_sound_quotes(&raw[blank..], cells, ends) {
+            let has_quotes = raw.len() > len + count;
+            if (has_quotes || self.is_at_end) && !has_sound_quotes(raw, cells, ends) {
                 let cause = "a quote opens a cell, but is not closed at the cell's end; a quote inside such a cell is written twice";
                 return Err(err!(Format, "{cause}").at_line(line));
-            }
-            // A table of one column writes a null as a blank line, or as two quotes.
-            if self.width == 1 {
-                self.empty_rows += breaks.saturating_sub(self.is_within_break.into());
             }
             self.is_within_break = raw.last() != Some(&self.line_end);
             self.line = if has_quotes {
@@ -260,11 +270,27 @@ impl Reader {
                 line + u64::from(!self.is_within_break)
             };
             self.start += read;
+            // A table of one column may write a null as two quotes.
             if !cells.trim_ascii().is_empty() || has_quotes && count == 1 {
                 return Ok(Some((len, count, line)));
             }
-            self.empty_rows += u64::from(self.width > 0 && count >= self.width);
+            self.empty_rows += u64::from(self.width > 0 && (count > 1 || self.width == 1));
         }
+    }
+
+    /// Moves over `len` bytes of line breaks. In a table of one column, a blank line is a null.
+    fn pass_blank_lines(&mut self, len: usize) {
+        let breaks =
+            self.input[self.start..][..len].iter().filter(|byte| **byte == self.line_end).count() as u64;
+        (self.start, self.line) = (self.start + len, self.line + breaks);
+        if self.width == 1 {
+            self.empty_rows += breaks.saturating_sub(self.is_within_break.into());
+        }
+    }
+
+    /// Once all is read: how many empty rows at the end were left out.
+    pub(super) fn rows_left_out(&self) -> u64 {
+        self.empty_rows
     }
 
     /// Parses a record into `cells` and `ends`. Gives its length in the input, and how much of those two it fills.
