@@ -447,7 +447,7 @@ def png(mode):
 def test_hugging_face_images_of_mixed_modes(ours, tmp_path):
     images, cells = zip(*map(png, ["RGB", "L", "RGBA", "LA", "P"]), strict=True)
     path = hugging_face(tmp_path / "a.parquet", {"image": datasets.Image()}, image=[*cells, None])
-    assert ours.schema(path) == ["image: optional image"]
+    assert ours.schema(path) == ["image: optional image, upright"]
     expected = [np.array(image.convert("RGB") if image.mode == "P" else image) for image in images]
     assert_same([row["image"] for row in ours.read(path)], [*expected, None])
 
