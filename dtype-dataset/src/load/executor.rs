@@ -45,9 +45,12 @@ impl Executor {
             None => [read_ahead / if grain == Grain::Scan { 4 } else { 2 }, read_ahead / 8 * 5]
                 .map(|bytes| Arc::new(Pool::new(bytes))),
         };
+        let scattering = Scattering::of(selection, &plan, grain, &pool);
+        // Scattered rows only pass through, in buffers that would else push trays out of their pool.
+        let piece_pool = scattering.as_ref().map_or(piece_pool, |_| Arc::new(Pool::new(read_ahead / 2)));
         let batches = batches.start..batches.end.min(plan.cuts.count);
         Self {
-            scattering: Scattering::of(selection, &plan, grain, &pool),
+            scattering,
             upcoming: plan.cuts.positions(batches.clone()),
             context: Arc::new(Context {
                 plan,

@@ -24,11 +24,10 @@ const STEP_BYTES: usize = 1600 << 10;
 /// Each row of a step needs room for its place.
 const MOST_STEP_ROWS: usize = 1 << 18;
 
-/// The rows of one step in `group`. Steps are as long as can be where requests are slow, or pages may be large.
+/// The rows of one step in `group`. Steps are longer where requests are slow, or pages may be large.
 pub(super) fn step_rows(scan: &Scan, group: usize, row_bytes: usize) -> usize {
     let is_cheap_to_cut = scan.is_ours(group) && !scan.catalog.store.profile().has_latency;
-    let bytes =
-        if is_cheap_to_cut { block_bytes(scan.leaves(group).len()).max(STEP_BYTES) } else { usize::MAX };
+    let bytes = block_bytes(scan.leaves(group).len()).max(STEP_BYTES * if is_cheap_to_cut { 1 } else { 4 });
     1 << (bytes / row_bytes).clamp(1, MOST_STEP_ROWS).ilog2()
 }
 

@@ -23,6 +23,8 @@ pub(crate) struct Trays {
     /// For each run of `1 << shift` places, the tray of the first.
     first_trays: Vec<usize>,
     shift: u32,
+    /// The places of the longest tray.
+    longest: usize,
     /// Made when the first row arrives.
     trays: Vec<Mutex<Option<Table>>>,
     pool: Arc<Pool>,
@@ -53,6 +55,7 @@ impl Trays {
             .map(|run| starts.partition_point(|start| *start <= run << shift) - 1)
             .collect();
         Self {
+            longest: starts.array_windows().map(|[start, end]| end - start).max().unwrap_or(0),
             empty,
             is_held,
             starts,
@@ -119,8 +122,11 @@ impl Trays {
         for column in &mut tray.columns {
             column.len = len;
             let tensors = column.tensors_mut();
-            let bytes = tensors.cell_bytes().unwrap_or(0).saturating_mul(len);
-            tensors.values.bytes = self.pool.take_filled(tensors.values.dtype, bytes)?;
+            let size = tensors.cell_bytes().unwrap_or(0);
+            // Short trays take as much as the others, so that any buffer fits any tray and none is freed.
+            tensors.values.bytes =
+                self.pool.take_filled(tensors.values.dtype, size.saturating_mul(self.longest))?;
+            tensors.values.bytes.resize(size * len);
         }
         Ok(tray)
     }
