@@ -5,9 +5,9 @@
 
 use std::sync::LazyLock;
 
-use dtype_core::{Rounding, Schema, json};
+use dtype_codec::json;
+use dtype_core::{Rounding, Schema};
 use dtype_dataset::BatchBuilder;
-use dtype_dataset::Dynamic;
 
 static SCHEMA: LazyLock<Schema> = LazyLock::new(|| Schema::from_json(include_str!("row.json")).unwrap());
 
@@ -15,7 +15,7 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     let (row, mut builder) = (json::parse_row(&SCHEMA, text, Rounding::Exact), BatchBuilder::new(&SCHEMA));
     assert_eq!(builder.push_json(text, Rounding::Exact).is_ok(), row.is_ok());
     let Ok(row) = row else { return };
-    assert_eq!(builder.finish::<Dynamic>().value(0).unwrap(), row);
+    assert_eq!(builder.finish().value(0).unwrap(), row);
 
     if let Ok(peer) = serde_json::from_str::<serde_json::Value>(text) {
         let ours = |name| SCHEMA.get(&row, name).unwrap();
