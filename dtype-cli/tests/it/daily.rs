@@ -44,6 +44,15 @@ fn stats_sum_up_each_field() {
 }
 
 #[test]
+fn stats_keep_every_bit_of_an_extreme() {
+    let folder = Folder::new();
+    folder.write("tiny.jsonl", b"{\"x\": 1.5e-300}\n");
+    folder.output(&["convert", "tiny.jsonl", "tiny"]);
+    let found = folder.output(&["stats", "tiny", "--json"]);
+    assert!(found.contains(r#""min":1.5e-300"#) && found.contains(r#""max":1.5e-300"#), "{found}");
+}
+
+#[test]
 fn a_nested_name_keeps_one_field_of_its_struct() {
     let folder = Folder::new();
     folder.output(&["convert", "frame.npz", "frames"]);
