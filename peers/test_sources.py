@@ -245,7 +245,10 @@ def test_duckdbs_partitions_keep_their_columns(dtype, tmp_path, format):
 
 
 def test_rows_of_only_nulls_are_rows(dtype, tmp_path):
-    for frame in [pl.DataFrame({"x": [None, 1, None, 2, None]}), pl.DataFrame({"x": [None, 1], "y": [None, 2]})]:
+    for frame in [
+        pl.DataFrame({"x": [None, 1, None, 2, None]}),
+        pl.DataFrame({"x": [None, 1], "y": [None, 2]}),
+    ]:
         frame.write_csv(tmp_path / "a.csv")
         assert rows_of(dtype, tmp_path / "a.csv") == frame.to_dicts()
 
