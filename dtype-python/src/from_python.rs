@@ -64,7 +64,7 @@ impl<'a> Converter<'a> {
         })
     }
 
-    /// `None` for an object that Python must simplify first. Subclasses, such as masked arrays, are among those.
+    /// `None` unless the type is exactly one that Rust reads. The package's Python code converts others, such as masked arrays.
     fn classify_plain<'py>(&self, object: &Bound<'py, PyAny>) -> Result<Option<Object<'a, 'py>>> {
         Ok(Some(if let Ok(number) = object.cast_exact::<PyInt>() {
             Object::Integer(number.clone())

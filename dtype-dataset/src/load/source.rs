@@ -152,7 +152,7 @@ impl Source {
         self.reread(&self.scan.schema, changes)
     }
 
-    /// The same source with only these fields. The marks of a field with offsets stay with it.
+    /// The same source with only these fields. A field read at row offsets, such as an action chunk, keeps its `_is_pad` mask.
     pub(crate) fn select(&self, names: &[&str]) -> Result<Self> {
         let is_mark = |name: &str| {
             name.strip_suffix(PAD_SUFFIX)

@@ -328,7 +328,7 @@ impl Scan {
             reader.index(&self.chunk(&*source, caches, part, position), caches).in_field(&reader.column)
         });
         let indexes = indexes.collect::<Result<Vec<_>>>()?;
-        // A disk reads ahead by itself only in order.
+        // The system reads ahead only in order, so announce the pages of a remote or scattered read.
         if has_latency || parts.len() > 2 || parts.iter().any(|part| part.rows.len() > 1) {
             let mut bytes = Vec::new();
             chunks().zip(&indexes).for_each(|((part, position, reader), index)| {

@@ -111,7 +111,7 @@ impl Tables {
         Error::all(faults).map(|()| (rows, is_named))
     }
 
-    /// For each field of a row of the table in `folder`, the image that it names.
+    /// For each field of `row`, the position of the image file that it names, if any. Names start from `folder`.
     pub(super) fn images_of(
         &self,
         folder: &Path,

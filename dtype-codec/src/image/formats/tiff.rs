@@ -37,7 +37,7 @@ impl<'b> Opened<'b> {
         const BLACK_IS_ZERO: u8 = 1;
         let tag = |tag: Tag| exif::short_tag(bytes, tag.to_u16());
         let is_over = |own: Tag, most: u16| tag(own).is_some_and(|(value, _)| value > most);
-        // The crate gives the stored samples only of a file that calls them grey.
+        // The `tiff` crate keeps the stored samples only for greyscale, so other files are tagged as grey in a copy.
         let (mut file, mut has_palette) = (Cow::Borrowed(bytes), false);
         if let Some((meaning, at)) = tag(Tag::PhotometricInterpretation) {
             has_palette = meaning == PhotometricInterpretation::RGBPalette.to_u16();

@@ -187,7 +187,8 @@ impl ValueDecoder<'_> {
             matches!(page.header.encoding, encoding::RLE_DICTIONARY | encoding::PLAIN_DICTIONARY);
         let reserve = |out: &mut Values, more: usize| {
             let bytes = (out.bytes.bytes().len() - start).saturating_add(more);
-            // Only the higher limit applies: Polars and DuckDB put 100,000 rows in a page, however long the text.
+            // Values from a dictionary may exceed the limit on a page's size, up to that on decoded bytes:
+            // Polars and DuckDB put 100,000 rows in a page, however long the text.
             if is_looked_up {
                 self.limits.check_decoded("a page", bytes as u64)
             } else {
