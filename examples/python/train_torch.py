@@ -7,6 +7,7 @@ torchrun --nproc-per-node=2 train_torch.py FOLDER
 import argparse
 import os
 import signal
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -72,9 +73,11 @@ def main() -> None:
                 os.kill(os.getpid(), signal.SIGKILL)
             if rank == 0 and (step % STEPS_A_CHECKPOINT == 0 or step == EPOCHS * len(loader)):
                 save()
-    # Without it a rank may exit while gloo's threads still release the last gradients, and PyTorch aborts.
     distributed.barrier()
     distributed.destroy_process_group()
+    # gloo's threads outlive the group, and abort the process if they need the GIL while Python shuts down.
+    sys.stdout.flush()
+    os._exit(0)
 
 
 if __name__ == "__main__":
