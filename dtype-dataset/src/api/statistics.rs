@@ -209,7 +209,10 @@ impl FieldStatistics {
             let (field, mut text) =
                 (Field::scalar("", self.dtype?).with_zone(self.zone.as_deref()), Vec::new());
             Printer::new(&mut text).value(field.ty(), &value).ok()?;
-            Some(serde_json::from_slice(&text).unwrap_or_else(|_| json!(String::from_utf8_lossy(&text))))
+            let text = String::from_utf8_lossy(&text);
+            let parsed: serde_json::Value = serde_json::from_str(&text).unwrap_or_else(|_| json!(text));
+            // serde_json's own parser may change a float's last bit.
+            Some(if parsed.is_f64() { json!(text.parse::<f64>().ok()?) } else { parsed })
         };
         if let Some([min, max]) = self.extremes().map(|both| both.map(spelled)) {
             (object["min"], object["max"]) = (min.into(), max.into());
