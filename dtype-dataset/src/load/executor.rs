@@ -46,7 +46,7 @@ impl Executor {
                 .map(|bytes| Arc::new(Pool::new(bytes))),
         };
         let scattering = Scattering::of(selection, &plan, grain, &pool);
-        // Scattered rows only pass through, in buffers that would else push trays out of their pool.
+        // Rows are copied into trays as they are read. In the window's pool, their read buffers would evict the trays.
         let piece_pool = scattering.as_ref().map_or(piece_pool, |_| Arc::new(Pool::new(read_ahead / 2)));
         let batches = batches.start..batches.end.min(plan.cuts.count);
         Self {
